@@ -1,0 +1,43 @@
+# The first step towards lite: real labels and drawn cells. Its model labels the unlabelled cells for the
+# second step. It hides the five held-out classes, so that lite.yaml and lite-held-out.yaml can both start here.
+architecture: lite
+out: runs/lite-bootstrap
+vocabulary: [cervical, leukocytes]
+hide: [LSIL, HSIL, Lymphocyte, Eosinophil, Macrophage]
+spm: {top_p: 0.05, top_q: 0.95, tau: 10, lambda1: 0.1, lambda2: 0.05}
+
+steps: 1300
+batch: 10
+crop: 192
+learning_rate: 2.0e-3
+trunk_rate_share: 0.4
+decay_from: 0.3
+drawn_weight: 2.5
+polish_crops: 500
+polish_steps: 1000
+
+data:
+  - labels: ${WSI_SCREEN_DATA}/train/cric/train.csv
+    mpp: 0.247
+    weight: 4.6
+    rename: {SCC: HSIL}                  # its few carcinoma cells come from one slide, so they get no class of their own
+    # Nearly every squamous cell is marked, and what is left is mostly neutrophils.
+    unlabelled: {NILM: 0, ASC-US: 0, LSIL: 0, ASC-H: 0, HSIL: 0, Neutrophil: 0.5, Macrophage: 0.02}
+  - labels: ${WSI_SCREEN_DATA}/train/blood-pbc/train.json
+    weight: 1.1
+  - labels: ${WSI_SCREEN_DATA}/train/bal-equine/train.json
+    weight: 0.6
+  - images: ${WSI_SCREEN_DATA}/slides/csf-breast-pap.svs
+    fields: 90
+    weight: 0.5
+    unlabelled: &mostly-tumour
+      {NILM: 0, ASC-US: 0, LSIL: 0, Neutrophil: 0.01, Lymphocyte: 0.03, Macrophage: 0.05, Monocyte: 0.02,
+       Eosinophil: 0, Basophil: 0, Mast cell: 0, Erythroblast: 0, Immature granulocyte: 0}
+  - images: ${WSI_SCREEN_DATA}/slides/smear-giemsa.svs
+    fields: 40
+    weight: 0.35
+    unlabelled: *mostly-tumour
+  - images: ${WSI_SCREEN_DATA}/slides/csf-sparse-mgg.svs
+    fields: 160
+    weight: 0.35
+    unlabelled: {NILM: 0, ASC-US: 0, LSIL: 0, ASC-H: 0, HSIL: 0}

@@ -1,0 +1,1 @@
+"""Plumbing that every stage may use, and that knows nothing of slides or models."""

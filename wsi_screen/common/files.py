@@ -1,0 +1,85 @@
+"""Reading users' text files, and writing ours whole or not at all."""
+
+import errno
+import hashlib
+import os
+import re
+import unicodedata
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from wsi_screen.errors import OutputError, UsageError, WsiScreenError
+
+
+def read_text(path: Path, *, max_mb: int, error: type[WsiScreenError] = UsageError) -> str:
+    """The file's text with plain line ends, whichever way an editor or spreadsheet encoded it."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_mb * 2**20 + 1)
+    except OSError as cause:
+        raise error(f"{path}: cannot be read ({cause.strerror}). Check the path.") from None
+    if len(data) > max_mb * 2**20:
+        raise error(f"{path}: larger than the limit of {max_mb} MB. Check that it is the right file.")
+    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+    match = from_bytes(data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None or "\0" in str(match):
+        raise error(f"{path}: not a text file in a known encoding. Save it as plain text in UTF-8.")
+    return re.sub(r"\r+\n?", "\n", str(match).lstrip("\ufeff").rstrip("\x1a"))
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: composed accents, single spaces, nothing invisible."""
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", text)).split())
+
+
+def file_name(text: str) -> str:
+    """`text` made safe as one path component on any system."""
+    return re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", text).strip(". ")[:120] or "_"
+
+
+def sha256_of(*paths: Path) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while piece := file.read(2**22):
+                digest.update(piece)
+    return digest.hexdigest()
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the system's refusals into advice."""
+    try:
+        yield
+    except OSError as cause:
+        full = cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Free some space" if full else "Choose a folder you can write to, or mend this one,"
+        raise OutputError(
+            f"{path}: cannot be written ({cause.strerror or cause}). {remedy} and run the same command "
+            "again; finished work is kept."
+        ) from None
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path that replaces `path` only if the block ends well."""
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            with suppress(OSError):
+                scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")

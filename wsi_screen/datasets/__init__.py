@@ -1,0 +1,1 @@
+"""Labelled cells in the formats people keep them in, for training and evaluation alike."""

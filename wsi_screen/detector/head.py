@@ -1,0 +1,101 @@
+"""A model's settings and its scoring side: all that a store must carry to outlive the network."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from wsi_screen.common.qupath import class_key
+from wsi_screen.detector.spm import Array, SpmSettings, unit
+
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class TextOnlyScale:
+    """How classes that the model never saw are scored, where that was calibrated apart."""
+
+    name_weight: float
+    """An unfamiliar name is mostly noise, so the prompts must be able to outvote it."""
+    scale: float
+    bias: float
+    ceiling: float
+    """Words alone never make a confident call."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    architecture: str
+    text_encoder: str
+    mpp: float
+    tile: int
+    """The side of a tile, which is also the window that Top-P is taken over."""
+    margin: int
+    nms_iou: float
+    min_score: float
+    calibrated: bool
+    spm: SpmSettings = field(default_factory=SpmSettings)
+    text_only: TextOnlyScale | None = None
+    trained_texts: tuple[str, ...] = ()
+    """Every text under which the model saw labelled real cells."""
+    format: int = MODEL_FORMAT
+
+    @property
+    def has_objectness(self) -> bool:
+        return self.architecture == "lite"
+
+    def was_trained_on(self, text: str) -> bool:
+        return class_key(text) in map(class_key, self.trained_texts)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> "ModelSpec":
+        nested = {
+            "spm": SpmSettings(**values["spm"]),
+            "text_only": TextOnlyScale(**values["text_only"]) if values.get("text_only") else None,
+            "trained_texts": tuple(values["trained_texts"]),
+        }
+        return cls(**{**values, **nested})
+
+
+def adapt(embeddings: Array, weights: Mapping[str, Array]) -> Array:
+    """The text adapter: a small network from the encoder's space to the regions'."""
+    xp = array_namespace(embeddings)
+    hidden = xp.clip(embeddings @ weights["adapter_in"] + weights["adapter_bias"], min=0.0)
+    return unit(hidden @ weights["adapter_out"] + embeddings @ weights["adapter_skip"])
+
+
+@dataclass(frozen=True)
+class Head:
+    """`tensors` holds `scale` and `bias` [levels], and may hold an adapter and an affine map per level."""
+
+    spec: ModelSpec
+    sha256: str
+    tensors: Mapping[str, np.ndarray]
+
+    def text_vectors(self, embeddings: np.ndarray) -> np.ndarray:
+        return adapt(embeddings, self.tensors) if "adapter_in" in self.tensors else embeddings
+
+    def embedding(self, features: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Stored features as region embeddings, which all levels share."""
+        if "projection" not in self.tensors:
+            return features
+        projection, offset = self.tensors["projection"], self.tensors["projection_bias"]
+        result = np.empty((len(features), projection.shape[1]), np.float32)
+        for level in range(len(projection)):
+            result[levels == level] = features[levels == level] @ projection[level].T + offset[level]
+        return result
+
+    def fold(self, vectors: np.ndarray, level: int) -> tuple[np.ndarray, np.ndarray]:
+        """W and b with `vectors @ embedding.T == W @ features[:, :W.shape[1]].T + b`.
+
+        Text may span only the leading channels; the rest then serve examples and look-alike search.
+        """
+        if "projection" not in self.tensors:
+            return vectors, np.zeros((len(vectors), 1), np.float32)
+        return vectors @ self.tensors["projection"][level], vectors @ self.tensors["projection_bias"][level, :, None]

@@ -1,0 +1,102 @@
+"""The bundled detector: a cut ResNet-18, a heat map of nuclei, and an embedding at each peak only."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wsi_screen.detector.networks.proposals import Proposals
+
+STRIDE = 4
+MATCHED_CHANNELS = 64
+"""The part of the feature that text is matched against."""
+GENERAL_CHANNELS = 128
+"""Principal components of the trunk's description, which no label has shaped into classes."""
+MIN_OBJECTNESS = 0.15
+
+_WIDTHS = (64, 128, 256)
+_RING_RADII_PX = ((0, 5, 11), (0, 12), (0, 24))
+"""Where each level is sampled. Averaging round a ring sees nucleus, rim and cytoplasm apart, at any rotation."""
+_RING_POINTS = 6
+DESCRIPTION_CHANNELS = sum(width * len(radii) for width, radii in zip(_WIDTHS, _RING_RADII_PX, strict=True))
+
+
+def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class LiteNetwork(nn.Module):
+    def __init__(self, *, pretrained: bool = False) -> None:
+        import timm
+
+        super().__init__()
+        resnet = timm.create_model("resnet18.a1_in1k", pretrained=pretrained).get_submodule
+        # The second block of the first stage costs a sixth of the time and adds little context.
+        stem = [resnet(name) for name in ("conv1", "bn1", "act1", "maxpool", "layer1.0")]
+        self.trunk = nn.ModuleList([nn.Sequential(*stem), resnet("layer2"), resnet("layer3")])
+        self.from_16, self.from_8, self.from_4 = _unit(256, 64, 1), _unit(128, 64, 1), _unit(64, 32, 1)
+        self.mix_8 = nn.Sequential(_unit(64, 64, 3), _unit(64, 32, 1))
+        self.mix_4 = _unit(32, 32, 3)
+        self.predict = nn.Conv2d(32, 5, 1)
+        self.predict.bias = nn.Parameter(torch.tensor([-3.0, 0, 0, math.log(20), math.log(20)]))
+        self.standardise = nn.BatchNorm1d(DESCRIPTION_CHANNELS, affine=False, momentum=0.03)
+        self.matched = nn.Sequential(
+            nn.Dropout(0.15), nn.Linear(DESCRIPTION_CHANNELS, 384), nn.ReLU(), nn.Linear(384, MATCHED_CHANNELS)
+        )
+        self.general = nn.Linear(DESCRIPTION_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
+
+    def dense(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
+        """The trunk's levels, and maps of objectness logit, centre offset (x, y) and log size (w, h)."""
+        x = (pixels.permute(0, 3, 1, 2).float() - 115) / 58
+        levels = []
+        for stage in self.trunk:
+            levels.append(x := stage(x))
+        x = self.mix_8(self.from_8(levels[1]) + functional.interpolate(self.from_16(levels[2]), scale_factor=2.0))
+        x = self.mix_4(self.from_4(levels[0]) + functional.interpolate(x, scale_factor=2.0))
+        return levels, self.predict(x).float()
+
+    def describe(self, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
+        """The trunk's description of the cells at `centres`, which must be ordered by `image`."""
+        angles = torch.arange(_RING_POINTS, device=centres.device) * (2 * math.pi / _RING_POINTS)
+        ring = torch.stack([angles.cos(), angles.sin()], dim=1)
+        rows = []
+        for index in range(len(levels[0])):
+            points = centres[image == index][:, None]
+            parts = []
+            for depth, (level, radii) in enumerate(zip(levels, _RING_RADII_PX, strict=True)):
+                extent = torch.tensor([level.shape[3], level.shape[2]], device=centres.device)
+                for radius in radii:
+                    # A padded strided convolution centres its cell i on pixel i * stride.
+                    cells = ((points + radius * ring if radius else points) - 0.5) / (STRIDE << depth)
+                    grid = ((cells + 0.5) / extent * 2 - 1)[None]
+                    samples = functional.grid_sample(
+                        level[index : index + 1].float(), grid, padding_mode="border", align_corners=False
+                    )
+                    parts.append(samples[0].mean(dim=2).T)
+            rows.append(torch.cat(parts, dim=1))
+        return torch.cat(rows)
+
+    def feature(self, description: Tensor) -> Tensor:
+        standard = self.standardise(description)
+        return torch.cat([self.matched(standard), self.general(standard)], dim=1).float()
+
+    def forward(self, pixels: Tensor) -> Proposals:
+        levels, maps = self.dense(pixels)
+        image, location, box, objectness = find_peaks(maps)
+        feature = self.feature(self.describe(levels, image, (box[:, :2] + box[:, 2:]) / 2))
+        return Proposals(image, location, torch.zeros_like(image), box, objectness, feature)
+
+
+def find_peaks(maps: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Image, location, box and objectness of every local maximum. There is no cap on their number."""
+    logit = maps[:, :1]
+    floor = math.log(MIN_OBJECTNESS / (1 - MIN_OBJECTNESS))
+    is_peak = (logit == functional.max_pool2d(logit, 3, stride=1, padding=1)) & (logit >= floor)
+    image, row, column = is_peak[:, 0].nonzero().unbind(1)
+    values = maps.permute(0, 2, 3, 1)[image, row, column]
+    centre = (torch.stack([column, row], dim=1) + 0.5 + values[:, 1:3]) * STRIDE
+    half = values[:, 3:].clamp(1.5, 5).exp() / 2
+    box = torch.cat([centre - half, centre + half], dim=1)
+    return image, row * maps.shape[3] + column, box, values[:, 0].sigmoid()

@@ -1,0 +1,108 @@
+"""Structural prompt matching. One implementation, for NumPy when scoring and for torch when training.
+
+It works on similarities, not on embeddings. The prototype p is a weighted sum of prompts, so v.p is the same
+sum of similarities over |p|, and |p| follows from the prompts' Gram matrix. That is what lets a store keep
+fewer channels than the embedding has.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from array_api_compat import array_namespace, device
+
+Array = Any
+"""A NumPy array or a torch tensor."""
+
+_ABSENT = -1e30
+
+
+@dataclass(frozen=True)
+class SpmSettings:
+    top_p: float = 0.01
+    top_q: float = 0.95
+    tau: float = 0.1
+    lambda1: float = 0.1
+    lambda2: float = 0.05
+
+    def regions_kept(self, count: int) -> int:
+        return max(1, math.floor(self.top_p * count)) if self.top_p < 1 else min(round(self.top_p), count)
+
+    def prompts_kept(self, count: int) -> int:
+        if self.top_q == 0:
+            return count
+        if self.top_q < 1:  # the published model rounds a float32 product, halves to even
+            return max(1, round(float(np.float32(self.top_q) * np.float32(count))))
+        return min(round(self.top_q), count)
+
+
+class Terms(NamedTuple):
+    """Each [classes, regions], before any weighting."""
+
+    name: Array
+    prototype: Array
+    best_prompt: Array
+
+    def total(self, settings: SpmSettings, *, name_weight: Array = 1.0, ramp: float = 1.0) -> Array:
+        structure = settings.lambda1 * self.prototype + settings.lambda2 * self.best_prompt
+        return name_weight * self.name + ramp * structure
+
+
+class PromptBank:
+    """Unit-length names [C, D] and prompts [C, M, D], with `mask` [C, M] true for real prompts."""
+
+    def __init__(self, names: Array, prompts: Array, mask: Array, settings: SpmSettings) -> None:
+        xp = array_namespace(names)
+        self.settings, self.mask = settings, mask
+        self.names = unit(names)
+        self.prompts = unit(prompts) * xp.astype(mask, prompts.dtype)[..., None]
+        self._gram = self.prompts @ self.prompts.mT
+        self._vectors = xp.concat([self.names, xp.reshape(self.prompts, (-1, names.shape[1]))])
+        kept = [settings.prompts_kept(count) for count in xp.sum(mask, axis=1).tolist()]
+        self._kept = xp.asarray(kept, device=device(names))[:, None]
+
+    @property
+    def vectors(self) -> Array:
+        """[C + C * M, D]: the names, then the prompts. `match` takes similarities in this order."""
+        return self._vectors
+
+    def match(self, similarity: Array) -> Terms:
+        """The three terms for the regions of one window, from `vectors @ regions.T`."""
+        xp = array_namespace(similarity)
+        classes, slots = self.mask.shape
+        to_prompts = xp.reshape(similarity[classes:], (classes, slots, -1))
+        weights, kept = self._prototype_weights(_no_gradient(to_prompts))
+        length = xp.sqrt(xp.clip(weights[:, None] @ _no_gradient(self._gram) @ weights[..., None], min=1e-24))
+        prototype = (weights[:, None] / length @ to_prompts)[:, 0]
+        return Terms(similarity[:classes], prototype, _max_over(to_prompts, kept))
+
+    def _prototype_weights(self, to_prompts: Array) -> tuple[Array, Array]:
+        xp = array_namespace(to_prompts)
+        top = _largest(_max_over(to_prompts, self.mask), self.settings.regions_kept(to_prompts.shape[2]))
+        support = xp.max(xp.take_along_axis(to_prompts, top[:, None], axis=2), axis=2)  # Top-P
+        support = xp.where(self.mask, support, _ABSENT)
+        kept = xp.argsort(xp.argsort(-support, axis=1), axis=1) < self._kept  # Top-Q
+        lead = xp.where(kept, support - xp.max(support, axis=1, keepdims=True), 0.0)
+        return xp.where(kept, xp.exp(lead / self.settings.tau), 0.0), kept  # a softmax, once p is normalised
+
+
+def unit(vectors: Array) -> Array:
+    xp = array_namespace(vectors)
+    return vectors / xp.clip(xp.linalg.vector_norm(vectors, axis=-1, keepdims=True), min=1e-12)
+
+
+def _max_over(to_prompts: Array, chosen: Array) -> Array:
+    if isinstance(to_prompts, np.ndarray):
+        return to_prompts.max(axis=1, where=chosen[..., None], initial=_ABSENT)
+    return to_prompts.masked_fill(~chosen[..., None], _ABSENT).amax(dim=1)
+
+
+def _largest(values: Array, count: int) -> Array:
+    if isinstance(values, np.ndarray):
+        return np.argpartition(values, -count, axis=1)[:, -count:]
+    return values.topk(count, dim=1).indices
+
+
+def _no_gradient(values: Array) -> Array:
+    return values if isinstance(values, np.ndarray) else values.detach()

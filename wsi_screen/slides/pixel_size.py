@@ -1,0 +1,80 @@
+"""A slide's pixel size: wherever it is written, checked, and never guessed."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+
+from wsi_screen.common.sheets import parse_number
+from wsi_screen.errors import SlideError, UsageError
+
+if TYPE_CHECKING:
+    import tifffile
+
+log = logging.getLogger(__name__)
+
+MIN_MPP, MAX_MPP = 0.04, 4.0
+"""From beyond a 100x objective to a 2.5x one. Print resolutions, such as 300 dpi, lie far outside."""
+
+_UM_PER_UNIT = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25400.0}
+_UM_PER_UNIT |= dict.fromkeys(["µm", "\u03bcm", "um", "micron", "microns", "\\u00b5m"], 1.0)
+_UM_PER_TIFF_UNIT = {2: 25400.0, 3: 1e4, 4: 1e3, 5: 1.0}
+
+
+@dataclass(frozen=True)
+class PixelSize:
+    x_um: float
+    y_um: float
+    source: str
+
+    @property
+    def is_plausible(self) -> bool:
+        return all(MIN_MPP <= size <= MAX_MPP for size in (self.x_um, self.y_um))
+
+
+def check_mpp(value: float, what: str) -> None:
+    if not MIN_MPP <= value <= MAX_MPP:
+        raise UsageError(
+            f"{what} {value:g} is not a microscope's pixel size. Give micrometres per pixel, between "
+            f"{MIN_MPP:g} and {MAX_MPP:g}: about 0.25 at 40x and 0.5 at 20x."
+        )
+
+
+def choose_pixel_size(path: Path, stated: Iterable[PixelSize], override: float | None) -> PixelSize:
+    """The user's figure, else the first plausible one in the file."""
+    stated = list(stated)
+    found = next((size for size in stated if size.is_plausible), None)
+    if override is not None:
+        check_mpp(override, "--mpp")
+        if found and abs(found.x_um / override - 1) > 0.05:
+            log.warning("%s: using --mpp %g, though the file says %.4g.", path.name, override, found.x_um)
+        return PixelSize(override, override, "--mpp")
+    if found:
+        return found
+    cause = f"claims {stated[0].x_um:.4g} µm per pixel, which cannot be" if stated else "states no pixel size"
+    raise SlideError(f"{path}: the file {cause}. Give the true size with --mpp (about 0.25 at 40x).")
+
+
+def stated_in_tiff(tiff: "tifffile.TiffFile", series_index: int) -> Iterator[PixelSize]:
+    """Every pixel size a TIFF states, the most trustworthy first."""
+    page = tiff.series[series_index].keyframe
+    if tiff.is_ome:
+        images = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels")
+        pixels = images[min(series_index, len(images) - 1)]
+        x, y = (
+            (parse_number(pixels.get(f"PhysicalSize{axis}", "")) or 0)
+            * _UM_PER_UNIT.get(pixels.get(f"PhysicalSize{axis}Unit", "µm").lower(), 0)
+            for axis in "XY"
+        )
+        if x:
+            yield PixelSize(x, y or x, "OME-XML")
+    match = re.search(r"\|\s*MPP\s*=\s*([-+\d.,eE]+)", tiff.pages.first.description)
+    if match and (size := parse_number(match[1])):
+        yield PixelSize(size, size, "Aperio description")
+    if "XResolution" in page.tags and all(page.resolution):
+        imagej_unit = str((tiff.imagej_metadata or {}).get("unit", "")).lower()
+        if unit := _UM_PER_UNIT.get(imagej_unit) or _UM_PER_TIFF_UNIT.get(page.resolutionunit):
+            yield PixelSize(unit / page.resolution[0], unit / page.resolution[1], "TIFF resolution tags")

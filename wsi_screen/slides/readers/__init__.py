@@ -1,0 +1,1 @@
+"""One file per way of getting pixels out of a slide."""

@@ -1,0 +1,31 @@
+"""A single camera field, PNG or JPEG."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wsi_screen.slides.readers.base import Level, Reader, on_glass
+
+
+class CameraReader(Reader):
+    """Reports no pixel size: a camera's dots per inch are those of a print, not of the specimen.
+
+    Pixels stay as stored, with no EXIF rotation, since the coordinates must fit the stored image.
+    """
+
+    name = "pillow"
+    vendor = "camera"
+
+    def __init__(self, path: Path) -> None:
+        with Image.open(path) as image:
+            self.is_colour = Image.getmodebase(image.mode) != "L"
+            self.icc_profile = image.info.get("icc_profile") if image.mode != "CMYK" else None
+            self._pixels = on_glass(np.asarray(image.convert("RGBA")))
+        self.levels = [Level(1, self._pixels.shape[1], self._pixels.shape[0])]
+
+    def read(self, level: int, x: int, y: int, width: int, height: int, plane: int) -> np.ndarray:
+        return self._pixels[y : y + height, x : x + width]
+
+    def close(self) -> None:
+        """The file was closed once it had been decoded."""

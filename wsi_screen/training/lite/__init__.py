@@ -1,0 +1,1 @@
+"""Training `lite`: fields -> crops -> losses on proposals, classes and morphology phrases -> calibration."""

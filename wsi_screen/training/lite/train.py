@@ -1,0 +1,69 @@
+"""Train, polish, calibrate and save a lite model."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from wsi_screen.detector.catalog import find_model
+from wsi_screen.detector.head import ModelSpec
+from wsi_screen.detector.model import save_model
+from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.errors import UsageError
+from wsi_screen.training.classes import Classes
+from wsi_screen.training.lite.corpus import Corpus
+from wsi_screen.training.lite.language import Language, names_of
+from wsi_screen.training.lite.tasks import DetectTask, PolishTask
+from wsi_screen.training.loop import Process, fit
+from wsi_screen.training.recipe import Recipe
+
+_POLISH_BATCH = 384
+
+
+def train_lite(recipe: Recipe, process: Process) -> None:
+    classes, mpp, encoder = Classes(recipe), recipe.mpp or 0.5, recipe.text_encoder or "minilm"
+    teacher = _load(recipe.teacher)[0].to(process.device) if recipe.teacher else None
+    corpus = Corpus(recipe, classes, mpp, teacher)
+    torch.manual_seed(recipe.seed)
+    language = Language(classes.vocabulary.classes, corpus, encoder, recipe.spm)
+    if recipe.start_from in ("imagenet", "random"):
+        network = LiteNetwork(pretrained=recipe.start_from == "imagenet")
+    else:
+        network, head = _load(recipe.start_from)
+        if head["adapter_in"].shape == language.adapter["adapter_in"].shape:
+            language.adapter.load_state_dict({name: torch.from_numpy(head[name]) for name in language.adapter})
+
+    steps = recipe.steps or max(1, recipe.epochs * corpus.image_count // recipe.batch)
+    task = DetectTask(network, language, corpus, recipe.trunk_rate_share)
+    fit(task, recipe, steps, recipe.checkpoints / "detect.pt", process)
+    if process.rank:
+        return
+    polish = PolishTask(network, language, corpus, recipe.polish_crops, recipe.seed)
+    changes = {"batch": _POLISH_BATCH, "structural_warmup_steps": 0, "checkpoint_every": 500, "mixed_precision": False}
+    fit(polish, recipe.model_copy(update=changes), recipe.polish_steps, recipe.checkpoints / "polish.pt", Process(process.device))
+    polish.fit_general(network.cpu())
+
+    trained = tuple(text for label in corpus.labels for text in names_of(classes.vocabulary.classes[label]))
+    spec = ModelSpec(
+        recipe.out.name, "lite", encoder, mpp, tile=1024, margin=48, nms_iou=0.4, min_score=0.3, calibrated=False
+    )
+    spec = replace(spec, spm=recipe.spm, trained_texts=trained)
+    weights = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
+    model = save_model(recipe.out, spec, weights, language.tensors())
+    from wsi_screen.training.lite.calibration import calibrate
+
+    spec, head = calibrate(model, classes, corpus, str(process.device))
+    save_model(recipe.out, spec, weights, head)
+
+
+def _load(name: str) -> tuple[LiteNetwork, dict[str, np.ndarray]]:
+    model = find_model(name)
+    network = model.network()
+    if not isinstance(network, LiteNetwork):
+        raise UsageError(f"{name}: this is not a lite model. Name one that is.")
+    return network, dict(model.head.tensors)
+
+
+def _compact(tensor: torch.Tensor) -> np.ndarray:
+    """Kernels are kept in half precision, which halves the file and changes no result that matters."""
+    return (tensor.half() if tensor.ndim > 1 else tensor).numpy()

@@ -1,0 +1,141 @@
+"""The one training loop: AdamW, warm-up and cosine decay, mixed precision, resumption, several processes."""
+
+import logging
+import math
+import os
+import time
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+
+from wsi_screen.common.files import atomic
+from wsi_screen.common.threads import prefetch
+from wsi_screen.errors import ModelError
+from wsi_screen.training.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+_MAX_GRADIENT_NORM = 10.0
+_FINAL_RATE_SHARE = 0.01
+
+
+class Task(nn.Module, ABC):
+    """What differs between models: their batches and their losses."""
+
+    @abstractmethod
+    def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]: ...
+
+    @abstractmethod
+    def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
+        """Weighted losses by name. `ramp` is the structural warm-up, from 0 to 1."""
+
+    def rate_share(self, parameter: str) -> float:
+        return 1.0
+
+
+@dataclass(frozen=True)
+class Process:
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+
+@contextmanager
+def joined(device: str) -> Iterator[Process]:
+    """This process's place among those that torchrun started, if it did."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield Process(torch.device(device))
+        return
+    if device.startswith("cuda"):
+        device = f"cuda:{os.environ['LOCAL_RANK']}"
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.startswith("cuda") else "gloo")
+    try:
+        yield Process(torch.device(device), distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
+
+
+def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Process) -> None:
+    """Each batch is a function of the step, so a resumed run continues exactly."""
+    device, on_gpu = process.device, process.device.type == "cuda"
+    if process.count > 1 and on_gpu:
+        nn.SyncBatchNorm.convert_sync_batchnorm(task)
+    task.to(device).train()
+    optimiser = _optimiser(task, recipe)
+    mixed = recipe.mixed_precision and on_gpu
+    scaler = torch.GradScaler(device.type, enabled=mixed)
+    parts: dict[str, Any] = {"task": task, "optimiser": optimiser, "scaler": scaler}
+    first = _resume(checkpoint, parts, steps)
+    model = nn.parallel.DistributedDataParallel(task, find_unused_parameters=True) if process.count > 1 else task
+
+    def make_batch(step: int) -> dict[str, np.ndarray]:
+        rng = np.random.default_rng([recipe.seed, step, process.rank])
+        return task.batch(max(1, recipe.batch // process.count), rng)
+
+    history: dict[str, list[float]] = defaultdict(list)
+    started, threads = time.monotonic(), 8 if on_gpu else 1
+    for step, arrays in enumerate(prefetch(make_batch, range(first, steps), threads=threads, ahead=threads), first):
+        torch.manual_seed(recipe.seed + step * process.count + process.rank)
+        for group in optimiser.param_groups:
+            group["lr"] = recipe.learning_rate * group["share"] * schedule(step, steps, recipe)
+        batch = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        with torch.autocast(device.type, enabled=mixed):
+            losses = model(batch, min(1.0, (step + 1) / max(recipe.structural_warmup_steps, 1)))
+        total = torch.stack(list(losses.values())).sum()
+        if not mixed and not total.isfinite():
+            raise ModelError(f"Training diverged at step {step + 1}. Lower `learning_rate` and start afresh.")
+        optimiser.zero_grad()
+        scaler.scale(total).backward()
+        scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(task.parameters(), _MAX_GRADIENT_NORM)
+        scaler.step(optimiser)
+        scaler.update()
+        for name, loss in losses.items():
+            history[name].append(loss.item())
+        if process.rank == 0 and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == steps):
+            with atomic(checkpoint) as scratch:
+                torch.save({"step": step + 1} | {name: part.state_dict() for name, part in parts.items()}, scratch)
+            left_min = (time.monotonic() - started) / (step + 1 - first) * (steps - step - 1) / 60
+            means = ", ".join(f"{name} {np.mean(values):.3f}" for name, values in history.items())
+            log.info("%s: step %d of %d, %s; %.0f min left", checkpoint.stem, step + 1, steps, means, left_min)
+            history.clear()
+    task.eval()
+
+
+def schedule(step: int, steps: int, recipe: Recipe) -> float:
+    warmth = min(1.0, 0.001 + 0.999 * step / recipe.warmup_steps) if recipe.warmup_steps else 1.0
+    decayed = max(0.0, (step / steps - recipe.decay_from) / (1 - recipe.decay_from))
+    return warmth * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * decayed)) / 2)
+
+
+def _optimiser(task: Task, recipe: Recipe) -> torch.optim.AdamW:
+    groups = defaultdict(list)
+    for name, parameter in task.named_parameters():
+        if parameter.requires_grad:
+            groups[task.rate_share(name), recipe.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
+    return torch.optim.AdamW(
+        [{"params": members, "share": share, "weight_decay": decay} for (share, decay), members in groups.items()]
+    )
+
+
+def _resume(checkpoint: Path, parts: dict[str, Any], steps: int) -> int:
+    if not checkpoint.exists():
+        return 0
+    try:
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        for name, part in parts.items():
+            if state[name]:
+                part.load_state_dict(state[name])
+    except Exception:  # damaged, or of another architecture
+        raise ModelError(f"{checkpoint}: it does not fit this recipe. Choose another `out`, or delete it.") from None
+    log.info("%s: resuming after step %d of %d", checkpoint.stem, state["step"], steps)
+    return int(state["step"])

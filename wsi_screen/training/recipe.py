@@ -1,0 +1,75 @@
+"""A training recipe, as in `pipelines/`."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from wsi_screen.common.presets import ExpandedPath, Preset
+from wsi_screen.detector.spm import SpmSettings
+
+
+class Source(Preset):
+    """One data set."""
+
+    labels: ExpandedPath | None = None
+    images: ExpandedPath | None = None
+    """The folder of images, or a slide. A slide without labels supplies `fields` random fields."""
+    fields: PositiveInt = 40
+    mpp: PositiveFloat | None = None
+    weight: PositiveFloat = 1.0
+    """Its share of each batch."""
+    complete: bool = False
+    """Whether every cell is labelled. If not, what looks like a cell is never taught as background."""
+    rename: dict[str, str] = Field(default_factory=dict)
+    unlabelled: dict[str, float] = Field(default_factory=dict)
+    """How likely an unlabelled cell is to be of each class. Classes left out are taught nothing by it."""
+
+
+class Recipe(Preset):
+    architecture: Literal["lite", "cytospm"]
+    out: ExpandedPath
+    vocabulary: list[str] = Field(min_length=1)
+    data: list[Source] = Field(min_length=1)
+    start_from: str = "imagenet"
+    """`imagenet`, `random`, or any model that `--model` takes."""
+    text_encoder: Literal["minilm", "biomedclip"] | None = None
+    spm: SpmSettings = SpmSettings()
+    mpp: PositiveFloat | None = None
+    crop: int = Field(192, ge=64, multiple_of=32)
+
+    steps: PositiveInt | None = None
+    epochs: PositiveInt = 12
+    """Used if `steps` is not given."""
+    batch: PositiveInt = 8
+    """Over all processes together."""
+    learning_rate: PositiveFloat = 3e-4
+    weight_decay: float = Field(0.05, ge=0)
+    warmup_steps: int = Field(100, ge=0)
+    decay_from: float = Field(0.0, ge=0, lt=1)
+    """The share of the run after which the cosine decay starts."""
+    structural_warmup_steps: int = Field(200, ge=0)
+    mixed_precision: bool = True
+    """Applies on CUDA."""
+    checkpoint_every: PositiveInt = 100
+    seed: int = 0
+
+    # cytospm
+    letterbox: bool = False
+    """Shrink whole images to `crop`, as the paper does, instead of cutting crops at `mpp`."""
+    point_box_um: PositiveFloat = 12.0
+
+    # lite
+    trunk_rate_share: PositiveFloat = 0.3
+    drawn_weight: float = Field(0.0, ge=0)
+    teacher: str | None = None
+    """A lite model that labels the cells which the data leaves unlabelled."""
+    hide: list[str] = Field(default_factory=list)
+    """Classes whose labels and names training must not see."""
+    calibration_share: float = Field(0.1, ge=0, lt=1)
+    polish_crops: PositiveInt = 2000
+    polish_steps: PositiveInt = 2000
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.out / "checkpoints"

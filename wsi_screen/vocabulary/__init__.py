@@ -1,0 +1,1 @@
+"""Classes and their morphology prompts, from the files people write."""

@@ -1,0 +1,115 @@
+"""YAML or JSON as a tree in which every value is text and knows its line.
+
+Keeping text as text is what lets a class be called `No` or `1`.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from wsi_screen.errors import VocabularyError
+
+MAX_DEPTH = 20
+MAX_VALUES = 400_000
+"""Counted with every alias expanded."""
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_MAX_REPAIRS = 200
+_KEY_AND_VALUE = re.compile(r"(\s*(?:-\s+)?[^\s:'\"\[{][^:]*:\s+)([^\s'\"\[{].*?)(\s+#.*)?$")
+_BARE_COLOUR = re.compile(r"^(\s*(?:-\s+)?colou?r\s*:\s+)(#[0-9a-f]{3,6})\b", re.I | re.M)
+_SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.I)
+
+
+@dataclass(frozen=True)
+class Node:
+    where: str
+    value: "str | list[Node] | tuple[tuple[Node, Node], ...]"
+    """Text, a list, or a mapping's pairs."""
+    size: int = 1
+    depth: int = 0
+
+    def error(self, message: str) -> VocabularyError:
+        return VocabularyError(f"{self.where}: {message}")
+
+
+def parse_document(text: str, path: Path) -> Node:
+    text = re.sub(r"^[ \t\u00a0]+", lambda indent: " " * len(indent[0].expandtabs(4)), text, flags=re.M)
+    text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
+    lines = _BARE_COLOUR.sub(r'\1"\2"', text).split("\n")
+    for _ in range(_MAX_REPAIRS):
+        try:
+            return _Builder(path).document(yaml.parse("\n".join(lines), _LOADER))
+        except yaml.MarkedYAMLError as error:
+            line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+            match = _KEY_AND_VALUE.match(lines[line])
+            if "mapping values are not allowed" not in str(error.problem) or not match or ":" not in match[2]:
+                raise VocabularyError(
+                    f"{path}, line {line + 1}: {error.problem}. Check the indentation, and put quotes round "
+                    "text that contains punctuation."
+                ) from None
+            lines[line] = match[1] + json.dumps(match[2], ensure_ascii=False)  # `name: VI: Malignant`
+        except yaml.YAMLError:
+            raise VocabularyError(f"{path}: holds control characters. Save it as plain text.") from None
+    raise VocabularyError(f"{path}: too many unquoted values contain a colon. Put quotes round them.")
+
+
+class _Builder:
+    """Builds from the parser's events, so that limits apply before anything large exists."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._anchors: dict[str, Node] = {}
+
+    def document(self, events: Iterator[yaml.Event]) -> Node:
+        roots = [self._node(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]
+        roots = [root for root in roots if root.value]
+        if not roots:
+            raise VocabularyError(f"{self._path}: the file is empty. List some classes under `classes:`.")
+        if len(roots) > 1:
+            raise roots[1].error("a second document starts here. Remove the `---` above it.")
+        return roots[0]
+
+    def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> Node:
+        node = Node(f"{self._path}, line {event.start_mark.line + 1 if event.start_mark else 1}", "")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise node.error(f"*{event.anchor} refers to no anchor. Put quotes round it if it is text.")
+            node = self._anchors[event.anchor]
+        elif isinstance(event, yaml.ScalarEvent):
+            is_null = not event.style and event.value in ("~", "null")
+            node = Node(node.where, "" if is_null else event.value)
+        elif depth < MAX_DEPTH:
+            node = self._collection(node, isinstance(event, yaml.MappingStartEvent), events, depth)
+        if depth + max(node.depth, 1) > MAX_DEPTH:
+            raise node.error(f"nested more than {MAX_DEPTH} levels deep. A vocabulary needs five.")
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _collection(self, start: Node, is_mapping: bool, events: Iterator[yaml.Event], depth: int) -> Node:
+        children, size = [], 1
+        while isinstance(event := next(events), yaml.NodeEvent):
+            children.append(self._node(event, events, depth + 1))
+            size += children[-1].size
+            if size > MAX_VALUES:
+                raise start.error(f"expands to more than {MAX_VALUES:,} values. Use fewer aliases.")
+        height = 1 + max((child.depth for child in children), default=0)
+        if not is_mapping:
+            return Node(start.where, children, size, height)
+        return Node(start.where, _merged(list(zip(children[::2], children[1::2], strict=True))), size, height)
+
+
+def _merged(pairs: list[tuple[Node, Node]]) -> tuple[tuple[Node, Node], ...]:
+    """Apply YAML's `<<: *defaults`."""
+    own = [(key, value) for key, value in pairs if key.value != "<<"]
+    for sources in (value for key, value in pairs if key.value == "<<"):
+        for source in sources.value if isinstance(sources.value, list) else [sources]:
+            if not isinstance(source.value, tuple):
+                raise source.error("`<<` takes a mapping. Remove it.")
+            taken = {key.value for key, _ in own if isinstance(key.value, str)}
+            own += [pair for pair in source.value if not isinstance(pair[0].value, str) or pair[0].value not in taken]
+    return tuple(own)

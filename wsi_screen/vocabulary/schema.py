@@ -1,0 +1,97 @@
+"""What a vocabulary is, once read."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from wsi_screen.common.qupath import class_key
+
+FORMAT_VERSION = 1
+DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")
+ROLES = ("abnormal", "organism", "benign", "background")
+"""In the order a reviewer wants to see them."""
+ARCHITECTURES = ("lite", "cytospm")
+
+MAX_FILE_MB = 8
+MAX_CLASSES = 500
+MAX_PROMPTS_PER_CLASS = 200
+MAX_TEXT_CHARACTERS = 2000
+
+_PALETTES = {
+    "abnormal": ("#d62728", "#e6550d", "#c2185b", "#8e24aa", "#ad4b00", "#ff4081", "#7b1f3a", "#f57c00"),
+    "organism": ("#b58900", "#827717", "#a1662f"),
+    "benign": ("#2ca02c", "#1f77b4", "#00897b", "#5c6bc0", "#0097a7", "#689f38"),
+    "background": ("#7f7f7f", "#607d8b", "#8d7b74"),
+}
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What examples taught a class: logit = text_weight * text logit + weights . embedding + bias."""
+
+    count: int
+    text_weight: float
+    bias: float
+    weights: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class CellClass:
+    name: str
+    role: str = "abnormal"
+    text: Mapping[str, str] = field(default_factory=dict)
+    """By architecture, with "default" for the rest."""
+    prompts_by_attribute: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    color: str | None = None
+    aliases: tuple[str, ...] = ()
+    models: tuple[str, ...] = ARCHITECTURES
+    lesson: Lesson | None = None
+
+    @property
+    def prompts(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(p for group in self.prompts_by_attribute.values() for p in group))
+
+    @property
+    def hex_color(self) -> str:
+        """Follows from the name, since QuPath keeps the first colour it sees for a class."""
+        palette = _PALETTES[self.role]
+        return self.color or palette[zlib.crc32(class_key(self.name).encode()) % len(palette)]
+
+    @property
+    def rgb(self) -> list[int]:
+        return list(bytes.fromhex(self.hex_color[1:]))
+
+    def text_for(self, architecture: str) -> str:
+        return self.text.get(architecture) or self.text.get("default") or self.name
+
+
+@dataclass(frozen=True)
+class Adequacy:
+    """A reporting system's minimum: `cells` of `classes`, or `groups` groups of that many each."""
+
+    description: str
+    classes: tuple[str, ...]
+    cells: int
+    groups: int | None = None
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    name: str
+    classes: tuple[CellClass, ...]
+    domain: str | None = None
+    system: str | None = None
+    description: str | None = None
+    adequacy: Adequacy | None = None
+    taught_with: str | None = None
+    """The hash of the model whose features the lessons refer to."""
+
+    def index_of(self, label: str) -> int | None:
+        """The class that a label names, by its name first and then by an alias."""
+        key = class_key(label)
+        by_name = (i for i, c in enumerate(self.classes) if class_key(c.name) == key)
+        by_alias = (i for i, c in enumerate(self.classes) if key in map(class_key, c.aliases))
+        return next(by_name, next(by_alias, None))
+
+    def for_architecture(self, architecture: str) -> "Vocabulary":
+        return replace(self, classes=tuple(c for c in self.classes if architecture in c.models))

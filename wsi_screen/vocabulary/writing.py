@@ -1,0 +1,44 @@
+"""A vocabulary as YAML that reads back the same."""
+
+import base64
+import struct
+from dataclasses import asdict
+from typing import Any
+
+import yaml
+
+from wsi_screen.vocabulary.schema import ARCHITECTURES, FORMAT_VERSION, CellClass, Vocabulary
+
+
+def to_yaml(vocabulary: Vocabulary) -> str:
+    document = {
+        "format": FORMAT_VERSION,
+        "domain": vocabulary.domain,
+        "system": vocabulary.system,
+        "description": vocabulary.description,
+        "taught_with": vocabulary.taught_with,
+        "adequacy": _without_empty(asdict(vocabulary.adequacy)) if vocabulary.adequacy else None,
+        "classes": [_class(cell_class) for cell_class in vocabulary.classes],
+    }
+    return yaml.safe_dump(_without_empty(document), sort_keys=False, allow_unicode=True, width=110)
+
+
+def _class(cell_class: CellClass) -> dict[str, Any]:
+    groups = {attribute: list(prompts) for attribute, prompts in cell_class.prompts_by_attribute.items()}
+    entry = {
+        "name": cell_class.name,
+        "role": cell_class.role,
+        "text": dict(cell_class.text),
+        "color": cell_class.color,
+        "aliases": list(cell_class.aliases),
+        "models": list(cell_class.models) if cell_class.models != ARCHITECTURES else None,
+        "prompts": groups[""] if list(groups) == [""] else groups,
+    }
+    if lesson := cell_class.lesson:
+        weights = base64.b64encode(struct.pack(f"<{len(lesson.weights)}f", *lesson.weights)).decode()
+        entry["lesson"] = asdict(lesson) | {"weights": weights}
+    return _without_empty(entry)
+
+
+def _without_empty(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value}
