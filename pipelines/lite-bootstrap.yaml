@@ -20,24 +20,30 @@ data:
   - labels: ${WSI_SCREEN_DATA}/train/cric/train.csv
     mpp: 0.247
     weight: 4.6
+    cells_darker_than: 1.3
     rename: {SCC: HSIL}                  # its few carcinoma cells come from one slide, so they get no class of their own
     # Nearly every squamous cell is marked, and what is left is mostly neutrophils.
     unlabelled: {NILM: 0, ASC-US: 0, LSIL: 0, ASC-H: 0, HSIL: 0, Neutrophil: 0.5, Macrophage: 0.02}
   - labels: ${WSI_SCREEN_DATA}/train/blood-pbc/train.json
     weight: 1.1
+    red_cells_paler_than: 0.6
   - labels: ${WSI_SCREEN_DATA}/train/bal-equine/train.json
     weight: 0.6
   - images: ${WSI_SCREEN_DATA}/slides/csf-breast-pap.svs
     fields: 90
     weight: 0.5
+    cells_darker_than: 0.45
     unlabelled: &mostly-tumour
       {NILM: 0, ASC-US: 0, LSIL: 0, Neutrophil: 0.01, Lymphocyte: 0.03, Macrophage: 0.05, Monocyte: 0.02,
        Eosinophil: 0, Basophil: 0, Mast cell: 0, Erythroblast: 0, Immature granulocyte: 0}
   - images: ${WSI_SCREEN_DATA}/slides/smear-giemsa.svs
     fields: 40
+    red_cells_paler_than: 1.15
+    cells_darker_than: 1.6
     weight: 0.35
     unlabelled: *mostly-tumour
   - images: ${WSI_SCREEN_DATA}/slides/csf-sparse-mgg.svs
     fields: 160
+    red_cells_paler_than: 0.25
     weight: 0.35
     unlabelled: {NILM: 0, ASC-US: 0, LSIL: 0, ASC-H: 0, HSIL: 0}

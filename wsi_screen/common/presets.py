@@ -33,7 +33,11 @@ class Preset(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"]))
-            cause = "is not a known setting" if first["type"] == "extra_forbidden" else f"is wrong: {first['msg']}"
+            cause = (
+                "is not a known setting"
+                if first["type"] == "extra_forbidden"
+                else f"is wrong: {first['msg']}"
+            )
             raise UsageError(f"{source}: `{place}` {cause}. Compare with {bundled('pipelines')}.") from None
 
 

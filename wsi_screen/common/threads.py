@@ -1,7 +1,7 @@
 """Ordered work in threads, a bounded distance ahead of its consumer."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -9,7 +9,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def prefetch(function: Callable[[T], R], items: Iterable[T], *, threads: int, ahead: int) -> Iterator[R]:
+def prefetch(
+    function: Callable[[T], R], items: Iterable[T], *, threads: int, ahead: int
+) -> Generator[R, None, None]:
     """`map(function, items)` with at most `ahead` results waiting, so memory stays flat."""
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()

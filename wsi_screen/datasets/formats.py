@@ -55,7 +55,12 @@ def _relative(name: str) -> str:
 
 
 def _points(path: Path, root: Path) -> list[LabelledImage]:
-    columns = {"image": ["file", "filename", "file name", "path"], "x": [], "y": [], "label": ["class", "category"]}
+    columns = {
+        "image": ["file", "filename", "file name", "path"],
+        "x": [],
+        "y": [],
+        "label": ["class", "category"],
+    }
     cells = defaultdict(list)
     for row in read_sheet(path, columns, list(columns)):
         if not row["image"] or not row["label"]:
@@ -67,12 +72,15 @@ def _points(path: Path, root: Path) -> list[LabelledImage]:
 def _coco(path: Path, root: Path | None) -> list[LabelledImage]:
     document = json.loads(read_text(path, max_mb=2000))
     names = {category["id"]: str(category["name"]) for category in document["categories"]}
-    cells, crowds = defaultdict(list), defaultdict(list)
+    cells: dict[object, list[tuple[list[float], str]]] = defaultdict(list)
+    crowds = defaultdict(list)
     for annotation in document["annotations"]:
         x, y, width, height = map(float, annotation["bbox"])
         if annotation.get("iscrowd"):
             crowds[annotation["image_id"]].append(len(cells[annotation["image_id"]]))
-        cells[annotation["image_id"]].append(([x, y, x + width, y + height], names[annotation["category_id"]]))
+        cells[annotation["image_id"]].append(
+            ([x, y, x + width, y + height], names[annotation["category_id"]])
+        )
     if root is None:  # annotations commonly sit in a folder of their own, beside the images'
         first = _relative(document["images"][0]["file_name"])
         bases = [base / folder for base in (path.parent, path.parent.parent) for folder in ("", "images")]
@@ -90,19 +98,27 @@ def _coco(path: Path, root: Path | None) -> list[LabelledImage]:
 def _yolo(path: Path, split: str) -> list[LabelledImage]:
     config = yaml.load(read_text(path, max_mb=8), yaml.BaseLoader)  # every value stays text
     names = config["names"]
-    names = {int(key): name for key, name in names.items()} if isinstance(names, dict) else dict(enumerate(names))
+    names = (
+        {int(key): name for key, name in names.items()} if isinstance(names, dict) else dict(enumerate(names))
+    )
     root = path.parent / config.get("path", "")
     files: list[Path] = []
     for entry in [config[split]] if isinstance(config[split], str) else config[split]:
         if (root / entry).is_file():
-            files += [root / _relative(line) for line in read_text(root / entry, max_mb=200).splitlines() if line]
+            files += [
+                root / _relative(line) for line in read_text(root / entry, max_mb=200).splitlines() if line
+            ]
         else:
-            files += sorted(file for file in (root / entry).rglob("*") if file.suffix.lower() in _IMAGE_SUFFIXES)
+            files += sorted(
+                file for file in (root / entry).rglob("*") if file.suffix.lower() in _IMAGE_SUFFIXES
+            )
     return [_yolo_image(file, names) for file in files]
 
 
 def _yolo_image(file: Path, names: dict[int, str]) -> LabelledImage:
-    labels = Path("/labels/".join(f"./{file.as_posix()}".rsplit("/images/", 1)).removeprefix("./")).with_suffix(".txt")
+    labels = Path(
+        "/labels/".join(f"./{file.as_posix()}".rsplit("/images/", 1)).removeprefix("./")
+    ).with_suffix(".txt")
     with Image.open(file) as image:
         size = np.array(image.size)
     cells = []
@@ -140,7 +156,9 @@ def _qupath(path: Path, slide_path: Path, mpp: float | None) -> list[LabelledIma
     for column, row in np.unique(whole.centres // side, axis=0).astype(int).tolist():
         left, top = column * side - side // 10, row * side - side // 10
         right, bottom = left + side * 6 // 5, top + side * 6 // 5
-        inside = np.flatnonzero(((whole.centres >= (left, top)) & (whole.centres < (right, bottom))).all(axis=1))
+        inside = np.flatnonzero(
+            ((whole.centres >= (left, top)) & (whole.centres < (right, bottom))).all(axis=1)
+        )
         boxes, labels = whole.boxes[inside] - [left, top] * 2, tuple(whole.labels[i] for i in inside)
         fields.append(LabelledImage(slide_path, boxes, labels, mpp, (left, top, right, bottom)))
     return fields

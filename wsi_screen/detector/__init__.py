@@ -1,1 +1,4 @@
-"""The models. Stage I (`networks`, `runtime`) needs an inference library; Stage II (`spm`, `head`) only NumPy."""
+"""The models.
+
+Stage I (`networks`, `runtime`) needs an inference library; Stage II (`spm`, `head`) only NumPy.
+"""

@@ -47,6 +47,14 @@ class ModelSpec:
     def has_objectness(self) -> bool:
         return self.architecture == "lite"
 
+    @property
+    def stored_channels(self) -> int:
+        return 192 if self.architecture == "lite" else 256
+
+    @property
+    def embedding_channels(self) -> int:
+        return 192 if self.architecture == "lite" else 512
+
     def was_trained_on(self, text: str) -> bool:
         return class_key(text) in map(class_key, self.trained_texts)
 
@@ -98,4 +106,7 @@ class Head:
         """
         if "projection" not in self.tensors:
             return vectors, np.zeros((len(vectors), 1), np.float32)
-        return vectors @ self.tensors["projection"][level], vectors @ self.tensors["projection_bias"][level, :, None]
+        matrix, offset = (
+            self.tensors[name][level, : vectors.shape[1]] for name in ("projection", "projection_bias")
+        )
+        return vectors @ matrix, vectors @ offset[:, None]

@@ -23,7 +23,9 @@ def is_dicom(path: Path) -> bool:
 
 
 def series_of(path: Path) -> Series:
-    siblings = tuple((file, file.stat().st_mtime_ns) for file in sorted(path.parent.iterdir()) if file.is_file())
+    siblings = tuple(
+        (file, file.stat().st_mtime_ns) for file in sorted(path.parent.iterdir()) if file.is_file()
+    )
     headers = _headers(siblings)
     if path not in headers:
         raise SlideError(f"{path}: its DICOM header is damaged. Copy or export the slide again.")

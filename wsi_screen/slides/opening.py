@@ -27,6 +27,10 @@ _DARK_FIELD_GREY = 25
 def open_slide(path: Path, *, mpp: float | None = None, icc: bool = True, fast: bool = True) -> Slide:
     if not path.is_file():
         raise SlideError(f"{path}: no such file. Check the path.")
+    if is_dicom(path) and (planes := series_of(path).planes) > 1:
+        raise SlideError(
+            f"{path}: OpenSlide cannot read a DICOM stack of {planes} focal planes. Export it as OME-TIFF."
+        )
     try:
         facts = read_tiff_facts(path) if is_tiff(path) and not is_dicom(path) else None
         reader = _first_that_reads(_candidates(path, facts))
@@ -48,7 +52,7 @@ def open_slide(path: Path, *, mpp: float | None = None, icc: bool = True, fast: 
     except SlideError:
         reader.close()
         raise
-    warnings = list(_out_of_reach(path, reader, facts))
+    warnings = list(_out_of_reach(reader, facts))
     if fast and facts and reader.planes == 1 and reader.vendor in ("aperio", "generic-tiff", "ome"):
         with suppress(Exception):  # any doubt keeps the reference reader
             reader = JpegReader(path, reader)
@@ -62,7 +66,11 @@ def _candidates(path: Path, facts: TiffFacts | None) -> Iterator[Callable[[], Re
         return TiffSlideReader(path)
 
     if facts is None:
-        yield lambda: CameraReader(path) if path.suffix.lower() in _CAMERA_SUFFIXES else OpenSlideReader(path)
+        yield (
+            lambda: (
+                CameraReader.open(path) if path.suffix.lower() in _CAMERA_SUFFIXES else OpenSlideReader(path)
+            )
+        )
         return
     if facts.needs_array_reader:
         yield lambda: ArrayReader(path, facts.series_index)
@@ -102,8 +110,6 @@ def _samples(reader: Reader, level: int) -> Iterator[np.ndarray]:
 
 
 def _refuse_non_brightfield(path: Path, reader: Reader) -> None:
-    if isinstance(reader, CameraReader) and not reader.is_colour:
-        raise SlideError(f"{path}: this is a greyscale image. Only brightfield RGB scans can be screened.")
     says_so = isinstance(reader, OpenSlideReader) and any(
         "fluorescen" in value.lower() and ("SLIDE_TYPE" in key or "llumination" in key)
         for key, value in reader.properties.items()
@@ -117,11 +123,9 @@ def _refuse_non_brightfield(path: Path, reader: Reader) -> None:
         )
 
 
-def _out_of_reach(path: Path, reader: Reader, facts: TiffFacts | None) -> Iterator[str]:
+def _out_of_reach(reader: Reader, facts: TiffFacts | None) -> Iterator[str]:
     planes = facts.planes if facts else 1
-    if is_dicom(path):
-        planes = series_of(path).planes
-    elif isinstance(reader, OpenSlideReader):
+    if isinstance(reader, OpenSlideReader):
         planes = max(planes, _planes_in_properties(reader.properties))
     if planes > reader.planes:
         yield (

@@ -82,9 +82,13 @@ class Slide:
         if self._to_srgb:
             pixels = np.asarray(self._to_srgb.apply(Image.fromarray(pixels)))
         scale = level.downsample
-        return np.ascontiguousarray(pixels), [(a * scale, b * scale, c * scale, d * scale) for a, b, c, d in lost]
+        return np.ascontiguousarray(pixels), [
+            (a * scale, b * scale, c * scale, d * scale) for a, b, c, d in lost
+        ]
 
-    def _salvage(self, level: int, box: tuple[int, int, int, int], plane: int) -> tuple[np.ndarray, list[Box]]:
+    def _salvage(
+        self, level: int, box: tuple[int, int, int, int], plane: int
+    ) -> tuple[np.ndarray, list[Box]]:
         """Read the whole box or, failing that, each half, so that a bad tile costs only its own area."""
         x1, y1, x2, y2 = box
         try:

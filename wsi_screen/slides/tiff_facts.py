@@ -45,7 +45,8 @@ def read_tiff_facts(path: Path) -> TiffFacts:
             other
             for other, area in zip(tiff.series, areas, strict=True)
             if other is not series
-            and (other.name or "").lower().split(" ")[0] not in ("label", "macro", "thumbnail", "overview", "map")
+            and (other.name or "").lower().split(" ")[0]
+            not in ("label", "macro", "thumbnail", "overview", "map")
             and (area == areas[index] or (tiff.is_ome and area > 2048**2))
         ]
         return TiffFacts(
@@ -53,7 +54,9 @@ def read_tiff_facts(path: Path) -> TiffFacts:
             planes=next((sizes[axis] for axis in PLANE_AXES if axis in sizes), 1),
             other_scans=0 if tiff.is_scn else len(scans) + sizes.get("T", 1) - 1,
             is_ome=tiff.is_ome,
-            needs_array_reader=series.axes != "YXS" or series.dtype != np.uint8 or (tiff.is_ome and index > 0),
+            needs_array_reader=series.axes != "YXS"
+            or series.dtype != np.uint8
+            or (tiff.is_ome and index > 0),
             has_gaps=not all(series.keyframe.databytecounts),
             pixel_sizes=tuple(stated_in_tiff(tiff, index)),
         )
@@ -94,7 +97,9 @@ def _says_fluorescence(tiff: tifffile.TiffFile) -> bool:
     if not tiff.is_ome:
         return False
     for channel in ElementTree.fromstring(tiff.ome_metadata).iterfind(".//{*}Channel"):
-        words = " ".join(channel.get(key, "") for key in ("Name", "IlluminationType", "ContrastMethod")).lower()
+        words = " ".join(
+            channel.get(key, "") for key in ("Name", "IlluminationType", "ContrastMethod")
+        ).lower()
         if channel.get("Fluor") or any(word in words for word in ("fluor", "dapi", "hoechst", "fitc")):
             return True
     return False

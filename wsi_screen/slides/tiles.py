@@ -29,11 +29,13 @@ class TileReader:
     plane: int | None = None
     """None takes the sharpest plane of each tile."""
 
+    def is_blank(self, index: int) -> bool:
+        return all(self._is_blank(self._box(index), plane) for plane in self._planes())
+
     def read(self, index: int) -> Tile:
-        box = _as_box(self.grid.to_slide_px(index, np.array([0, 0, *self.size])))
-        planes = range(self.slide.reader.planes) if self.plane is None else [self.plane]
-        if all(self._is_blank(box, plane) for plane in planes):
+        if self.is_blank(index):
             return Tile(index, None)
+        box, planes = self._box(index), self._planes()
         readings = ((plane, *self.slide.read(box, self.size, plane)) for plane in planes)
         if len(planes) > 1:
             plane, pixels, lost = max(readings, key=lambda reading: (not reading[2], sharpness(reading[1])))
@@ -41,6 +43,13 @@ class TileReader:
             plane, pixels, lost = next(readings)
         core = self.grid.core_px(index)
         return Tile(index, pixels, plane, self._blur_um(pixels, core), _share_covered(core, lost))
+
+    def _box(self, index: int) -> Box:
+        left, top, right, bottom = self.grid.to_slide_px(index, np.array([0, 0, *self.size])).tolist()
+        return left, top, right, bottom
+
+    def _planes(self) -> list[int]:
+        return list(range(self.slide.reader.planes)) if self.plane is None else [self.plane]
 
     def _is_blank(self, box: Box, plane: int) -> bool:
         slide = self.slide
@@ -68,11 +77,6 @@ class TileReader:
             core = cv2.resize(core[: height // 2 * 2, : width // 2 * 2], (width // 2, height // 2))
             mpp *= 2
         return edge_width_px(core) * mpp
-
-
-def _as_box(edges: np.ndarray) -> Box:
-    left, top, right, bottom = edges.tolist()
-    return left, top, right, bottom
 
 
 def _share_covered(core: np.ndarray, boxes: list[Box]) -> float:

@@ -71,10 +71,14 @@ class Canvas:
         rows, columns = np.arange(top, top + shape[0]), np.arange(left, left + shape[1])
         return _noise_field(grain_px).take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
 
-    def stain(self, corner: tuple[int, int], amount: np.ndarray, stain: Stain, clears: np.ndarray | None = None) -> None:
+    def stain(
+        self, corner: tuple[int, int], amount: np.ndarray, stain: Stain, clears: np.ndarray | None = None
+    ) -> None:
         """Add `amount` of a stain, after thinning what lies beneath by the share `clears`."""
         left, top = corner
-        target = self.density[max(top, 0) : max(top + amount.shape[0], 0), max(left, 0) : max(left + amount.shape[1], 0)]
+        target = self.density[
+            max(top, 0) : max(top + amount.shape[0], 0), max(left, 0) : max(left + amount.shape[1], 0)
+        ]
         rows, columns = max(-top, 0), max(-left, 0)
         window = np.s_[rows : rows + target.shape[0], columns : columns + target.shape[1], None]
         if clears is not None:
@@ -93,7 +97,9 @@ class Canvas:
         self.stain(corner, self._chromatin(u, v, nucleus, look), look.nucleus_stain, clears=nucleus * 0.3)
         return DrawnCell(look, (x, y), corner, nucleus > 0.5, body > 0.5)
 
-    def red_cell(self, x: float, y: float, diameter_um: float, stain: Stain, density: float, pallor: float) -> None:
+    def red_cell(
+        self, x: float, y: float, diameter_um: float, stain: Stain, density: float, pallor: float
+    ) -> None:
         radius = diameter_um / MPP / 2
         corner, u, v = self._frame(x, y, radius * 1.4 + 2)
         disc = self._blob(u, v, radius, self.rng.uniform(1, 1.25), 0.02)
@@ -115,7 +121,9 @@ class Canvas:
         t = np.linspace(0, 1, 24)[:, None]
         curve = (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
         cv2.polylines(layer, [curve.astype(np.int32)], False, 1.0, width_px)
-        mottle = 1 + self.rng.uniform(0, 0.25) * self.noise(layer.shape, float(self.rng.choice([1.3, 3.0, 12.0])))
+        mottle = 1 + self.rng.uniform(0, 0.25) * self.noise(
+            layer.shape, float(self.rng.choice([1.3, 3.0, 12.0]))
+        )
         self.stain((0, 0), cv2.GaussianBlur(layer, (0, 0), softness_px) * mottle * density, stain)
 
     def _frame(self, x: float, y: float, reach: float) -> tuple[tuple[int, int], np.ndarray, np.ndarray]:
@@ -127,11 +135,15 @@ class Canvas:
         cos, sin = float(np.cos(turn)), float(np.sin(turn))
         return (left, top), across * cos + down * sin, down * cos - across * sin
 
-    def _blob(self, u: np.ndarray, v: np.ndarray, radius: float, elongation: float, wobble: float) -> np.ndarray:
+    def _blob(
+        self, u: np.ndarray, v: np.ndarray, radius: float, elongation: float, wobble: float
+    ) -> np.ndarray:
         u, v = u / elongation**0.5, v * elongation**0.5
         angle, edge = np.arctan2(v, u), np.ones_like(u)
         for order in (3, 4, 5, 7):
-            edge += wobble * self.rng.normal() * 2.5 / order * np.cos(order * angle + self.rng.uniform(0, 6.3))
+            edge += (
+                wobble * self.rng.normal() * 2.5 / order * np.cos(order * angle + self.rng.uniform(0, 6.3))
+            )
         return (radius * edge - np.hypot(u, v) + 0.5).clip(0, 1)
 
     def _nucleus(self, u: np.ndarray, v: np.ndarray, look: Look) -> np.ndarray:
@@ -140,8 +152,12 @@ class Canvas:
             return self._blob(u, v, radius, look.elongation, look.irregularity)
         turns = np.arange(look.lobes) * self.rng.uniform(4.4, 6.3) / look.lobes
         size = radius / look.lobes**0.5
-        places = zip((np.cos(turns) * radius * 0.72).tolist(), (np.sin(turns) * radius * 0.72).tolist(), strict=True)
-        return np.max([self._blob(u - a, v - b, size * self.rng.uniform(0.85, 1.2), 1.3, 0.06) for a, b in places], 0)
+        places = zip(
+            (np.cos(turns) * radius * 0.72).tolist(), (np.sin(turns) * radius * 0.72).tolist(), strict=True
+        )
+        return np.max(
+            [self._blob(u - a, v - b, size * self.rng.uniform(0.85, 1.2), 1.3, 0.06) for a, b in places], 0
+        )
 
     def _body(self, u: np.ndarray, v: np.ndarray, look: Look) -> np.ndarray:
         radius = look.cell_um / MPP / 2
@@ -149,7 +165,9 @@ class Canvas:
         if not look.polygonal:
             return self._blob(u, v, radius, 3.2 if look.spindle else self.rng.uniform(1, 1.3), 0.03)
         sides = self.rng.integers(5, 8)
-        turns = ((np.arange(sides) + self.rng.uniform(-0.25, 0.25, sides)) * 2 * np.pi / sides).astype(np.float32)
+        turns = ((np.arange(sides) + self.rng.uniform(-0.25, 0.25, sides)) * 2 * np.pi / sides).astype(
+            np.float32
+        )
         inside = [radius * self.rng.uniform(0.8, 1.05) - u * np.cos(t) - v * np.sin(t) for t in turns]
         return np.min(inside, axis=0).clip(0, 1)
 
@@ -162,7 +180,9 @@ class Canvas:
             size = self.rng.uniform(1.2, 2.5 if look.vacuoles > 3 else 7)
             shade *= 1 - 0.8 * (size - np.hypot(u - a, v - b)).clip(0, 1)
         if look.halo:
-            shade *= 1.3 - 1.1 * self._blob(u, v, look.nucleus_um / MPP * self.rng.uniform(0.85, 1.2), 1.2, 0.06)
+            shade *= 1.3 - 1.1 * self._blob(
+                u, v, look.nucleus_um / MPP * self.rng.uniform(0.85, 1.2), 1.2, 0.06
+            )
         return body * shade.clip(0) * look.density
 
     def _chromatin(self, u: np.ndarray, v: np.ndarray, nucleus: np.ndarray, look: Look) -> np.ndarray:
@@ -175,5 +195,7 @@ class Canvas:
         if look.groove:
             shade += 0.55 * (1.2 - np.abs(v - self.rng.uniform(-0.2, 0.2) * radius)).clip(0, 1)
         if look.inclusion:
-            shade *= 1 - 0.65 * (radius * self.rng.uniform(0.4, 0.6) - np.hypot(u - 0.15 * radius, v)).clip(0, 1)
+            shade *= 1 - 0.65 * (radius * self.rng.uniform(0.4, 0.6) - np.hypot(u - 0.15 * radius, v)).clip(
+                0, 1
+            )
         return nucleus * shade.clip(0) * look.darkness

@@ -7,7 +7,14 @@ import numpy as np
 
 from wsi_screen.synthetic.canvas import MPP, Canvas, DrawnCell, Look, Stain
 
-NUCLEAR_STAINS = [(1.15, 1.2, 0.65), (1.15, 1.1, 0.8), (1.0, 1.6, 0.45), (1.25, 1.5, 0.35), (0.9, 1.15, 0.95), (0.8, 1.7, 0.55)]
+NUCLEAR_STAINS = [
+    (1.15, 1.2, 0.65),
+    (1.15, 1.1, 0.8),
+    (1.0, 1.6, 0.45),
+    (1.25, 1.5, 0.35),
+    (0.9, 1.15, 0.95),
+    (0.8, 1.7, 0.55),
+]
 COOL_STAINS = [(1.6, 0.8, 0.6), (1.4, 0.7, 0.9), (1.4, 1.15, 0.45), (1.1, 1.15, 0.75), (1.05, 1.45, 0.5)]
 WARM_STAINS = [(0.3, 1.7, 1.0), (0.2, 1.1, 1.7), (0.75, 1.2, 1.05), (0.55, 1.4, 1.05)]
 RED_CELL_STAINS = [(0.55, 1.35, 1.1), (1.05, 1.2, 0.75), (0.4, 1.2, 1.4), (1.2, 0.9, 0.9), (0.85, 1.45, 0.7)]
@@ -30,7 +37,9 @@ def draw_scene(side: int, rng: np.random.Generator) -> Scene:
     red_cells = painter.red_cells() if rng.random() < 0.55 else []
     debris = painter.debris()
     red, green, blue = rng.uniform(225, 250) + rng.normal(0, 4, 3)
-    return Scene(painter.canvas.pixels((red, green, blue), rng.uniform(0.4, 1.1)), painter.cells, red_cells, debris)
+    return Scene(
+        painter.canvas.pixels((red, green, blue), rng.uniform(0.4, 1.1)), painter.cells, red_cells, debris
+    )
 
 
 class _Painter:
@@ -45,12 +54,18 @@ class _Painter:
     def background(self) -> None:
         if self.rng.random() < 0.45:  # mucus, colloid or a protein film
             shape = (self.side, self.side)
-            film = 1 + 0.3 * self.canvas.noise(shape, 12.0) + self.rng.uniform(0, 0.15) * self.canvas.noise(shape, 1.3)
+            film = (
+                1
+                + 0.3 * self.canvas.noise(shape, 12.0)
+                + self.rng.uniform(0, 0.15) * self.canvas.noise(shape, 1.3)
+            )
             film *= (self.canvas.noise(shape, 3.0) < self.rng.uniform(1.8, 4)) * self.rng.uniform(0.03, 0.55)
             self.canvas.stain((0, 0), film * self.darkness, self._pick(COOL_STAINS + WARM_STAINS[2:]))
         for _ in range(self.rng.poisson(0.5)):
             width = int(self.rng.integers(1, 7))
-            self.canvas.stroke(width, self._pick(COOL_STAINS + NUCLEAR_STAINS), self.rng.uniform(0.1, 0.7), 1.0)
+            self.canvas.stroke(
+                width, self._pick(COOL_STAINS + NUCLEAR_STAINS), self.rng.uniform(0.1, 0.7), 1.0
+            )
 
     def pen(self) -> None:
         width = int(self.rng.integers(30, 200))
@@ -65,10 +80,14 @@ class _Painter:
         layer = np.zeros((self.side, self.side), np.float32)
         for x, y in rng.uniform(0, self.side, (int(self.side**2 / 70), 2)):
             size_um = kind.nucleus_um * rng.lognormal(0, 0.1)
-            if (inside[int(y), int(x)] or rng.random() < 0.01) and self._claim(x, y, size_um / MPP / 2 * spacing):
+            if (inside[int(y), int(x)] or rng.random() < 0.01) and self._claim(
+                x, y, size_um / MPP / 2 * spacing
+            ):
                 self._draw(x, y, self._vary(kind, size_um))
                 cv2.circle(layer, (int(x), int(y)), int(size_um / MPP * 0.75 * spacing), 1.0, -1)
-        layer = cv2.GaussianBlur(layer, (0, 0), rng.uniform(1, 4)) * (1 + 0.25 * self.canvas.noise(layer.shape, 12.0))
+        layer = cv2.GaussianBlur(layer, (0, 0), rng.uniform(1, 4)) * (
+            1 + 0.25 * self.canvas.noise(layer.shape, 12.0)
+        )
         stain = self._pick([*COOL_STAINS, self.nuclear_stain, self.nuclear_stain])
         self.canvas.stain((0, 0), layer * kind.darkness * rng.uniform(0.15, 1.1), stain)
 
@@ -92,7 +111,11 @@ class _Painter:
             look = self._look(rng.uniform(4.5, 16), rng.uniform(32, 62))
             density = min(rng.uniform(0.1, 0.45), look.darkness / 2.5)
             if self._claim(x, y, look.nucleus_um / MPP):
-                self._draw(x, y, replace(look, polygonal=True, spindle=False, density=density, halo=rng.random() < 0.3))
+                self._draw(
+                    x,
+                    y,
+                    replace(look, polygonal=True, spindle=False, density=density, halo=rng.random() < 0.3),
+                )
         for x, y in rng.uniform(0, self.side, (rng.integers(0, 50), 2)):
             if self._claim(x, y, 8):
                 self._draw(x, y, self._leukocyte())
@@ -107,7 +130,9 @@ class _Painter:
             if self._claim(x, y, diameter_um / MPP * 0.4)
         ]
         for x, y in places:
-            self.canvas.red_cell(x, y, diameter_um * rng.uniform(0.9, 1.1), stain, density * rng.uniform(0.8, 1.2), pallor)
+            self.canvas.red_cell(
+                x, y, diameter_um * rng.uniform(0.9, 1.1), stain, density * rng.uniform(0.8, 1.2), pallor
+            )
         return places
 
     def debris(self) -> list[tuple[float, float]]:
@@ -116,13 +141,17 @@ class _Painter:
             diameter_um = self.rng.uniform(0.8, 2.5) if self.rng.random() < 0.7 else self.rng.uniform(4, 16)
             if self._claim(x, y, diameter_um / MPP * 0.6):
                 stain = self._pick([INKS[0], INKS[0], *COOL_STAINS, *WARM_STAINS])
-                self.canvas.speck(x, y, diameter_um, stain, self.rng.uniform(0.2, 1.3 if stain[0] < 1.1 else 0.6))
+                self.canvas.speck(
+                    x, y, diameter_um, stain, self.rng.uniform(0.2, 1.3 if stain[0] < 1.1 else 0.6)
+                )
                 places.append((x, y))
         return places
 
     def _whole_cell(self) -> Look:
         nucleus_um = self.rng.uniform(5.5, 17)
-        return self._look(nucleus_um, min(nucleus_um * self.rng.choice([1.12, 1.25, 1.45, 1.7, 2.1, 2.6]), 34))
+        return self._look(
+            nucleus_um, min(nucleus_um * self.rng.choice([1.12, 1.25, 1.45, 1.7, 2.1, 2.6]), 34)
+        )
 
     def _leukocyte(self) -> Look:
         rng = self.rng
@@ -148,7 +177,7 @@ class _Painter:
             darkness,
             cell_um,
             cytoplasm_stain=self._pick(COOL_STAINS + WARM_STAINS),
-            density=darkness * rng.uniform(0.12, 0.65),
+            density=darkness * rng.uniform(0.12, 0.85),
             texture=rng.uniform(0.03, 0.24),
             elongation=1 + rng.exponential(0.25) % 1.2,
             irregularity=rng.choice([0.01, 0.025, 0.05, 0.11]),

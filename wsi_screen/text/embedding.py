@@ -54,6 +54,18 @@ def embed(encoder: str, texts: Sequence[str]) -> np.ndarray:
     return np.stack([known[text] for text in texts])
 
 
+def embed_classes(
+    encoder: str, names: Sequence[str], prompts: Sequence[Sequence[str]]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Names [C, D], prompts [C, M, D] padded with zeros, and the mask [C, M] of the real ones."""
+    vectors = embed(encoder, [*names, *(prompt for group in prompts for prompt in group)])
+    counts = np.array([len(group) for group in prompts])
+    mask = np.arange(counts.max()) < counts[:, None]
+    padded = np.zeros((*mask.shape, vectors.shape[1]), np.float32)
+    padded[mask] = vectors[len(names) :]
+    return vectors[: len(names)], padded, mask
+
+
 def compute(encoder: str, texts: Sequence[str]) -> np.ndarray:
     try:
         model = load_encoder(encoder)

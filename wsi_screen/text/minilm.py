@@ -57,13 +57,17 @@ class MiniLm:
         x = self._norm(x.reshape(count * length, -1), "embeddings")
         for layer in (f"encoder.layer.{number}" for number in range(_LAYERS)):
             query, key, value = (
-                self._dense(x, f"{layer}.attention.self.{part}").reshape(count, length, _HEADS, -1).swapaxes(1, 2)
+                self._dense(x, f"{layer}.attention.self.{part}")
+                .reshape(count, length, _HEADS, -1)
+                .swapaxes(1, 2)
                 for part in ("query", "key", "value")
             )
             logits = query @ key.swapaxes(2, 3) / query.shape[3] ** 0.5
             attention = np.exp(logits - logits.max(axis=3, keepdims=True))
             mixed = (attention / attention.sum(axis=3, keepdims=True) @ value).swapaxes(1, 2).reshape(x.shape)
-            x = self._norm(x + self._dense(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
+            x = self._norm(
+                x + self._dense(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output"
+            )
             hidden = self._dense(x, f"{layer}.intermediate.dense")
             x = self._norm(x + self._dense(hidden * ndtr(hidden), f"{layer}.output.dense"), f"{layer}.output")
         return x.reshape(count, length, -1).mean(axis=1)

@@ -6,11 +6,11 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from wsi_screen.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
+N = TypeVar("N")
 _MAX_GRADIENT_NORM = 10.0
 _FINAL_RATE_SHARE = 0.01
 
@@ -39,6 +40,18 @@ class Task(nn.Module, ABC):
 
     def rate_share(self, parameter: str) -> float:
         return 1.0
+
+
+def new_network(kind: Callable[..., N], start_from: str) -> N:
+    """With a backbone from `imagenet`, or a `random` one."""
+    try:
+        return kind(pretrained=start_from == "imagenet")
+    except Exception:
+        if start_from != "imagenet":
+            raise
+        raise ModelError(
+            "The ImageNet weights cannot be downloaded. Try when online, or change `start_from`."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -75,7 +88,9 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
     scaler = torch.GradScaler(device.type, enabled=mixed)
     parts: dict[str, Any] = {"task": task, "optimiser": optimiser, "scaler": scaler}
     first = _resume(checkpoint, parts, steps)
-    model = nn.parallel.DistributedDataParallel(task, find_unused_parameters=True) if process.count > 1 else task
+    model = (
+        nn.parallel.DistributedDataParallel(task, find_unused_parameters=True) if process.count > 1 else task
+    )
 
     def make_batch(step: int) -> dict[str, np.ndarray]:
         rng = np.random.default_rng([recipe.seed, step, process.rank])
@@ -83,7 +98,9 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
 
     history: dict[str, list[float]] = defaultdict(list)
     started, threads = time.monotonic(), 8 if on_gpu else 1
-    for step, arrays in enumerate(prefetch(make_batch, range(first, steps), threads=threads, ahead=threads), first):
+    for step, arrays in enumerate(
+        prefetch(make_batch, range(first, steps), threads=threads, ahead=threads), first
+    ):
         torch.manual_seed(recipe.seed + step * process.count + process.rank)
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * schedule(step, steps, recipe)
@@ -103,10 +120,14 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
             history[name].append(loss.item())
         if process.rank == 0 and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == steps):
             with atomic(checkpoint) as scratch:
-                torch.save({"step": step + 1} | {name: part.state_dict() for name, part in parts.items()}, scratch)
+                torch.save(
+                    {"step": step + 1} | {name: part.state_dict() for name, part in parts.items()}, scratch
+                )
             left_min = (time.monotonic() - started) / (step + 1 - first) * (steps - step - 1) / 60
             means = ", ".join(f"{name} {np.mean(values):.3f}" for name, values in history.items())
-            log.info("%s: step %d of %d, %s; %.0f min left", checkpoint.stem, step + 1, steps, means, left_min)
+            log.info(
+                "%s: step %d of %d, %s; %.0f min left", checkpoint.stem, step + 1, steps, means, left_min
+            )
             history.clear()
     task.eval()
 
@@ -121,9 +142,14 @@ def _optimiser(task: Task, recipe: Recipe) -> torch.optim.AdamW:
     groups = defaultdict(list)
     for name, parameter in task.named_parameters():
         if parameter.requires_grad:
-            groups[task.rate_share(name), recipe.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
+            groups[task.rate_share(name), recipe.weight_decay if parameter.ndim > 1 else 0.0].append(
+                parameter
+            )
     return torch.optim.AdamW(
-        [{"params": members, "share": share, "weight_decay": decay} for (share, decay), members in groups.items()]
+        [
+            {"params": members, "share": share, "weight_decay": decay}
+            for (share, decay), members in groups.items()
+        ]
     )
 
 
@@ -136,6 +162,8 @@ def _resume(checkpoint: Path, parts: dict[str, Any], steps: int) -> int:
             if state[name]:
                 part.load_state_dict(state[name])
     except Exception:  # damaged, or of another architecture
-        raise ModelError(f"{checkpoint}: it does not fit this recipe. Choose another `out`, or delete it.") from None
+        raise ModelError(
+            f"{checkpoint}: it does not fit this recipe. Choose another `out`, or delete it."
+        ) from None
     log.info("%s: resuming after step %d of %d", checkpoint.stem, state["step"], steps)
     return int(state["step"])

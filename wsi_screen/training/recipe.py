@@ -1,12 +1,15 @@
 """A training recipe, as in `pipelines/`."""
 
+import math
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from wsi_screen.common.presets import ExpandedPath, Preset
+from wsi_screen.datasets.classes import Classes
 from wsi_screen.detector.spm import SpmSettings
+from wsi_screen.vocabulary.loading import load_vocabulary
 
 
 class Source(Preset):
@@ -24,6 +27,9 @@ class Source(Preset):
     rename: dict[str, str] = Field(default_factory=dict)
     unlabelled: dict[str, float] = Field(default_factory=dict)
     """How likely an unlabelled cell is to be of each class. Classes left out are taught nothing by it."""
+    red_cells_paler_than: float = 0.0
+    cells_darker_than: float = math.inf
+    """Optical densities of this stain, which overrule a teacher that is wrong or unsure."""
 
 
 class Recipe(Preset):
@@ -69,6 +75,9 @@ class Recipe(Preset):
     calibration_share: float = Field(0.1, ge=0, lt=1)
     polish_crops: PositiveInt = 2000
     polish_steps: PositiveInt = 2000
+
+    def classes(self) -> Classes:
+        return Classes([load_vocabulary(name) for name in self.vocabulary], self.architecture)
 
     @property
     def checkpoints(self) -> Path:

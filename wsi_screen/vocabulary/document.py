@@ -111,5 +111,9 @@ def _merged(pairs: list[tuple[Node, Node]]) -> tuple[tuple[Node, Node], ...]:
             if not isinstance(source.value, tuple):
                 raise source.error("`<<` takes a mapping. Remove it.")
             taken = {key.value for key, _ in own if isinstance(key.value, str)}
-            own += [pair for pair in source.value if not isinstance(pair[0].value, str) or pair[0].value not in taken]
+            own += [
+                pair
+                for pair in source.value
+                if not isinstance(pair[0].value, str) or pair[0].value not in taken
+            ]
     return tuple(own)

@@ -29,7 +29,9 @@ def check_domain(name: str) -> str:
     return domain
 
 
-def load_vocabulary(source: str | Path | None, domain: str | None = None) -> Vocabulary:
+def load_vocabulary(
+    source: str | Path | None, domain: str | None = None, *, competitors: bool = True
+) -> Vocabulary:
     """A file, else a built-in bank of that name. `domain` alone means that domain's bank."""
     domain = check_domain(domain) if domain else None
     if source is None:
@@ -47,7 +49,8 @@ def load_vocabulary(source: str | Path | None, domain: str | None = None) -> Voc
         )
     if domain and vocabulary.domain not in (None, domain):
         raise VocabularyError(f"{source}: it is for {vocabulary.domain}, not {domain}. Leave out --domain.")
-    return _with_competitors(replace(vocabulary, domain=domain or vocabulary.domain))
+    vocabulary = replace(vocabulary, domain=domain or vocabulary.domain)
+    return _with_competitors(vocabulary) if competitors else vocabulary
 
 
 def _with_competitors(vocabulary: Vocabulary) -> Vocabulary:

@@ -131,7 +131,9 @@ def _holds_a_list(node: Node) -> bool:
 
 def _texts(node: Node) -> dict[str, str]:
     if isinstance(node.value, tuple):
-        return {key: text_of(value) for key, value in _fields(node, ("default", *schema.ARCHITECTURES)).items()}
+        return {
+            key: text_of(value) for key, value in _fields(node, ("default", *schema.ARCHITECTURES)).items()
+        }
     return {"default": text_of(node)}
 
 

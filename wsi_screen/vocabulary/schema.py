@@ -11,6 +11,8 @@ DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")
 ROLES = ("abnormal", "organism", "benign", "background")
 """In the order a reviewer wants to see them."""
 ARCHITECTURES = ("lite", "cytospm")
+REJECTED_PREFIX = "Not "
+"""An example labelled `Not LSIL` says only that the cell is not LSIL."""
 
 MAX_FILE_MB = 8
 MAX_CLASSES = 500
@@ -34,6 +36,14 @@ class Lesson:
     bias: float
     weights: tuple[float, ...]
 
+    def then(self, later: "Lesson") -> "Lesson":
+        """One lesson that does what `later` does on top of this one."""
+        share = later.text_weight
+        weights = tuple(share * old + new for old, new in zip(self.weights, later.weights, strict=True))
+        return Lesson(
+            self.count + later.count, share * self.text_weight, share * self.bias + later.bias, weights
+        )
+
 
 @dataclass(frozen=True)
 class CellClass:
@@ -50,6 +60,10 @@ class CellClass:
     @property
     def prompts(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(p for group in self.prompts_by_attribute.values() for p in group))
+
+    @property
+    def is_wordless(self) -> bool:
+        return self.lesson is not None and self.lesson.text_weight == 0
 
     @property
     def hex_color(self) -> str:

@@ -37,7 +37,9 @@ def sheet_document(path: Path) -> Node:
             if row[column]:
                 first = target.setdefault(column, Node(row.where, row[column]))
                 if str(first.value).casefold() != row[column].casefold():
-                    raise VocabularyError(f"{row.where}: {column} was {first.value!r} above. Make them agree.")
+                    raise VocabularyError(
+                        f"{row.where}: {column} was {first.value!r} above. Make them agree."
+                    )
     entries = [
         _mapping(fields["name"].where, fields | {"prompts": Node(fields["name"].where, tuple(prompts[key]))})
         for key, fields in classes.items()

@@ -29,7 +29,9 @@ _OURS_TO_THEIRS = [
     (r"^levels\.(\d)\.sides", rf"{_HEAD}.reg_preds.\1"),
     (r"^levels\.(\d)", rf"{_HEAD}.cls_contrasts.\1"),
 ]
-_KNOWN_UNUSED = re.compile(rf"num_batches_tracked$|^{_BACKBONE}\.(norm|head)\.|^backbone\.text_model\.")
+_KNOWN_UNUSED = re.compile(
+    rf"(num_batches_tracked|_struct_step)$|^{_BACKBONE}\.(norm|head)\.|^backbone\.text_model\."
+)
 
 
 def published_name(name: str) -> str:
@@ -42,7 +44,9 @@ def load_published(path: Path) -> CytoSpmNetwork:
     """Every tensor in use must be there with its exact shape. Others are only reported."""
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
-        theirs = {key.removeprefix("module."): value for key, value in content.get("state_dict", content).items()}
+        theirs = {
+            key.removeprefix("module."): value for key, value in content.get("state_dict", content).items()
+        }
     except Exception:  # unpickling fails in many ways, and none is a reason to load it unsafely
         raise ModelError(
             f"{path}: not a plain checkpoint of tensors. It is damaged, or would run code when loaded. "

@@ -42,7 +42,9 @@ class _Fuse(nn.Module):
         self.cv3 = _neck_unit(3 * width, width, 1, nn.ReLU)
 
     def forward(self, coarse: Tensor, same: Tensor, fine: Tensor) -> Tensor:
-        return self.cv3(torch.cat([self.upsample(coarse), self.cv1(same), self.downsample(self.cv2(fine))], 1))
+        return self.cv3(
+            torch.cat([self.upsample(coarse), self.cv1(same), self.downsample(self.cv2(fine))], 1)
+        )
 
 
 class _Residual(nn.Module):
@@ -145,7 +147,9 @@ def locations(height: int, width: int, device: torch.device) -> tuple[Tensor, Te
     centres, levels = [], []
     for level, stride in enumerate(STRIDES):
         rows, columns = (torch.arange(size // stride, device=device) + 0.5 for size in (height, width))
-        centres.append(torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], 2).flatten(0, 1) * stride)
+        centres.append(
+            torch.stack(torch.meshgrid(rows, columns, indexing="ij")[::-1], 2).flatten(0, 1) * stride
+        )
         levels.append(torch.full((len(centres[-1]),), level, device=device))
     level_of = torch.cat(levels)
     return torch.cat(centres), torch.tensor(STRIDES, device=device)[level_of, None].float(), level_of

@@ -17,7 +17,10 @@ MIN_OBJECTNESS = 0.15
 
 _WIDTHS = (64, 128, 256)
 _RING_RADII_PX = ((0, 5, 11), (0, 12), (0, 24))
-"""Where each level is sampled. Averaging round a ring sees nucleus, rim and cytoplasm apart, at any rotation."""
+"""Where each level is sampled.
+
+Averaging round a ring sees nucleus, rim and cytoplasm apart, at any rotation.
+"""
 _RING_POINTS = 6
 DESCRIPTION_CHANNELS = sum(width * len(radii) for width, radii in zip(_WIDTHS, _RING_RADII_PX, strict=True))
 
@@ -43,9 +46,14 @@ class LiteNetwork(nn.Module):
         self.predict.bias = nn.Parameter(torch.tensor([-3.0, 0, 0, math.log(20), math.log(20)]))
         self.standardise = nn.BatchNorm1d(DESCRIPTION_CHANNELS, affine=False, momentum=0.03)
         self.matched = nn.Sequential(
-            nn.Dropout(0.15), nn.Linear(DESCRIPTION_CHANNELS, 384), nn.ReLU(), nn.Linear(384, MATCHED_CHANNELS)
+            nn.Dropout(0.15),
+            nn.Linear(DESCRIPTION_CHANNELS, 384),
+            nn.ReLU(),
+            nn.Linear(384, MATCHED_CHANNELS),
         )
         self.general = nn.Linear(DESCRIPTION_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
+        self.objectness_calibration: Tensor
+        self.register_buffer("objectness_calibration", torch.tensor([1.0, 0.0]))
 
     def dense(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
         """The trunk's levels, and maps of objectness logit, centre offset (x, y) and log size (w, h)."""
@@ -53,7 +61,9 @@ class LiteNetwork(nn.Module):
         levels = []
         for stage in self.trunk:
             levels.append(x := stage(x))
-        x = self.mix_8(self.from_8(levels[1]) + functional.interpolate(self.from_16(levels[2]), scale_factor=2.0))
+        x = self.mix_8(
+            self.from_8(levels[1]) + functional.interpolate(self.from_16(levels[2]), scale_factor=2.0)
+        )
         x = self.mix_4(self.from_4(levels[0]) + functional.interpolate(x, scale_factor=2.0))
         return levels, self.predict(x).float()
 
@@ -62,19 +72,19 @@ class LiteNetwork(nn.Module):
         angles = torch.arange(_RING_POINTS, device=centres.device) * (2 * math.pi / _RING_POINTS)
         ring = torch.stack([angles.cos(), angles.sin()], dim=1)
         rows = []
-        for index in range(len(levels[0])):
+        for index, own_levels in enumerate(zip(*(level.split(1) for level in levels), strict=True)):
             points = centres[image == index][:, None]
             parts = []
-            for depth, (level, radii) in enumerate(zip(levels, _RING_RADII_PX, strict=True)):
-                extent = torch.tensor([level.shape[3], level.shape[2]], device=centres.device)
-                for radius in radii:
-                    # A padded strided convolution centres its cell i on pixel i * stride.
-                    cells = ((points + radius * ring if radius else points) - 0.5) / (STRIDE << depth)
-                    grid = ((cells + 0.5) / extent * 2 - 1)[None]
-                    samples = functional.grid_sample(
-                        level[index : index + 1].float(), grid, padding_mode="border", align_corners=False
-                    )
-                    parts.append(samples[0].mean(dim=2).T)
+            for depth, (level, radii) in enumerate(zip(own_levels, _RING_RADII_PX, strict=True)):
+                extent = torch.stack([centres.new_ones(()) * level.shape[axis] for axis in (3, 2)])
+                offsets = torch.cat([radius * ring if radius else ring[:1] * 0 for radius in radii])
+                # A padded strided convolution centres its cell i on pixel i * stride.
+                grid = ((points + offsets - 0.5) / (STRIDE << depth) + 0.5) / extent * 2 - 1
+                samples = functional.grid_sample(
+                    level.float(), grid[None], padding_mode="border", align_corners=False
+                )
+                counts = [_RING_POINTS if radius else 1 for radius in radii]
+                parts += [group.mean(dim=2).T for group in samples[0].split(counts, dim=2)]
             rows.append(torch.cat(parts, dim=1))
         return torch.cat(rows)
 
@@ -84,13 +94,14 @@ class LiteNetwork(nn.Module):
 
     def forward(self, pixels: Tensor) -> Proposals:
         levels, maps = self.dense(pixels)
-        image, location, box, objectness = find_peaks(maps)
+        image, location, box, logit = find_peaks(maps)
+        objectness = (logit * self.objectness_calibration[0] + self.objectness_calibration[1]).sigmoid()
         feature = self.feature(self.describe(levels, image, (box[:, :2] + box[:, 2:]) / 2))
         return Proposals(image, location, torch.zeros_like(image), box, objectness, feature)
 
 
 def find_peaks(maps: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Image, location, box and objectness of every local maximum. There is no cap on their number."""
+    """Image, location, box and logit of every local maximum. There is no cap on their number."""
     logit = maps[:, :1]
     floor = math.log(MIN_OBJECTNESS / (1 - MIN_OBJECTNESS))
     is_peak = (logit == functional.max_pool2d(logit, 3, stride=1, padding=1)) & (logit >= floor)
@@ -99,4 +110,4 @@ def find_peaks(maps: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     centre = (torch.stack([column, row], dim=1) + 0.5 + values[:, 1:3]) * STRIDE
     half = values[:, 3:].clamp(1.5, 5).exp() / 2
     box = torch.cat([centre - half, centre + half], dim=1)
-    return image, row * maps.shape[3] + column, box, values[:, 0].sigmoid()
+    return image, row * maps.shape[3] + column, box, values[:, 0]

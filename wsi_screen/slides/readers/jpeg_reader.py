@@ -85,7 +85,13 @@ class JpegReader(Reader):
         page = self._pages[0]
         row, column = divmod(int(np.argmax(page.databytecounts)), -(-page.imagewidth // page.tilewidth))
         x, y = column * page.tilewidth, row * page.tilelength
-        window = (0, x, y, min(page.tilewidth, page.imagewidth - x), min(page.tilelength, page.imagelength - y))
+        window = (
+            0,
+            x,
+            y,
+            min(page.tilewidth, page.imagewidth - x),
+            min(page.tilelength, page.imagelength - y),
+        )
         difference = self.read(*window, 0).astype(np.int16) - self._reference.read(*window, 0)
         if np.abs(difference).mean() > _AGREEMENT_GREY_LEVELS:
             raise ValueError("direct decoding disagrees with the reference reader")

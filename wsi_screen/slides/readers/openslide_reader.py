@@ -26,7 +26,9 @@ class OpenSlideReader(Reader):
         self.bounds_offset_px = (x, y)
         self._downsamples = slide.level_downsamples
         scales = [level_of(*size, *slide.dimensions).downsample for size in slide.level_dimensions]
-        self.levels = [Level(scale, max(1, int(width / scale)), max(1, int(height / scale))) for scale in scales]
+        self.levels = [
+            Level(scale, max(1, int(width / scale)), max(1, int(height / scale))) for scale in scales
+        ]
 
     def read(self, level: int, x: int, y: int, width: int, height: int, plane: int) -> np.ndarray:
         left, top = self.bounds_offset_px

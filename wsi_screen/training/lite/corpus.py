@@ -5,11 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
+from wsi_screen.datasets.classes import Classes
 from wsi_screen.datasets.formats import read_dataset
 from wsi_screen.datasets.images import LabelledImage
 from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.errors import UsageError
-from wsi_screen.training.classes import Classes
 from wsi_screen.training.lite import augment
 from wsi_screen.training.lite.cells import UNLABELLED, Field
 from wsi_screen.training.lite.fields import drawn_field, random_fields, real_field
@@ -34,7 +34,9 @@ class _Pool:
         self.fields, self.weight = fields, weight
         self._by_label: dict[int, list[tuple[Field, int]]] = defaultdict(list)
         for field in fields:
-            for index in np.flatnonzero((field.cells["presence"] == 1) & (field.cells["label"] != UNLABELLED)):
+            for index in np.flatnonzero(
+                (field.cells["presence"] == 1) & (field.cells["label"] != UNLABELLED)
+            ):
                 self._by_label[int(field.cells["label"][index])].append((field, int(index)))
         self._odds = np.sqrt([len(cells) for cells in self._by_label.values()])
 
@@ -130,8 +132,8 @@ class Corpus:
 
     def _field(self, image: LabelledImage, number: int, mpp: float, teacher: LiteNetwork | None) -> Field:
         source = self._recipe.data[number]
-        labels = self._classes.of(image, source)
+        labels = self._classes.of(image, source.rename)
         labels[np.isin(labels, self.hidden)] = UNLABELLED
-        field = real_field(image, labels, mpp, complete=source.complete, teacher=teacher)
+        field = real_field(image, labels, mpp, source, teacher)
         field.cells["source"][len(labels) :] = number  # a hidden cell stays out of these beliefs too
         return field

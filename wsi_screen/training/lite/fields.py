@@ -1,24 +1,22 @@
-"""Real and drawn images as training fields: labels, pseudo-labels, doubts and measured morphology."""
+"""Real and drawn images as training fields: labels, pseudo-labels and measured morphology."""
 
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 from scipy.spatial import KDTree
 
 from wsi_screen.datasets.images import LabelledImage
-from wsi_screen.detector.networks.lite import LiteNetwork, find_peaks
+from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.slides.opening import open_slide
-from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.synthetic import canvas
 from wsi_screen.synthetic.scenes import draw_scene
-from wsi_screen.training.blobs import find_blobs, optical_density
+from wsi_screen.training.blobs import optical_density
 from wsi_screen.training.lite import morphology
 from wsi_screen.training.lite.cells import Field, columns, new_cells, set_traits
+from wsi_screen.training.lite.pseudo_labels import with_unlabelled
 from wsi_screen.training.recipe import Source
 
 _SLIDE_FIELD_UM = 192
-_TEACHER_IS_SURE = 0.5
 _MEASURED_UNLABELLED_PER_FIELD = 40
 _MEASURED_PER_SCENE = 8
 
@@ -33,7 +31,7 @@ def random_fields(source: Source, rng: np.random.Generator) -> Iterator[Labelled
 
 
 def real_field(
-    image: LabelledImage, labels: np.ndarray, mpp: float, *, complete: bool, teacher: LiteNetwork | None
+    image: LabelledImage, labels: np.ndarray, mpp: float, source: Source, teacher: LiteNetwork | None
 ) -> Field:
     """The labelled cells come first, in the image's order."""
     zoom = image.zoom_to(mpp)
@@ -44,15 +42,10 @@ def real_field(
     density = np.pad(optical_density(pixels), [(morphology.REACH,) * 2] * 2 + [(0, 0)], mode="reflect")
     _measure(cells, np.arange(len(cells)), density, mpp, boxes_are_drawn=True)
     cells["size"][cells["size"].min(axis=1) == 0] = 10 / mpp  # a point whose nucleus could not be outlined
-    labelled = len(cells)
-    if not complete and teacher:
-        cells = _joined(cells, _teacher_cells(teacher, pixels), mpp)
+    if not source.complete:
+        labelled, cells = len(cells), with_unlabelled(cells, pixels, mpp, source, teacher)
         sure = labelled + np.flatnonzero(cells["presence"][labelled:] == 1)
         _measure(cells, sure[:_MEASURED_UNLABELLED_PER_FIELD], density, mpp, boxes_are_drawn=False)
-    if not complete:
-        # A teacher's misses must not become lessons, so the clearer blobs stay in doubt even then.
-        blobs = find_blobs(pixels, mpp, 0.11 if teacher else 0.06)
-        cells = _joined(cells, new_cells(blobs[:, :2], blobs[:, 2:], np.nan), mpp)
     return Field(pixels, cells)
 
 
@@ -65,13 +58,20 @@ def drawn_field(side: int, rng: np.random.Generator) -> Field:
     for index, cell in enumerate(scene.cells):
         cells["size"][index] = morphology.box_size(cell.nucleus, cell.body, canvas.MPP)
         (left, top), look = cell.corner, cell.look
-        if index not in measured or cell.nucleus.sum() < 10 or not 6 < min(cell.centre) <= max(cell.centre) < side - 6:
+        if (
+            index not in measured
+            or cell.nucleus.sum() < 10
+            or not 6 < min(cell.centre) <= max(cell.centre) < side - 6
+        ):
             continue
         rows, cols = (np.arange(start, start + len(cell.body)).clip(0, side - 1) for start in (top, left))
         traits = morphology.measure(density[np.ix_(rows, cols)], cell.nucleus, cell.body, canvas.MPP)
         if not look.cell_um:  # in a sheet, a cell has no outline of its own
             traits = {k: v for k, v in traits.items() if k not in ("cell_um", "nc_ratio", "eccentricity")}
-        flags = {name: float(getattr(look, name) > 0) for name in ("nucleoli", "groove", "inclusion", "spindle", "polygonal")}
+        flags = {
+            name: float(getattr(look, name) > 0)
+            for name in ("nucleoli", "groove", "inclusion", "spindle", "polygonal")
+        }
         set_traits(cells, index, traits | flags | {"crowding": crowding[index], "red_cell": 0, "debris": 0})
     decoys = []
     for places, is_red in ((scene.red_cells[:3], 1), (scene.debris[:2], 0)):
@@ -80,7 +80,9 @@ def drawn_field(side: int, rng: np.random.Generator) -> Field:
     return Field(scene.pixels, np.concatenate([cells, *decoys]))
 
 
-def _measure(cells: np.ndarray, chosen: np.ndarray, density: np.ndarray, mpp: float, *, boxes_are_drawn: bool) -> None:
+def _measure(
+    cells: np.ndarray, chosen: np.ndarray, density: np.ndarray, mpp: float, *, boxes_are_drawn: bool
+) -> None:
     crowding, nearest, room = _neighbourhood(cells["centre"], mpp)
     for index in chosen:
         left, top = np.round(cells["centre"][index]).astype(int).clip(0)
@@ -89,14 +91,21 @@ def _measure(cells: np.ndarray, chosen: np.ndarray, density: np.ndarray, mpp: fl
             continue
         size = cells["size"][index]
         is_boxed = boxes_are_drawn and size.min() > 0
-        masks = morphology.outline_in_box(patch, size) if is_boxed else morphology.outline_at_point(patch, room[index])
+        masks = (
+            morphology.outline_in_box(patch, size)
+            if is_boxed
+            else morphology.outline_at_point(patch, room[index])
+        )
         if masks is None:
             continue
         traits = morphology.measure(patch, *masks, mpp)
         if not is_boxed:
             del traits["eccentricity"]  # the outline was grown evenly round the nucleus
             shares_a_cell = nearest[index] * mpp < 1.25 * traits["nucleus_um"] and traits["nc_ratio"] < 0.3
-            traits |= {"crowding": crowding[index], "multinucleated": float(shares_a_cell and boxes_are_drawn)}
+            traits |= {
+                "crowding": crowding[index],
+                "multinucleated": float(shares_a_cell and boxes_are_drawn),
+            }
         if size.min() == 0:
             cells["size"][index] = morphology.box_size(*masks, mpp)
         set_traits(cells, index, traits | {"red_cell": 0, "debris": 0})
@@ -106,26 +115,3 @@ def _neighbourhood(centres: np.ndarray, mpp: float) -> tuple[np.ndarray, np.ndar
     """Neighbours within 18 µm, the distance to the nearest, and the room that the crowd leaves a cell."""
     distances = KDTree(centres).query(centres, k=8)[0][:, 1:]
     return (distances * mpp < 18).sum(axis=1), distances[:, 0], 0.6 * distances[:, 3]
-
-
-def _joined(cells: np.ndarray, more: np.ndarray, mpp: float) -> np.ndarray:
-    """`cells`, and those of `more` that are not the same cell again."""
-    if len(cells) and len(more):
-        distance, nearest = KDTree(cells["centre"]).query(more["centre"])
-        more = more[distance > np.maximum(4 / mpp, 0.42 * cells["size"][nearest].mean(axis=1))]
-    return np.concatenate([cells, more])
-
-
-@torch.inference_mode()
-def _teacher_cells(teacher: LiteNetwork, pixels: np.ndarray) -> np.ndarray:
-    """Peaks of the teacher's objectness, averaged with that of the image turned half round."""
-    height, width = pixels.shape[:2]
-    padded = np.pad(pixels, [(0, -height % 16), (0, -width % 16), (0, 0)], constant_values=GLASS)
-    batch = torch.from_numpy(np.stack([padded, padded[::-1, ::-1]])).to(teacher.predict.weight.device)
-    maps = teacher.dense(batch)[1].cpu()
-    maps[0, 0] = (maps[0, 0] + maps[1, 0].flip(0, 1)) / 2
-    _, _, boxes, objectness = (tensor.numpy() for tensor in find_peaks(maps[:1]))
-    presence = np.where(objectness >= _TEACHER_IS_SURE, 1, np.nan)
-    cells = new_cells((boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2], presence)
-    cells = cells[(cells["centre"] < (width, height)).all(axis=1)]
-    return cells[np.random.default_rng(0).permutation(len(cells))]

@@ -20,6 +20,11 @@ _PROMPTS_PER_CLASS = 16
 _TEXT_NOISE = 0.012
 """Per component of a unit embedding: about the distance between two spellings of a phrase."""
 _BELIEF_WEIGHT = 0.35
+_TRUTH_RANGE = (0.04, 0.8)
+"""A prototype adds up its prompts.
+
+Bounding their logits keeps one very true prompt from excusing a false one.
+"""
 
 
 def names_of(cell_class: CellClass) -> list[str]:
@@ -27,13 +32,19 @@ def names_of(cell_class: CellClass) -> list[str]:
 
 
 class Language(nn.Module):
-    def __init__(self, classes: tuple[CellClass, ...], corpus: Corpus, encoder: str, settings: SpmSettings) -> None:
+    def __init__(
+        self, classes: tuple[CellClass, ...], corpus: Corpus, encoder: str, settings: SpmSettings
+    ) -> None:
         super().__init__()
         self._settings, self._lexicon = settings, Lexicon()
         self._labels = np.array(corpus.labels)
         self._beliefs = corpus.beliefs[:, corpus.labels]
         trained = [classes[label] for label in corpus.labels]
-        texts = [*self._lexicon.texts, *self._lexicon.silent, *(t for c in trained for t in (*names_of(c), *c.prompts))]
+        texts = [
+            *self._lexicon.texts,
+            *self._lexicon.silent,
+            *(t for c in trained for t in (*names_of(c), *c.prompts)),
+        ]
         row_of = {text: row for row, text in enumerate(texts)}
         self._names = [[row_of[text] for text in names_of(c)] for c in trained]
         self._prompts = [[row_of[text] for text in c.prompts] for c in trained]
@@ -55,14 +66,18 @@ class Language(nn.Module):
         return tensors | {"scale": np.ones(1, np.float32), "bias": self.bias.detach().cpu().numpy()}
 
     def batch(self, cells: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Targets for `cells`, and this step's wording: one of each class's names, and some of its prompts."""
+        """Targets for `cells`, and this step's wording: one name and some prompts of each class."""
         names = np.array([rows[0] if rng.random() < 0.5 else rng.choice(rows) for rows in self._names])
         prompts = np.full((len(names), _PROMPTS_PER_CLASS), -1)
         for number, rows in enumerate(self._prompts):
-            chosen = rng.permutation(rows)[: rng.integers(8, _PROMPTS_PER_CLASS + 1)] if rows else names[[number]]
+            chosen = (
+                rng.permutation(rows)[: rng.integers(8, _PROMPTS_PER_CLASS + 1)] if rows else names[[number]]
+            )
             prompts[number, : len(chosen)] = chosen
         is_labelled = (cells["label"] != UNLABELLED)[:, None]
-        targets = np.where(is_labelled, cells["label"][:, None] == self._labels, self._beliefs[cells["source"]])
+        targets = np.where(
+            is_labelled, cells["label"][:, None] == self._labels, self._beliefs[cells["source"]]
+        )
         phrases = rng.choice(len(self._lexicon.texts), _PHRASES_PER_STEP, p=self._lexicon.odds)
         return {
             "names": names,
@@ -81,6 +96,7 @@ class Language(nn.Module):
         bank = PromptBank(names, prompts, batch["prompts"] >= 0, self._settings)
         logits = bank.match(bank.vectors @ matched.T).total(self._settings, ramp=ramp).T + self.bias
         truth = self._lexicon.truth(batch["traits"], batch["meanings"])
+        truth = _TRUTH_RANGE[0] + truth * (_TRUTH_RANGE[1] - _TRUTH_RANGE[0])
         return {
             "class": 6 * _masked_bce(logits, batch["class_targets"], batch["class_weights"]),
             "phrase": 3 * _masked_bce(matched @ self._vectors(batch["phrases"]).T, truth, truth.new_ones(1)),

@@ -52,17 +52,29 @@ class Lexicon:
 
     def _simple_phrases(self, concept: dict) -> list[str]:
         texts = [text for pattern in concept.get("phrases", []) for text in expand(pattern)]
-        for word, noun in itertools.product(concept.get("words", []), self._nouns.get(concept.get("noun"), [])):
-            texts += [f"{word} {noun}", f"the {noun} {'are' if noun.endswith(('i', 's')) and noun != 'nucleus' else 'is'} {word}"]
+        for word, noun in itertools.product(
+            concept.get("words", []), self._nouns.get(concept.get("noun"), [])
+        ):
+            texts += [
+                f"{word} {noun}",
+                f"the {noun} {'are' if noun.endswith(('i', 's')) and noun != 'nucleus' else 'is'} {word}",
+            ]
             if concept["noun"] != "cell":
                 texts.append(f"cell with {word} {noun}")
         return texts
 
-    def _compounds(self, first: int, second: int, simple: list[list[str]], rng: np.random.Generator) -> list[str]:
+    def _compounds(
+        self, first: int, second: int, simple: list[list[str]], rng: np.random.Generator
+    ) -> list[str]:
         a, b = self._concepts[first], self._concepts[second]
         if "noun" in a and a["noun"] == b.get("noun"):
             nouns = self._nouns[a["noun"]]
-            return [f"{rng.choice(a['words'])} {rng.choice(b['words'])} {rng.choice(nouns)}" for _ in range(6)]
-        plain = [[text for text in simple[k] if not text.startswith(("the ", "cell with"))] for k in (first, second)]
+            return [
+                f"{rng.choice(a['words'])} {rng.choice(b['words'])} {rng.choice(nouns)}" for _ in range(6)
+            ]
+        plain = [
+            [text for text in simple[k] if not text.startswith(("the ", "cell with"))]
+            for k in (first, second)
+        ]
         joint = rng.choice([" with ", " with a ", " and ", ", "])
         return [f"{rng.choice(plain[0])}{joint}{rng.choice(plain[1])}"]

@@ -20,7 +20,9 @@ def _described(crops: list[Field], rng: np.random.Generator) -> tuple[np.ndarray
     """The cells that have something to teach the embedding, and the crop of each."""
     chosen = []
     for crop in crops:
-        cells = crop.cells[((crop.cells["centre"] > 3) & (crop.cells["centre"] < len(crop.pixels) - 3)).all(axis=1)]
+        cells = crop.cells[
+            ((crop.cells["centre"] > 3) & (crop.cells["centre"] < len(crop.pixels) - 3)).all(axis=1)
+        ]
         known = (cells["label"] != UNLABELLED) | ~np.isnan(cells["traits"]).all(axis=1)
         believed = rng.permutation(np.flatnonzero(~known & (cells["source"] >= 0)))[:_UNMEASURED_PER_CROP]
         chosen.append(np.concatenate([cells[known], cells[believed]]))
@@ -72,7 +74,9 @@ class DetectTask(Task):
 class PolishTask(Task):
     """A step costs a hundredth of one on pixels, so the adapter can meet every phrase many times."""
 
-    def __init__(self, network: LiteNetwork, language: Language, corpus: Corpus, crops: int, seed: int) -> None:
+    def __init__(
+        self, network: LiteNetwork, language: Language, corpus: Corpus, crops: int, seed: int
+    ) -> None:
         super().__init__()
         self.matched, self.language = network.matched, language
         rng, device = np.random.default_rng(seed), network.predict.weight.device
@@ -100,7 +104,10 @@ class PolishTask(Task):
         """Principal components, half whitened: full whitening would raise noise to the level of signal."""
         described = torch.from_numpy(self._descriptions[self._cells["presence"] != 0])
         variances, directions = torch.linalg.eigh(described.T.cov())
-        variances, directions = variances[-GENERAL_CHANNELS:].flip(0), directions[:, -GENERAL_CHANNELS:].flip(1)
+        variances, directions = (
+            variances[-GENERAL_CHANNELS:].flip(0),
+            directions[:, -GENERAL_CHANNELS:].flip(1),
+        )
         weight = (directions * variances.clamp(min=1e-3) ** -0.25).T
         network.general.weight.copy_(weight)
         network.general.bias.copy_(-weight @ described.mean(0))

@@ -10,28 +10,30 @@ from wsi_screen.detector.head import ModelSpec
 from wsi_screen.detector.model import save_model
 from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.errors import UsageError
-from wsi_screen.training.classes import Classes
+from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.language import Language, names_of
 from wsi_screen.training.lite.tasks import DetectTask, PolishTask
-from wsi_screen.training.loop import Process, fit
+from wsi_screen.training.loop import Process, fit, new_network
 from wsi_screen.training.recipe import Recipe
 
 _POLISH_BATCH = 384
 
 
 def train_lite(recipe: Recipe, process: Process) -> None:
-    classes, mpp, encoder = Classes(recipe), recipe.mpp or 0.5, recipe.text_encoder or "minilm"
+    classes, mpp, encoder = recipe.classes(), recipe.mpp or 0.5, recipe.text_encoder or "minilm"
     teacher = _load(recipe.teacher)[0].to(process.device) if recipe.teacher else None
     corpus = Corpus(recipe, classes, mpp, teacher)
     torch.manual_seed(recipe.seed)
     language = Language(classes.vocabulary.classes, corpus, encoder, recipe.spm)
     if recipe.start_from in ("imagenet", "random"):
-        network = LiteNetwork(pretrained=recipe.start_from == "imagenet")
+        network = new_network(LiteNetwork, recipe.start_from)
     else:
         network, head = _load(recipe.start_from)
         if head["adapter_in"].shape == language.adapter["adapter_in"].shape:
-            language.adapter.load_state_dict({name: torch.from_numpy(head[name]) for name in language.adapter})
+            language.adapter.load_state_dict(
+                {name: torch.from_numpy(head[name]) for name in language.adapter}
+            )
 
     steps = recipe.steps or max(1, recipe.epochs * corpus.image_count // recipe.batch)
     task = DetectTask(network, language, corpus, recipe.trunk_rate_share)
@@ -39,21 +41,46 @@ def train_lite(recipe: Recipe, process: Process) -> None:
     if process.rank:
         return
     polish = PolishTask(network, language, corpus, recipe.polish_crops, recipe.seed)
-    changes = {"batch": _POLISH_BATCH, "structural_warmup_steps": 0, "checkpoint_every": 500, "mixed_precision": False}
-    fit(polish, recipe.model_copy(update=changes), recipe.polish_steps, recipe.checkpoints / "polish.pt", Process(process.device))
+    changes = {
+        "batch": _POLISH_BATCH,
+        "structural_warmup_steps": 0,
+        "checkpoint_every": 500,
+        "mixed_precision": False,
+    }
+    fit(
+        polish,
+        recipe.model_copy(update=changes),
+        recipe.polish_steps,
+        recipe.checkpoints / "polish.pt",
+        Process(process.device),
+    )
     polish.fit_general(network.cpu())
 
     trained = tuple(text for label in corpus.labels for text in names_of(classes.vocabulary.classes[label]))
     spec = ModelSpec(
-        recipe.out.name, "lite", encoder, mpp, tile=1024, margin=48, nms_iou=0.4, min_score=0.3, calibrated=False
+        recipe.out.name,
+        "lite",
+        encoder,
+        mpp,
+        tile=1024,
+        margin=48,
+        nms_iou=0.4,
+        min_score=0.3,
+        calibrated=False,
     )
     spec = replace(spec, spm=recipe.spm, trained_texts=trained)
     weights = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
-    model = save_model(recipe.out, spec, weights, language.tensors())
-    from wsi_screen.training.lite.calibration import calibrate
-
-    spec, head = calibrate(model, classes, corpus, str(process.device))
-    save_model(recipe.out, spec, weights, head)
+    weights["objectness_calibration"], head = np.array([1, 0], np.float32), language.tensors()
+    raw = save_model(recipe.checkpoints / "uncalibrated", spec, weights, head)
+    fitted = calibrate(raw, classes, corpus, str(process.device))
+    weights["objectness_calibration"][:] = fitted.objectness
+    gain, offset = map(float, fitted.classes)
+    save_model(
+        recipe.out,
+        fitted.spec,
+        weights,
+        head | {"scale": head["scale"] * gain, "bias": head["bias"] * gain + offset},
+    )
 
 
 def _load(name: str) -> tuple[LiteNetwork, dict[str, np.ndarray]]:

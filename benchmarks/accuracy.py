@@ -1,0 +1,200 @@
+"""lite's accuracy on real cells that it never trained on. docs/accuracy.md explains each measure.
+
+python -m benchmarks.accuracy [--model lite] [MEASURE...]
+python -m benchmarks.accuracy --model runs/lite-held-out held_out
+"""
+
+import argparse
+import os
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.labelled_cells import LabelledCells, few_shot
+from wsi_screen.common.regions import Regions, centres
+from wsi_screen.datasets.classes import Classes
+from wsi_screen.datasets.formats import read_dataset
+from wsi_screen.detector.catalog import find_model
+from wsi_screen.evaluation.fields import EncodedImage, ImageEncoder
+from wsi_screen.evaluation.metrics import Boxes, auroc, centre_ap
+from wsi_screen.evaluation.protocol import measure
+from wsi_screen.jobs.evaluate import ablated
+from wsi_screen.screening.scoring import Scorer
+from wsi_screen.vocabulary.loading import load_vocabulary
+
+DRAWS = 20
+ABLATIONS = [["name"], ["name", "prototype"], ["name", "max"], ["name", "prototype", "max"]]
+
+
+class Measures:
+    def __init__(self, model: str, data: Path) -> None:
+        self._model, self._data = find_model(model), data
+        self._encoder = ImageEncoder(self._model)
+
+    def cric(self) -> None:
+        figures = self._ap(self._cric, "cervical")
+        for name, entry in (figures["groups"] | figures["classes"]).items():
+            print(f"CRIC val AP, {name}: {entry['AP']:.3f} ({entry['cells']} cells)")
+        print(f"CRIC val mean AP: {figures['mean']['AP']:.3f}")
+
+    def leukocytes(self) -> None:
+        cells, scorer = LabelledCells(self._blood), self._scorer("leukocytes")
+        names = sorted(set(cells.labels))
+        scores = cells.values(scorer.scores)[:, [scorer.vocabulary.index_of(name) for name in names]]
+        right = (np.array(names)[scores.argmax(axis=1)] == cells.labels) & cells.found
+        accuracy = np.mean([right[cells.labels == name].mean() for name in names])
+        print(f"blood-pbc val balanced accuracy: {accuracy:.3f} ({len(right)} cells)")
+        classes = self._ap(self._bal, "leukocytes")["classes"]
+        del classes["Eosinophil"]  # there is only one
+        each = ", ".join(f"{name} {entry['AP50']:.2f} ({entry['cells']})" for name, entry in classes.items())
+        print(f"bal-equine val AP50: {np.mean([entry['AP50'] for entry in classes.values()]):.3f}; {each}")
+
+    def proposals(self) -> None:
+        fields = self._encode("measure-only/thyroid-fna/nuclei.json")
+        truth = [Boxes(f.image.boxes, *[np.ones(len(f.image.boxes))] * 2) for f in fields]
+        ap = centre_ap([_proposals(f) for f in fields], truth, [5 / f.image.mpp for f in fields])
+        print(f"thyroid-fna class-agnostic AP: {ap:.3f} ({sum(len(t.box) for t in truth)} nuclei)")
+        held, detections = [], 0
+        for field in self._cytocrowd:
+            points, boxes = centres(_proposals(field).box)[None], field.image.boxes[:, None]
+            held += ((points >= boxes[..., :2]) & (points <= boxes[..., 2:])).all(axis=2).any(axis=1).tolist()
+            detections += points.shape[1]
+        print(f"cytocrowd boxes holding a centre: {np.mean(held):.3f} ({len(held)} boxes)", end=", ")
+        print(f"at {detections / len(held):.2f} stored cells per box")
+
+    def urinary(self) -> None:
+        cells, scorer = LabelledCells(self._cric), self._scorer("urinary")
+        scores, is_abnormal = (
+            cells.values(scorer.scores),
+            np.array([c.role == "abnormal" for c in scorer.classes]),
+        )
+        called = is_abnormal[scores.argmax(axis=1)] & (scores.max(axis=1) >= self._model.spec.min_score)
+        for group in (["NILM"], ["HSIL", "ASC-H"]):
+            own = called[np.isin(cells.labels, group)]
+            print(
+                f"urinary bank, CRIC val {' and '.join(group)} called abnormal: "
+                f"{own.mean():.3f} ({len(own)} cells)"
+            )
+
+    def endocervical(self) -> None:
+        cells, scorer = LabelledCells(self._cytocrowd), self._scorer("cervical")
+        scores = cells.values(scorer.scores)[:, scorer.vocabulary.index_of("Endocervical cell")]
+        is_one = cells.labels == "endocervical cell"
+        print(
+            "cytocrowd endocervical, text-only AUROC: "
+            f"{auroc(scores, is_one):.3f} ({is_one.sum()} of {len(is_one)})"
+        )
+
+    def examples(self) -> None:
+        cells, rng = LabelledCells(self._cric), np.random.default_rng(0)
+        embeddings, is_abnormal = cells.values(Regions.features), cells.labels != "NILM"
+        objectness = cells.values(lambda regions: regions.objectness[:, None])[:, 0]
+        background = np.concatenate([regions.features() for f in self._cric for _, regions in f.tiles])
+        figures = []
+        for _ in range(DRAWS):
+            scores, others = few_shot(embeddings, is_abnormal.astype(int), cells.found, background, rng)
+            figures.append(auroc((scores[:, 1] * objectness)[others], is_abnormal[others]))
+        print(f"CRIC val, 5 + 5 examples and no text, AUROC: {np.mean(figures):.3f} ({others.sum()} cells)")
+
+    def crops(self) -> None:
+        files = sorted((self._data / "measure-only/cervical-crops").glob("*/*.jpg"))
+        labels = np.unique([file.parent.name for file in files], return_inverse=True)[1]
+        embeddings, rng, figures = self._at_centres(files), np.random.default_rng(0), []
+        for _ in range(DRAWS):
+            scores, others = few_shot(embeddings, labels, np.ones(len(labels), bool), embeddings, rng)
+            figures.append(np.mean((scores.argmax(axis=1) == labels)[others]))  # the classes are of one size
+        print(
+            "cervical-crops, 5 examples each, balanced accuracy: "
+            f"{np.mean(figures):.3f} ({others.sum()} crops)"
+        )
+
+    def held_out(self) -> None:
+        """Meaningful only for a model whose training hid these classes."""
+        cric, blood, bal = (LabelledCells(fields) for fields in (self._cric, self._blood, self._bal))
+        cases = [(cric, "cervical", "LSIL"), (cric, "cervical", "HSIL"), (blood, "leukocytes", "lymphocyte")]
+        cases += [(blood, "leukocytes", "eosinophil"), (bal, "leukocytes", "macrophage")]
+        print(
+            "held out:",
+            ", ".join(f"{label} ({(c.labels == label).sum()} of {len(c.labels)})" for c, _, label in cases),
+        )
+        for terms in ABLATIONS:
+            figures = []
+            for cells, bank, label in cases:
+                scorer = Scorer(ablated(self._model.head, terms), load_vocabulary(bank))
+                index = scorer.vocabulary.index_of(label)
+                if scorer.trust[index] != "text-only":
+                    raise SystemExit(
+                        f"This model was trained on {label}. Train pipelines/lite-held-out.yaml."
+                    )
+                figures.append(auroc(cells.values(scorer.scores)[:, index], cells.labels == label))
+            print(
+                f"{' + '.join(terms)}: mean AUROC {np.mean(figures):.3f};",
+                ", ".join(f"{f:.2f}" for f in figures),
+            )
+
+    @cached_property
+    def _cric(self) -> list[EncodedImage]:
+        return self._encode("train/cric/val.csv", mpp=0.247)
+
+    @cached_property
+    def _blood(self) -> list[EncodedImage]:
+        return self._encode("train/blood-pbc/val.json")
+
+    @cached_property
+    def _bal(self) -> list[EncodedImage]:
+        return self._encode("train/bal-equine/val.json")
+
+    @cached_property
+    def _cytocrowd(self) -> list[EncodedImage]:
+        return self._encode("measure-only/cytocrowd/cells.json")
+
+    def _encode(self, labels: str, mpp: float | None = None) -> list[EncodedImage]:
+        return [self._encoder.tiled(image) for image in read_dataset(self._data / labels, mpp=mpp)]
+
+    def _scorer(self, bank: str) -> Scorer:
+        return Scorer(self._model.head, load_vocabulary(bank))
+
+    def _ap(self, fields: list[EncodedImage], bank: str) -> dict:
+        classes, encoded = Classes([load_vocabulary(bank)], "lite"), {f.image.path: f for f in fields}
+        return measure(
+            [f.image for f in fields], classes, self._scorer(bank), lambda image: encoded[image.path]
+        )
+
+    def _at_centres(self, files: list[Path]) -> np.ndarray:
+        """These crops have no pixel size and include organisms, so each is described at its centre."""
+        import torch
+
+        network, features = self._model.network(), []
+        for file in files:
+            pixels = cv2.imread(str(file), cv2.IMREAD_COLOR_RGB)
+            spare = np.maximum(192 - np.array(pixels.shape[:2]), 0)
+            pixels = np.pad(pixels, [*((s // 2, s - s // 2) for s in spare), (0, 0)], constant_values=242)
+            top, left = (np.array(pixels.shape[:2]) - 192) // 2
+            with torch.inference_mode():
+                levels = network.dense(torch.from_numpy(pixels[None, top : top + 192, left : left + 192]))[0]
+                features.append(
+                    network.feature(network.describe(levels, torch.zeros(1), torch.full((1, 2), 96.0)))
+                )
+        return torch.cat(features).numpy()
+
+
+def _proposals(field: EncodedImage) -> Boxes:
+    cells = field.cells(lambda regions: regions.objectness[:, None], 1)
+    return Boxes(cells.box_px, cells.best, cells.objectness)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="lite")
+    usual = ["cric", "leukocytes", "proposals", "urinary", "endocervical", "examples", "crops"]
+    parser.add_argument("measures", nargs="*", default=usual)
+    arguments = parser.parse_args()
+    measures = Measures(arguments.model, Path(os.environ["WSI_SCREEN_DATA"]))
+    for name in arguments.measures:
+        getattr(measures, name)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,12 @@
+# The bundled model: self-training from lite-bootstrap.yaml, with every label.
+extends: lite-bootstrap
+out: runs/lite
+start_from: runs/lite-bootstrap
+teacher: runs/lite-bootstrap
+hide: []
+seed: 1
+
+steps: 3400
+drawn_weight: 1.7
+polish_crops: 2400
+polish_steps: 3000

@@ -1,0 +1,68 @@
+"""These run when WSI_SCREEN_DATA names the folder that docs/accuracy.md describes."""
+
+import pytest
+
+import wsi_screen
+from tests.support import centres_of, qupath_features, rows_of, share_near
+
+SAME_CELLS = {
+    "scanned-at-20x.svs": None,
+    "vips-pyramid.tif": None,
+    "untiled-inch.tif": None,
+    "pyramid.ome.tif": None,
+    "z-stack.ome.tif": None,
+    "transparent-margin.tif": None,
+    "bounds-offset.scn": None,
+    "dicom": None,
+    "vips-default-resolution.tif": 0.2528,
+    "camera-field.jpg": 0.2528,
+    "../one-bad-tile.svs": None,
+}
+
+
+def screen(path, out, **options):
+    return wsi_screen.run(path, domain="serous", model="lite", out=out, min_score=0, report=False, **options)
+
+
+def centres_um(result):
+    return centres_of(rows_of(result.files["csv"])) * result.summary["slide"]["mpp"]
+
+
+@pytest.fixture(scope="module")
+def reference(data, tmp_path_factory):
+    return centres_um(
+        *screen(data / "formats/same-cells/reference.svs", tmp_path_factory.mktemp("reference"))
+    )
+
+
+@pytest.mark.parametrize(("name", "mpp"), SAME_CELLS.items())
+def test_each_format_gives_the_same_cells(data, reference, tmp_path, name, mpp):
+    path = data / "formats/same-cells" / name
+    if mpp:
+        assert "--mpp" in screen(path, tmp_path)[0].error
+    [result] = screen(path, tmp_path, mpp=mpp)
+    found = centres_um(result)
+    assert min(share_near(reference, found, 4), share_near(found, reference, 4)) >= 0.9
+    assert len(qupath_features(result.files["geojson"])) > 50
+
+
+def test_uncropped_coordinates_add_the_bounds_offset(data, tmp_path):
+    path = data / "formats/same-cells/bounds-offset.scn"
+    cropped, uncropped = (
+        centres_of(rows_of(screen(path, tmp_path, uncropped=u)[0].files["csv"])) for u in (False, True)
+    )
+    assert (uncropped - cropped).mean(axis=0) == pytest.approx([3000, 2000], abs=1)
+
+
+def test_foreign_files_are_screened_or_refused_with_a_cause(data, tmp_path):
+    results = screen([data / "formats/foreign", data / "formats/cut-off.svs"], tmp_path)
+    assert len(results) == 12 and "truncated" in results[-1].error
+    assert not [result.error for result in results if "Unexpected" in (result.error or "")]
+
+
+def test_accuracy_on_cric(data):
+    figures = wsi_screen.evaluate(data / "train/cric/val.csv", domain="cervical", model="lite", mpp=0.247)[
+        "base"
+    ]
+    assert figures["groups"]["Any labelled class"]["AP"] >= 0.80
+    assert figures["groups"]["Any abnormal class"]["AP"] >= 0.65

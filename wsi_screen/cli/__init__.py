@@ -1,0 +1,1 @@
+"""The command line. Results go to stdout; progress and notices to stderr."""

@@ -1,0 +1,102 @@
+"""The `vocab` and `models` commands."""
+
+import logging
+from typing import Annotated
+
+from typer import Argument, Typer
+
+from wsi_screen.cli import display, options
+from wsi_screen.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+vocab = Typer(no_args_is_help=True, rich_markup_mode=None, help="List, show and check vocabularies.")
+models = Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="List models, and fetch them for offline use."
+)
+
+Source = Annotated[str, Argument(metavar="NAME_OR_FILE")]
+
+
+@vocab.command("list")
+def list_banks() -> None:
+    """The built-in banks."""
+    from wsi_screen.vocabulary.loading import bank, bank_names
+
+    rows = [(b.name, len(b.classes), b.description, b.system or "") for b in map(bank, bank_names())]
+    display.table(["Name", "Classes", "For", "Reporting system"], rows, right=(1,))
+    display.say("Their prompts are model-written and have not been reviewed by a pathologist.")
+
+
+@vocab.command()
+def show(source: Source, domain: options.Domain = None) -> None:
+    """Print a vocabulary as it is understood, as YAML that you can edit."""
+    from wsi_screen.vocabulary.loading import load_vocabulary
+    from wsi_screen.vocabulary.writing import to_yaml
+
+    print(to_yaml(load_vocabulary(source, domain)), end="")
+
+
+@vocab.command()
+def check(source: Source, domain: options.Domain = None, model: options.Model = None) -> None:
+    """Check a vocabulary, and warn of classes that the model can hardly tell apart."""
+    from wsi_screen.detector.catalog import find_model
+    from wsi_screen.screening.likeness import confusable
+    from wsi_screen.screening.scoring import Scorer
+    from wsi_screen.vocabulary.loading import load_vocabulary
+
+    vocabulary = load_vocabulary(source, domain)
+    scorer = Scorer(find_model(model or "auto").head, vocabulary)
+    rows = [
+        (c.name, c.role, len(c.prompts), trust) for c, trust in zip(scorer.classes, scorer.trust, strict=True)
+    ]
+    display.table(["Class", "Role", "Prompts", f"Trust with {scorer.head.spec.name}"], rows, right=(2,))
+    for cell_class, trust in zip(scorer.classes, scorer.trust, strict=True):
+        if trust == "text-only" and not cell_class.prompts:
+            log.warning(
+                "%r has no prompts, and a name alone says little. Describe its morphology.", cell_class.name
+            )
+    for first, second, cosine in confusable(scorer):
+        log.warning(
+            "%r and %r can hardly be told apart (cosine %.2f). Add prompts on how they differ.",
+            first,
+            second,
+            cosine,
+        )
+
+
+@models.command("list")
+def list_models() -> None:
+    """The named models, and whether they are on this machine."""
+    from wsi_screen.common.paths import cache_folder
+    from wsi_screen.detector.catalog import cytospm_files
+    from wsi_screen.text import minilm
+
+    has_minilm = minilm.WEIGHTS.path.exists() and minilm.TOKENIZER.path.exists()
+    has_cytospm = all(file.path.exists() for file in cytospm_files())
+    rows = [
+        (
+            "lite",
+            "bundled" + ("" if has_minilm else "; new text needs 90 MB"),
+            "A small detector trained by this project",
+        ),
+        (
+            "cytospm",
+            "cached" if has_cytospm else "needs about 950 MB",
+            "The authors' checkpoint; GPL-3.0 assumed",
+        ),
+    ]
+    display.table(["Name", "State", "What it is"], rows)
+    display.say(f"Cache: {cache_folder()}")
+
+
+@models.command()
+def pull(name: Annotated[str, Argument(metavar="lite|cytospm")] = "cytospm") -> None:
+    """Download a model and its text encoder."""
+    from wsi_screen.detector.catalog import find_model
+    from wsi_screen.text.embedding import load_encoder
+
+    if name not in ("lite", "cytospm"):
+        raise UsageError(f"There is no model {name!r} to pull. Use lite or cytospm.")
+    load_encoder(find_model(name).head.spec.text_encoder)
+    display.say(f"{name} and its text encoder are ready for offline use.")

@@ -1,0 +1,188 @@
+"""The commands that work on slides and stores."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+import wsi_screen
+from wsi_screen.cli import display, options
+
+if TYPE_CHECKING:
+    from wsi_screen import SlideResult
+
+_OUT = Path("wsi-screen-out")
+
+
+def demo(out: options.Out = Path("wsi-screen-demo")) -> None:
+    """Draw a synthetic slide, screen it and requery it, offline."""
+    with display.Bars() as bars:
+        results = wsi_screen.demo(out, progress=bars)
+    for result in results:
+        _conclude([result])
+    display.say(f"\nEverything is in {out}. The slide is synthetic; open a report in a browser.")
+
+
+def run(
+    slides: Annotated[
+        list[Path], Argument(metavar="SLIDE_OR_FOLDER...", help="Slides, folders or a CSV manifest.")
+    ],
+    domain: options.Domain = None,
+    vocab: options.Vocab = None,
+    out: options.Out = _OUT,
+    model: options.Model = None,
+    mpp: options.Mpp = None,
+    model_mpp: options.ModelMpp = None,
+    roi: options.Roi = None,
+    plane: Annotated[
+        int | None, Option(metavar="N", help="A focal plane, from 0. Default: each tile's sharpest.")
+    ] = None,
+    no_icc: Annotated[bool, Option("--no-icc", help="Ignore the slide's colour profile.")] = False,
+    lossless: Annotated[
+        bool, Option("--lossless", help="Store features as float32, at four times the size.")
+    ] = False,
+    min_score: options.MinScore = None,
+    device: options.Device = None,
+    pipeline: Annotated[
+        str | None, Option(metavar="FILE", help="A preset: laptop, server, slurm, or your own.")
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    name: options.Name = None,
+    no_report: options.NoReport = False,
+    gzip: options.Gzip = False,
+    no_crop: options.NoCrop = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a store of another slide, model or setting.")
+    ] = False,
+) -> None:
+    """Encode slides and score them. Repeat the command to resume."""
+    with display.Bars() as bars:
+        results = wsi_screen.run(
+            slides,
+            domain=domain,
+            vocab=vocab,
+            out=out,
+            model=model,
+            mpp=mpp,
+            model_mpp=model_mpp,
+            roi=roi,
+            min_score=min_score,
+            device=device,
+            pipeline=pipeline,
+            workers=workers,
+            scheduler=scheduler,
+            name=name,
+            report=False if no_report else None,
+            overwrite=overwrite,
+            plane=plane,
+            icc=False if no_icc else None,
+            lossless=lossless or None,
+            gzip=gzip or None,
+            uncropped=no_crop,
+            progress=bars,
+        )
+    _conclude(results)
+
+
+def requery(
+    stores: Annotated[
+        list[Path] | None, Argument(metavar="[STORE_OR_FOLDER...]", help="Default: all under --out.")
+    ] = None,
+    vocab: options.Vocab = None,
+    domain: options.Domain = None,
+    examples: Annotated[
+        Path | None, Option(metavar="FILE.geojson", help="Cells you classified, to learn from.")
+    ] = None,
+    out: options.Out = _OUT,
+    min_score: options.MinScore = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    name: options.Name = None,
+    no_report: options.NoReport = False,
+    gzip: options.Gzip = False,
+    no_crop: options.NoCrop = False,
+) -> None:
+    """Score stored features against another vocabulary."""
+    with display.Bars() as bars:
+        results = wsi_screen.requery(
+            stores or (),
+            vocab=vocab,
+            domain=domain,
+            examples=examples,
+            out=out,
+            min_score=min_score,
+            name=name,
+            report=not no_report,
+            gzip=gzip,
+            uncropped=no_crop,
+            workers=workers,
+            scheduler=scheduler,
+            progress=bars,
+        )
+    _conclude(results)
+
+
+def search(
+    words: Annotated[
+        list[str] | None,
+        Argument(metavar='["TEXT"] [STORE_OR_FOLDER...]', help="What to look for, then where."),
+    ] = None,
+    like: Annotated[
+        str | None, Option(metavar="CELL_ID", help="Look for cells like this one instead.")
+    ] = None,
+    out: options.Out = _OUT,
+    top: Annotated[int, Option(metavar="N", help="How many cells to return.")] = 48,
+    no_crop: options.NoCrop = False,
+) -> None:
+    """Find the cells that best match some text, or another cell."""
+    stores = list(words or [])
+    text = stores.pop(0) if stores and not like else None
+    result = wsi_screen.search(text, stores, like=like, out=out, top=top, uncropped=no_crop)
+    rows = [
+        (rank, f"{m.score:.2f}", m.slide, round(sum(m.box_px[::2]) / 2), round(sum(m.box_px[1::2]) / 2), m.id)
+        for rank, m in enumerate(result.matches, 1)
+    ]
+    display.table(["Rank", "Score", "Slide", "x", "y", "Id"], rows, right=(0, 1, 3, 4))
+    display.say("A search always returns its best cells, even when nothing fits.")
+    display.say(f"Gallery: {result.folder / 'matches.html'}\nQuPath:  {result.folder / 'geojson'}")
+    if result.failures:
+        raise Exit(1)
+
+
+def inspect(
+    path: Annotated[Path, Argument(metavar="SLIDE_OR_STORE")],
+    model: options.Model = None,
+    mpp: options.Mpp = None,
+    model_mpp: options.ModelMpp = None,
+    roi: options.Roi = None,
+    as_json: options.Json = False,
+) -> None:
+    """Describe a slide before screening it, or a store afterwards."""
+    facts = wsi_screen.inspect(path, model=model or "auto", mpp=mpp, model_mpp=model_mpp, roi=roi)
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        display.table(["", ""], [(key.replace("_", " "), _words(key, value)) for key, value in facts.items()])
+    if facts.get("state") == "damaged":
+        raise Exit(1)
+
+
+def _words(key: str, value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_words(name, part)}" for name, part in value.items())
+    if isinstance(value, list):
+        joint = {"warnings": "\n", "likely_store_mb": " to ", "bounds_offset_px": ", "}.get(key, " × ")
+        return joint.join(map(str, value)) or "none"
+    return {"True": "yes", "False": "no", "None": "none"}.get(str(value), str(value))
+
+
+def _conclude(results: Sequence["SlideResult"]) -> None:
+    if len(results) > 1:
+        display.show_cohort(results)
+    elif not results[0].error:
+        display.show_slide(results[0])
+    if any(result.error for result in results):
+        raise Exit(1)

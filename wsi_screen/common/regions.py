@@ -1,0 +1,67 @@
+"""What Stage I makes of a tile: the currency between detector, store and scoring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+COLUMNS = ("x1", "y1", "x2", "y2", "objectness", "location", "level", "low", "step")
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Rows are ordered by level. A feature is `low + step * codes`."""
+
+    table: np.ndarray
+    codes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Regions":
+        return Regions(self.table[rows], self.codes[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Regions"]) -> "Regions":
+        return cls(np.concatenate([p.table for p in parts]), np.concatenate([p.codes for p in parts]))
+
+    @property
+    def box(self) -> np.ndarray:
+        return self.table[:, :4]
+
+    @property
+    def objectness(self) -> np.ndarray:
+        return self.table[:, 4]
+
+    @property
+    def location(self) -> np.ndarray:
+        return self.table[:, 5].astype(np.int64)
+
+    @property
+    def level(self) -> np.ndarray:
+        return self.table[:, 6].astype(np.int64)
+
+    def features(self) -> np.ndarray:
+        features = self.codes * self.table[:, 8:9]
+        features += self.table[:, 7:8]
+        return features
+
+    def similarity(self, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        """`matrix @ features.T + offset` over the leading channels, in one product and without decoding."""
+        channels = matrix.shape[1]
+        inputs = np.empty((len(self), channels + 2), np.float32)
+        np.multiply(self.codes[:, :channels], self.table[:, 8:9], out=inputs[:, :channels])
+        inputs[:, channels], inputs[:, channels + 1] = self.table[:, 7], 1
+        return np.hstack([matrix, matrix.sum(axis=1, keepdims=True), offset]) @ inputs.T
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Intersection over union of boxes, broadcast against each other."""
+    sides = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
+    shared = sides[..., 0] * sides[..., 1]
+    areas = [(box[..., 2] - box[..., 0]) * (box[..., 3] - box[..., 1]) for box in (a, b)]
+    return shared / np.maximum(areas[0] + areas[1] - shared, 1e-12)

@@ -1,0 +1,100 @@
+"""Stage I on a CPU through OpenVINO, in float32.
+
+Each core works on a tile of its own, which scales better than sharing one and makes the numbers independent
+of the number of cores. PyTorch is needed only once per model, for the export.
+"""
+
+import logging
+import sys
+import threading
+import warnings
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wsi_screen import __version__
+from wsi_screen.common.files import atomic
+from wsi_screen.common.paths import cache_folder
+from wsi_screen.common.regions import Regions
+from wsi_screen.detector.model import Model
+
+log = logging.getLogger(__name__)
+
+
+def import_openvino() -> Any:
+    """Without its model converter, which reports its import to a telemetry server."""
+    converter = "openvino.tools.ovc"
+    if converter not in sys.modules:
+        sys.modules[converter] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    finally:
+        if sys.modules[converter] is None:
+            del sys.modules[converter]
+    return openvino
+
+
+class CompiledStageOne:
+    name = "OpenVINO on cpu"
+    batch_size = 1
+
+    def __init__(self, model: Model, threads: int, lossless: bool) -> None:
+        self.concurrency = threads
+        self._core = import_openvino().Core()
+        path = exported(model, lossless)
+        try:
+            self._graph = self._core.read_model(path)
+        except RuntimeError:
+            path.unlink()  # damaged: export it again next time
+            raise
+        self._compiling = threading.Lock()
+        self._compiled = lru_cache(4)(self._compile)
+        self._compiled((model.spec.tile, model.spec.tile, 3))
+
+    def encode(self, tiles: list[np.ndarray]) -> list[Regions]:
+        return [self._encode(tile) for tile in tiles]
+
+    def _encode(self, tile: np.ndarray) -> Regions:
+        with self._compiling:
+            network, idle = self._compiled(tile.shape)
+            request = idle.pop() if idle else network.create_infer_request()
+        _, table, codes = request.infer([tile[None]]).to_tuple()
+        idle.append(request)
+        return Regions(table, codes)
+
+    def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
+        graph = self._graph.clone()
+        graph.reshape([1, *shape])
+        settings = {
+            "NUM_STREAMS": self.concurrency,
+            "INFERENCE_NUM_THREADS": self.concurrency,
+            "INFERENCE_PRECISION_HINT": "f32",
+            "ENABLE_CPU_PINNING": False,  # other workers share this machine
+        }
+        return self._core.compile_model(graph, "CPU", settings), []
+
+
+def exported(model: Model, lossless: bool) -> Path:
+    """The network as ONNX, cached by its weights."""
+    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}{'-lossless' * lossless}.onnx"
+    if path.exists():
+        return path
+    log.info("Compiling %s for this CPU, once.", model.spec.name)
+    import torch
+
+    from wsi_screen.detector.runtime.eager import Packed
+
+    example = torch.zeros((1, model.spec.tile, model.spec.tile, 3), dtype=torch.uint8)
+    with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            Packed(model.network(), lossless).eval(),
+            (example,),
+            str(scratch),
+            input_names=["pixels"],
+            dynamic_axes={"pixels": {1: "height", 2: "width"}} if model.spec.has_objectness else None,
+            opset_version=17,
+            dynamo=False,
+        )
+    return path

@@ -1,0 +1,1 @@
+"""Findings as files. Each appears whole or not at all."""

@@ -1,0 +1,83 @@
+"""A search's results: a table, a gallery, and a GeoJSON for each slide."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from wsi_screen.common.files import atomic, write_text
+from wsi_screen.outputs.detections import feature, write_features, write_table
+from wsi_screen.outputs.report import pictures
+from wsi_screen.outputs.report.pages import render
+from wsi_screen.screening.encoded import EncodedSlide
+from wsi_screen.vocabulary.schema import CellClass
+
+_MAX_PICTURES = 500
+
+
+@dataclass(frozen=True)
+class Match:
+    slide: str
+    store: Path
+    id: str
+    box_px: tuple[float, ...]
+    """x1, y1, x2, y2."""
+    score: float
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    matches: list[Match]
+    """Best first."""
+    folder: Path
+    failures: dict[str, str] = field(default_factory=dict)
+    """The slides that could not be searched, and why."""
+
+
+def write_matches(result: SearchResult, query: str, trust: str, searched: int, *, uncropped: bool) -> None:
+    folder, label = result.folder, CellClass(query)
+    by_store = defaultdict(list)
+    for rank, match in enumerate(result.matches, 1):
+        by_store[match.store].append((rank, match))
+    shutil.rmtree(folder / "geojson", ignore_errors=True)
+    images: dict[str, str] = {}
+    for store, ranked in by_store.items():
+        with atomic(folder / "geojson" / f"{ranked[0][1].slide}.geojson") as scratch:
+            write_features(
+                scratch,
+                (feature(m.id, m.box_px, label, {"Score": m.score, "Rank": r}, f"#{r}") for r, m in ranked),
+            )
+        images |= _pictures(
+            EncodedSlide(store), [m for rank, m in ranked if rank <= _MAX_PICTURES], uncropped
+        )
+    header = ["rank", "slide", "id", "x1", "y1", "x2", "y2", "score"]
+    with atomic(folder / "matches.csv") as scratch:
+        write_table(
+            scratch,
+            [header, *([r, m.slide, m.id, *m.box_px, m.score] for r, m in enumerate(result.matches, 1))],
+        )
+    page = render(
+        "search.html",
+        title=query,
+        matches=result.matches[:_MAX_PICTURES],
+        total=len(result.matches),
+        images=images,
+        trust=trust,
+        searched=searched,
+        failures=result.failures,
+        side_um=pictures.THUMBNAIL_PX * pictures.CELL_MPP,
+    )
+    write_text(folder / "matches.html", page)
+
+
+def _pictures(encoded: EncodedSlide, matches: Sequence[Match], uncropped: bool) -> dict[str, str]:
+    with encoded.open_slide() or nullcontext() as slide:
+        if slide is None or not matches:
+            return {}
+        boxes = np.array([match.box_px for match in matches]) - np.tile(encoded.offset_px(uncropped), 2)
+        images = pictures.cell_pictures(slide, encoded, boxes, pictures.THUMBNAIL_PX, pictures.CELL_MPP)
+    return {match.id: image for match, image in zip(matches, images, strict=True)}

@@ -1,0 +1,87 @@
+"""The summary: counts, trust, what was and was not screened, and provenance."""
+
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from wsi_screen import __version__
+from wsi_screen.outputs.files import SUMMARY_MARK
+from wsi_screen.outputs.shortlist import review_order
+from wsi_screen.screening.adequacy import estimate_adequacy
+from wsi_screen.screening.findings import Findings
+from wsi_screen.store.layout import Status
+
+DISCLAIMER = "Research software, not a diagnostic device. It gives no diagnosis."
+
+
+def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
+    encoded, records = findings.encoded, findings.coverage.records
+    slide, spec, vocabulary = encoded.provenance.slide, encoded.spec, findings.scorer.vocabulary
+    offset = encoded.offset_px(uncropped)
+    unreadable = np.flatnonzero(records["unreadable_share"])
+    return {
+        SUMMARY_MARK: 1,
+        "notice": DISCLAIMER,
+        "slide": {
+            "file": PurePath(slide["path"]).name,
+            "vendor": slide["vendor"],
+            "size_px": [encoded.grid.width_px, encoded.grid.height_px],
+            "mpp": encoded.mpp.tolist(),
+            "mpp_source": slide["mpp_source"],
+            "planes": slide["planes"],
+            "frame": "uncropped" if uncropped else "qupath",
+            "bounds_offset_px": slide["bounds_offset_px"],
+        },
+        "vocabulary": {"name": vocabulary.name, "domain": vocabulary.domain, "system": vocabulary.system},
+        "min_score": findings.min_score,
+        "min_score_is_calibrated": spec.calibrated and findings.min_score == spec.min_score,
+        "cells": int(findings.classified.sum()),
+        "unclassified": int((~findings.classified).sum()),
+        "classes": [_class(findings, index) for index in review_order(findings)],
+        "adequacy": estimate_adequacy(findings),
+        "area_mm2": findings.coverage.area_mm2,
+        "tiles": {
+            "total": len(records),
+            **{s.name.lower(): int((records["status"] == s).sum()) for s in Status if s != Status.PENDING},
+            "blurred": int(findings.coverage.blurred.sum()),
+            "unreadable": len(unreadable),
+        },
+        "unreadable_tiles": [
+            {
+                "box_px": (encoded.grid.core_px(tile) + np.tile(offset, 2)).round().tolist(),
+                "share": round(share, 4),
+            }
+            for tile, share in zip(
+                unreadable.tolist(), records["unreadable_share"][unreadable].tolist(), strict=True
+            )
+        ],
+        "warnings": findings.coverage.warnings,
+        "provenance": {
+            "version": __version__,
+            "slide_fingerprint": slide["fingerprint"],
+            "model": spec.name,
+            "model_sha256": encoded.provenance.model["sha256"],
+            "text_encoder": spec.text_encoder,
+            "settings": {k: v for k, v in encoded.provenance.settings.items() if k != "roi_wkb"},
+            "has_roi": encoded.roi is not None,
+            "encoded_by": dict(encoded.provenance.written_by),
+        },
+    }
+
+
+def _class(findings: Findings, index: int) -> dict[str, Any]:
+    cell_class, cells = findings.scorer.classes[index], findings.cells
+    boxes = cells.box_px[findings.members(index)]
+    sides_um = ((boxes[:, 2:] - boxes[:, :2]) * findings.encoded.mpp).mean(axis=1)
+    return {
+        "name": cell_class.name,
+        "role": cell_class.role,
+        "trust": findings.scorer.trust[index],
+        "count": findings.counts[index],
+        "top_score": round(float(cells.scores[:, index].max(initial=0)), 4),
+        "examples": cell_class.lesson.count if cell_class.lesson else 0,
+        "box_side_um_quartiles": np.percentile(sides_um, [25, 50, 75]).round(1).tolist()
+        if len(boxes)
+        else None,
+    }

@@ -1,0 +1,1 @@
+"""Where slides, models, vocabularies and the store meet: plan, encode, score, merge."""

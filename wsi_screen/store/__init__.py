@@ -1,0 +1,1 @@
+"""The feature store: zarr on disk. docs/store.md has the format."""

@@ -1,0 +1,54 @@
+"""What a store holds, and where."""
+
+import hashlib
+import json
+import math
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from wsi_screen.common.regions import Regions
+
+FORMAT_VERSION = 1
+STORE_NAME = "features.zarr"
+ATTRIBUTE = "wsi_screen"
+
+TILE_COLUMNS = ("status", "rows", "crc32", "plane", "blur_um", "unreadable_share")
+TILE = np.dtype([(name, np.float64) for name in TILE_COLUMNS])
+
+
+class Status(IntEnum):
+    PENDING = 0
+    SCREENED = 1
+    BLANK = 2
+    OUTSIDE_ROI = 3
+
+
+@dataclass(frozen=True)
+class Provenance:
+    slide: Mapping[str, Any]
+    model: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    """Everything besides the slide and the model that decides the features."""
+    grid: Mapping[str, Any]
+    written_by: Mapping[str, Any]
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for any two stores of one slide, model and settings, wherever they were made."""
+        parts = [self.slide["fingerprint"], self.model["sha256"], self.settings]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def tiles_per_block(tile_count: int) -> int:
+    """Small enough to spread a slide over workers, and large enough to keep the files few."""
+    return min(256, max(8, math.ceil(tile_count / 48)))
+
+
+def checksum(regions: Regions) -> int:
+    return zlib.crc32(regions.codes.ravel().data, zlib.crc32(regions.table.ravel().data))

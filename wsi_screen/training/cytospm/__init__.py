@@ -1,0 +1,1 @@
+"""Training the paper's network by the paper's recipe."""

@@ -1,0 +1,58 @@
+"""Task-aligned assignment, and the box losses."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wsi_screen.detector.networks.cytospm import BINS
+
+_TOP_LOCATIONS = 10
+_EPSILON = 1e-9
+
+
+def ciou(a: Tensor, b: Tensor) -> Tensor:
+    """Complete IoU of boxes, broadcast against each other."""
+    size_a, size_b = a[..., 2:] - a[..., :2], b[..., 2:] - b[..., :2]
+    shared = (
+        (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
+    )
+    iou = shared / (size_a.prod(-1) + size_b.prod(-1) - shared + 1e-7)
+    hull = torch.maximum(a[..., 2:], b[..., 2:]) - torch.minimum(a[..., :2], b[..., :2])
+    offset = (a[..., :2] + a[..., 2:] - b[..., :2] - b[..., 2:]) / 2
+    angles = [torch.atan(size[..., 0] / (size[..., 1] + 1e-7)) for size in (size_a, size_b)]
+    shape = 4 / math.pi**2 * (angles[0] - angles[1]).square()
+    trade_off = (shape / (shape - iou + 1 + 1e-7)).detach()
+    return iou - offset.square().sum(-1) / (hull.square().sum(-1) + 1e-7) - trade_off * shape
+
+
+@torch.no_grad()
+def assign(
+    scores: Tensor, boxes: Tensor, centres: Tensor, truth: Tensor, labels: Tensor
+) -> tuple[Tensor, Tensor]:
+    """For one image: soft class targets [locations, classes], and the true box of each location."""
+    targets = torch.zeros_like(scores)
+    if not len(truth):
+        return targets, boxes
+    margins = torch.cat([centres - truth[:, None, :2], truth[:, None, 2:] - centres], dim=2)
+    inside = margins.amin(dim=2) > _EPSILON
+    overlap = ciou(truth[:, None], boxes[None]).clamp(min=0)
+    metric = scores.T[labels].sqrt() * overlap.square()
+    best = (metric * inside).topk(min(_TOP_LOCATIONS, len(boxes)), dim=1).indices
+    chosen = torch.zeros_like(inside).scatter_(1, best, True) & inside
+    owner = torch.where(chosen, overlap, -1).argmax(dim=0)  # a contested location goes to the closest fit
+    chosen &= torch.arange(len(truth), device=truth.device)[:, None] == owner
+    metric, overlap = metric * chosen, overlap * chosen
+    quality = metric * overlap.amax(dim=1, keepdim=True) / (metric.amax(dim=1, keepdim=True) + _EPSILON)
+    targets[torch.arange(len(boxes), device=boxes.device), labels[owner]] = quality.amax(dim=0)
+    return targets, truth[owner]
+
+
+def distribution_focal_loss(sides: Tensor, truth: Tensor, centres: Tensor, strides: Tensor) -> Tensor:
+    """Per location, summed over the four sides: each distance is shared between its two nearest bins."""
+    distances = (torch.cat([centres - truth[:, :2], truth[:, 2:] - centres], dim=1) / strides).clamp(
+        0, BINS - 1.01
+    )
+    shares = (1 - (distances[..., None] - torch.arange(BINS, device=sides.device)).abs()).clamp(min=0)
+    return -(shares * functional.log_softmax(sides, dim=-1)).sum(dim=(1, 2))

@@ -1,0 +1,92 @@
+"""Training images for cytospm: letterboxed as in the paper, or cut at the model's scale."""
+
+import cv2
+import numpy as np
+
+from wsi_screen.common.regions import centres
+from wsi_screen.datasets.classes import Classes
+from wsi_screen.datasets.formats import read_dataset
+from wsi_screen.datasets.images import LabelledImage, letterbox
+from wsi_screen.errors import UsageError
+from wsi_screen.slides.readers.base import GLASS
+from wsi_screen.training.blobs import find_blobs
+from wsi_screen.training.recipe import Recipe, Source
+
+
+class Samples:
+    def __init__(self, recipe: Recipe, classes: Classes, mpp: float) -> None:
+        self._recipe, self._classes, self._mpp = recipe, classes, mpp
+        self._images: list[tuple[LabelledImage, np.ndarray, Source]] = []
+        for source in recipe.data:
+            if source.labels is None:
+                raise UsageError("cytospm learns only from labelled data. Give `labels` for every data set.")
+            images = read_dataset(source.labels, images=source.images, mpp=source.mpp)
+            self._images += [(image, classes.of(image, source.rename), source) for image in images]
+        weights = np.array([source.weight for _, _, source in self._images])
+        self._odds = weights / weights.sum()
+        self.labels = np.unique(np.concatenate([labels for _, labels, _ in self._images])).tolist()
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        chosen = rng.choice(len(self), size, replace=size > len(self), p=self._odds).tolist()
+        samples = [self._sample(index, rng) for index in chosen]
+        batch = {
+            key: np.stack([sample[key] for sample in samples]) for key in ("pixels", "in_domain", "doubt")
+        }
+        batch |= {key: np.concatenate([sample[key] for sample in samples]) for key in ("boxes", "labels")}
+        return batch | {"image": np.repeat(np.arange(size), [len(sample["labels"]) for sample in samples])}
+
+    def _sample(self, index: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        image, labels, source = self._images[index]
+        side, boxes = self._recipe.crop, image.boxes.copy()
+        if (is_point := boxes[:, 2] == boxes[:, 0]).any():
+            boxes[is_point] += (
+                np.array([-0.5, -0.5, 0.5, 0.5]) * self._recipe.point_box_um / image.zoom_to(1.0)
+            )
+        if self._recipe.letterbox:
+            pixels, scale, shift = letterbox(_recolour(image.pixels(), rng), side)
+            boxes, mpp = boxes * scale + shift, image.mpp / scale[0] if image.mpp else self._mpp
+        else:
+            zoom, mpp = image.zoom_to(self._mpp), self._mpp
+            pixels, boxes = _cut(image.pixels(zoom), boxes * zoom, side, rng)
+            pixels = _recolour(pixels, rng)
+        for axis in np.flatnonzero(rng.random(2) < 0.5).tolist():
+            pixels = np.flip(pixels, 1 - axis)
+            boxes[:, [axis, axis + 2]] = side - boxes[:, [axis + 2, axis]]
+        pixels = np.ascontiguousarray(pixels)
+
+        is_object = np.abs(centres(boxes) - side / 2).max(axis=1) < side / 2
+        is_object[list(image.crowd)] = False
+        doubt = np.zeros((side, side), np.uint8)
+        for x1, y1, x2, y2 in boxes[~is_object].astype(int).tolist():
+            cv2.rectangle(doubt, (x1, y1), (x2, y2), 1, -1)
+        for x, y, diameter in [] if source.complete else find_blobs(pixels, mpp).astype(int).tolist():
+            cv2.circle(doubt, (x, y), diameter, 1, -1)
+        return {
+            "pixels": pixels,
+            "boxes": boxes[is_object].clip(0, side).astype(np.float32),
+            "labels": labels[is_object],
+            "in_domain": self._classes.domain_of(labels),
+            "doubt": doubt > 0,
+        }
+
+
+def _cut(
+    pixels: np.ndarray, boxes: np.ndarray, side: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    spare = np.array(pixels.shape[1::-1]) - side
+    left, top = rng.integers(np.minimum(spare, 0), np.maximum(spare, 0) + 1).tolist()
+    shift = np.array([[1, 0, -left], [0, 1, -top]], np.float32)
+    return cv2.warpAffine(pixels, shift, (side, side), borderValue=(GLASS,) * 3), boxes - [left, top] * 2
+
+
+def _recolour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Brightness, contrast, saturation and hue, each changed half of the time."""
+    brightness, contrast, saturation, hue = np.where(
+        rng.random(4) < 0.5, rng.uniform([-32, 0.8, 0.8, -10], [32, 1.2, 1.2, 10]), [0, 1, 1, 0]
+    ).tolist()
+    hsv = cv2.cvtColor(((pixels.astype(np.float32) + brightness) * contrast).clip(0, 255), cv2.COLOR_RGB2HSV)
+    hsv[..., 0], hsv[..., 1] = (hsv[..., 0] + hue) % 360, (hsv[..., 1] * saturation).clip(0, 1)
+    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB).clip(0, 255).astype(np.uint8)
