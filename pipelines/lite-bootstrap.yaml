@@ -4,7 +4,8 @@ architecture: lite
 out: runs/lite-bootstrap
 vocabulary: [cervical, leukocytes]
 hide: [LSIL, HSIL, Lymphocyte, Eosinophil, Macrophage]
-spm: {top_p: 0.05, top_q: 0.95, tau: 10, lambda1: 0.1, lambda2: 0.05}
+# A class is all of its prompts together, so they weigh almost alike. docs/accuracy.md has the ablation.
+spm: {top_p: 0.05, top_q: 0, tau: 100, lambda1: 0.1, lambda2: 0.005}
 
 steps: 1300
 batch: 10
@@ -19,7 +20,7 @@ polish_steps: 1000
 data:
   - labels: ${WSI_SCREEN_DATA}/train/cric/train.csv
     mpp: 0.247
-    weight: 4.6
+    weight: 5.6
     cells_darker_than: 1.3
     rename: {SCC: HSIL}                  # its few carcinoma cells come from one slide, so they get no class of their own
     # Nearly every squamous cell is marked, and what is left is mostly neutrophils.

@@ -2,4 +2,6 @@
 extends: lite
 out: runs/lite-held-out
 hide: [LSIL, HSIL, Lymphocyte, Eosinophil, Macrophage]
-steps: 300
+steps: 100
+polish_crops: 1200
+polish_steps: 1500

@@ -6,7 +6,7 @@ teacher: runs/lite-bootstrap
 hide: []
 seed: 1
 
-steps: 3400
+steps: 2900
 drawn_weight: 1.7
-polish_crops: 2400
-polish_steps: 3000
+polish_crops: 2000
+polish_steps: 2500

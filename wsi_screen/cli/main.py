@@ -1,5 +1,6 @@
 """The entry point: every command, and how failures reach the user."""
 
+import io
 import logging
 import os
 import sys
@@ -39,6 +40,8 @@ def _about(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a redirected vocabulary must not depend on the locale
     log = logging.getLogger("wsi_screen")
     log.handlers, log.propagate = [display.Notices()], False
     log.setLevel(logging.DEBUG if os.environ.get("WSI_SCREEN_DEBUG") else logging.INFO)

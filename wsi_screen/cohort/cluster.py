@@ -29,7 +29,7 @@ _POLL_S = 2
 
 @contextmanager
 def connect(
-    workers: int | None, scheduler: str | None, slurm: Mapping[str, Any] | None
+    workers: int | None, scheduler: str | None, slurm: Mapping[str, Any] | None, device: str
 ) -> Iterator["Cluster"]:
     with ExitStack() as stack:
         local_workers = 0
@@ -39,7 +39,7 @@ def connect(
             address = stack.enter_context(slurm_cluster(slurm))
             address.scale(jobs=slurm.get("jobs", 1))
         else:
-            local_workers = _affordable(workers or 1)
+            local_workers = _affordable(workers or 1, device)
             address = stack.enter_context(_local_cluster(local_workers))
         try:
             client = stack.enter_context(Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False))
@@ -68,8 +68,8 @@ def slurm_cluster(options: Mapping[str, Any]) -> Any:
         ) from None
 
 
-def _affordable(workers: int) -> int:
-    limit, kind = (gpus, "GPU") if (gpus := gpu_count()) else (usable_cores(), "core")
+def _affordable(workers: int, device: str) -> int:
+    limit, kind = (gpus, "GPU") if device != "cpu" and (gpus := gpu_count()) else (usable_cores(), "core")
     if workers > limit:
         log.warning("Starting %d worker(s), not %d: one for each %s.", limit, workers, kind)
     return min(workers, limit)

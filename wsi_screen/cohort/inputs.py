@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wsi_screen.common.files import file_name
+from wsi_screen.common.files import file_name, tidy
 from wsi_screen.common.sheets import Row, read_sheet
 from wsi_screen.errors import SlideError, UsageError
 from wsi_screen.slides.dicom import is_dicom, series_of
@@ -117,7 +117,7 @@ def _listed(row: Row, manifest: Path) -> list[SlideInput]:
         SlideInput(path, file_name(path.name))
     ]
     return (
-        [replace(slide, name=file_name(row["id"]), is_named_by_user=True) for slide in slides]
+        [replace(slide, name=file_name(tidy(row["id"])), is_named_by_user=True) for slide in slides]
         if row["id"]
         else slides
     )

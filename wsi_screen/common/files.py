@@ -28,7 +28,10 @@ def read_text(path: Path, *, max_mb: int, error: type[WsiScreenError] = UsageErr
     match = from_bytes(data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False).best()
     if match is None or "\0" in str(match):
         raise error(f"{path}: not a text file in a known encoding. Save it as plain text in UTF-8.")
-    return re.sub(r"\r+\n?", "\n", str(match).lstrip("\ufeff").rstrip("\x1a"))
+    text = re.sub(r"\r+\n?", "\n", str(match).lstrip("\ufeff").rstrip("\x1a"))
+    if text.startswith("```"):  # pasted with its Markdown fence
+        text = re.sub(r"^```.*$", "", text, flags=re.MULTILINE)
+    return text
 
 
 def tidy(text: str) -> str:

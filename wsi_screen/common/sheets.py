@@ -19,13 +19,15 @@ class Row:
     where: str
     """`file, line N`, for messages."""
     cells: Mapping[str, str]
+    delimiter: str
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
 
     def number(self, column: str) -> float:
         value = parse_number(self[column])
-        if value is None:
+        # Where commas separate the cells, 1,027 may as well be a thousand as a decimal.
+        if value is None or (self.delimiter == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", self[column])):
             raise UsageError(f"{self.where}: {column} is {self[column]!r}. Write a plain number, like 0.25.")
         return value
 
@@ -65,7 +67,9 @@ def read_sheet(
             where = f"{path}, line {reader.line_num}"
             if "".join(cells[len(header) :]).strip():
                 raise error(f"{where}: more cells than headings. Quote values that contain {delimiter!r}.")
-            rows.append(Row(where, {k: v.strip() for k, v in zip(header, cells, strict=False) if k}))
+            rows.append(
+                Row(where, {k: v.strip() for k, v in zip(header, cells, strict=False) if k}, delimiter)
+            )
     except csv.Error as cause:
         raise error(f"{path}: not valid CSV ({cause}). Check for an unclosed quote.") from None
     return rows

@@ -98,7 +98,8 @@ def run(
     models = [
         screening.model_for(s, v, files) for s, v, files in zip(inputs, vocabularies, results, strict=True)
     ]
-    with shared.runner_for(options.get("workers"), options.get("scheduler"), options.get("slurm")) as runner:
+    cluster = {key: options[key] for key in ("workers", "scheduler", "slurm", "device") if key in options}
+    with shared.runner_for(**cluster) as runner:
         work = zip(inputs, vocabularies, results, models, strict=True)
         outcomes = runner.run(screening.steps(*slide, runner.is_local) for slide in work)
     names = {files.name for files in results}

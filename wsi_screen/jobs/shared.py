@@ -38,7 +38,10 @@ def refuse_to_overwrite(inputs: Iterable[PathLike | None], results: Iterable[Res
 
 
 def runner_for(
-    workers: int | None, scheduler: str | None, slurm: Mapping[str, Any] | None = None
+    workers: int | None = None,
+    scheduler: str | None = None,
+    slurm: Mapping[str, Any] | None = None,
+    device: str = "cpu",
 ) -> AbstractContextManager[Runner]:
     if workers is not None and (scheduler or workers < 1):
         raise UsageError("Give either --workers, of at least 1, or --scheduler.")
@@ -46,7 +49,7 @@ def runner_for(
         return nullcontext(ThisProcess())
     from wsi_screen.cohort.cluster import connect
 
-    return connect(workers, scheduler, slurm)
+    return connect(workers, scheduler, slurm, device)
 
 
 class Scorers:

@@ -7,9 +7,8 @@ from wsi_screen.vocabulary.schema import Lesson
 
 TEXT_WEIGHT = {"trained": 1.0, "described": 0.5, "unknown": 0.0}
 """How much of the text's logit a class keeps once it has examples."""
-_RIDGE = 0.004
-_BACKGROUND_WEIGHT = 0.5
-_SHRINKAGE = 2.0
+_RIDGE = 0.008
+_BACKGROUND_WEIGHT = 0.25
 
 
 def learn(
@@ -23,7 +22,7 @@ def learn(
     """Ridge logistic regression on top of the text's logits.
 
     `targets` [examples, classes] is 1, 0, or NaN where an example says nothing of a class. `background` is a
-    sample of the slide's other regions. It sets the metric, and holds the classes in place away from the
+    sample of the slide's other regions. It sets the scale, and holds the classes in place away from the
     examples: a class taught from scratch is presumed absent there, and any other stays as it was.
     """
     from scipy.optimize import minimize
@@ -40,8 +39,9 @@ def learn(
         ]
     )
     offset = np.vstack([example_logits, background_logits]) * text_weight
-    mean, whiten = _metric(background)
-    inputs = np.column_stack([(np.vstack([examples, background]) - mean) @ whiten, np.ones(len(goal))])
+    mean = background.mean(axis=0, dtype=np.float64)
+    spread = max(np.sqrt(background.var(axis=0).sum()), 1.0)  # whitening as well was measured to do worse
+    inputs = np.column_stack([(np.vstack([examples, background]) - mean) / spread, np.ones(len(goal))])
     ridge = np.full((inputs.shape[1], len(kinds)), _RIDGE)
     ridge[-1, from_scratch] = 1e-4
 
@@ -52,7 +52,7 @@ def learn(
         return loss, (inputs.T @ (weight * (sigmoid(logits) - goal)) + ridge * w).ravel()
 
     w = minimize(objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B").x.reshape(ridge.shape)
-    weights = (whiten @ w[:-1]).astype(np.float32)
+    weights = (w[:-1] / spread).astype(np.float32)
     biases = w[-1] - mean @ weights
     return [
         Lesson(
@@ -60,11 +60,3 @@ def learn(
         )
         for k in range(len(kinds))
     ]
-
-
-def _metric(background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Partial whitening, scaled so that a typical region has length one."""
-    mean = background.mean(axis=0, dtype=np.float64)
-    variances, directions = np.linalg.eigh((background - mean).T @ (background - mean) / len(background))
-    gains = (variances.clip(0) + _SHRINKAGE * max(variances.mean(), 1e-9)) ** -0.5
-    return mean, directions * gains / max(np.sqrt(variances @ gains**2), 1e-3)

@@ -6,8 +6,10 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from wsi_screen.common.paths import bundled
 from wsi_screen.common.presets import ExpandedPath, Preset
 from wsi_screen.datasets.classes import Classes
+from wsi_screen.detector.model import read_spec
 from wsi_screen.detector.spm import SpmSettings
 from wsi_screen.vocabulary.loading import load_vocabulary
 
@@ -40,7 +42,8 @@ class Recipe(Preset):
     start_from: str = "imagenet"
     """`imagenet`, `random`, or any model that `--model` takes."""
     text_encoder: Literal["minilm", "biomedclip"] | None = None
-    spm: SpmSettings = SpmSettings()
+    spm: SpmSettings | None = None
+    """The default is that of the named model of this architecture."""
     mpp: PositiveFloat | None = None
     crop: int = Field(192, ge=64, multiple_of=32)
 
@@ -75,6 +78,9 @@ class Recipe(Preset):
     calibration_share: float = Field(0.1, ge=0, lt=1)
     polish_crops: PositiveInt = 2000
     polish_steps: PositiveInt = 2000
+
+    def spm_settings(self) -> SpmSettings:
+        return self.spm or read_spec(bundled("models") / self.architecture).spm
 
     def classes(self) -> Classes:
         return Classes([load_vocabulary(name) for name in self.vocabulary], self.architecture)

@@ -6,6 +6,7 @@ Keeping text as text is what lets a class be called `No` or `1`.
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,7 +38,14 @@ class Node:
 
 
 def parse_document(text: str, path: Path) -> Node:
-    text = re.sub(r"^[ \t\u00a0]+", lambda indent: " " * len(indent[0].expandtabs(4)), text, flags=re.M)
+    text = text.replace("\u00a0", " ")
+    if "\t" in text:  # YAML forbids tabs in indents, and editors give them either width
+        with suppress(VocabularyError):
+            return _parse(text.expandtabs(2), path)
+    return _parse(text.expandtabs(4), path)
+
+
+def _parse(text: str, path: Path) -> Node:
     text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     lines = _BARE_COLOUR.sub(r'\1"\2"', text).split("\n")
     for _ in range(_MAX_REPAIRS):

@@ -99,10 +99,12 @@ def train_cytospm(recipe: Recipe, process: Process) -> None:
     torch.manual_seed(recipe.seed)
     network = _first_network(recipe.start_from)
     steps = recipe.steps or max(1, recipe.epochs * len(samples) // recipe.batch)
-    task = CytoSpmTask(network, samples, text, recipe.spm, recipe.batch)
+    task = CytoSpmTask(network, samples, text, recipe.spm_settings(), recipe.batch)
     fit(task, recipe, steps, recipe.checkpoints / "detect.pt", process)
     if process.rank == 0:
-        spec = replace(published, name=recipe.out.name, text_encoder=encoder, mpp=mpp, spm=recipe.spm)
+        spec = replace(
+            published, name=recipe.out.name, text_encoder=encoder, mpp=mpp, spm=recipe.spm_settings()
+        )
         trained = tuple(classes.texts[label] for label in samples.labels)
         spec = replace(spec, tile=recipe.crop, margin=max(16, recipe.crop // 320 * 32), trained_texts=trained)
         weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}

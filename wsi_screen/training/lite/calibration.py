@@ -19,7 +19,7 @@ from wsi_screen.training.lite.corpus import Corpus
 
 log = logging.getLogger(__name__)
 
-_UNCALIBRATED = TextOnlyScale(name_weight=0.02, scale=1.0, bias=0.0, ceiling=0.6)
+_UNCALIBRATED = TextOnlyScale(name_weight=0.001, scale=1.0, bias=0.0, ceiling=0.6)
 _MIN_CELLS = 50
 _KEPT_SHARE = 0.95
 """The default threshold leaves this share of the labelled cells that were found classified."""

@@ -98,7 +98,7 @@ class Language(nn.Module):
         truth = self._lexicon.truth(batch["traits"], batch["meanings"])
         truth = _TRUTH_RANGE[0] + truth * (_TRUTH_RANGE[1] - _TRUTH_RANGE[0])
         return {
-            "class": 6 * _masked_bce(logits, batch["class_targets"], batch["class_weights"]),
+            "class": 12 * _masked_bce(logits, batch["class_targets"], batch["class_weights"]),
             "phrase": 3 * _masked_bce(matched @ self._vectors(batch["phrases"]).T, truth, truth.new_ones(1)),
             "silence": 0.02 * (matched @ self._vectors(batch["silent"]).T).square().mean(),
         }

@@ -25,7 +25,7 @@ def train_lite(recipe: Recipe, process: Process) -> None:
     teacher = _load(recipe.teacher)[0].to(process.device) if recipe.teacher else None
     corpus = Corpus(recipe, classes, mpp, teacher)
     torch.manual_seed(recipe.seed)
-    language = Language(classes.vocabulary.classes, corpus, encoder, recipe.spm)
+    language = Language(classes.vocabulary.classes, corpus, encoder, recipe.spm_settings())
     if recipe.start_from in ("imagenet", "random"):
         network = new_network(LiteNetwork, recipe.start_from)
     else:
@@ -68,7 +68,7 @@ def train_lite(recipe: Recipe, process: Process) -> None:
         min_score=0.3,
         calibrated=False,
     )
-    spec = replace(spec, spm=recipe.spm, trained_texts=trained)
+    spec = replace(spec, spm=recipe.spm_settings(), trained_texts=trained)
     weights = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
     weights["objectness_calibration"], head = np.array([1, 0], np.float32), language.tensors()
     raw = save_model(recipe.checkpoints / "uncalibrated", spec, weights, head)

@@ -56,7 +56,7 @@ function drawDensity(pen, { density, color }) {
 
 function mapNote(layer) {
   const across = `The slide is ${((data.size[0] * data.mpp[0]) / 1000).toPrecision(2)} mm wide.`;
-  if (layer === "quality") return across;
+  if (layer === "quality") return `${across} A whole tile is coloured even if only a part is affected.`;
   const { density } = data.classes[layer];
   return `${across} ${density ? `The darkest square holds ${density.peak}.` : "No cell is counted in this class."}`;
 }
