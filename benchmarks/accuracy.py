@@ -56,13 +56,21 @@ class Measures:
         truth = [Boxes(f.image.boxes, *[np.ones(len(f.image.boxes))] * 2) for f in fields]
         ap = centre_ap([_proposals(f) for f in fields], truth, [5 / f.image.mpp for f in fields])
         print(f"thyroid-fna class-agnostic AP: {ap:.3f} ({sum(len(t.box) for t in truth)} nuclei)")
-        held, detections = [], 0
-        for field in self._cytocrowd:
-            points, boxes = centres(_proposals(field).box)[None], field.image.boxes[:, None]
-            held += ((points >= boxes[..., :2]) & (points <= boxes[..., 2:])).all(axis=2).any(axis=1).tolist()
-            detections += points.shape[1]
-        print(f"cytocrowd boxes holding a centre: {np.mean(held):.3f} ({len(held)} boxes)", end=", ")
-        print(f"at {detections / len(held):.2f} stored cells per box")
+        scorer = self._scorer("cervical")
+        every = [field.cells(scorer.scores, len(scorer.classes)) for field in self._cytocrowd]
+        for kind, threshold in (("stored", 0), ("classified", self._model.spec.min_score)):
+            held, detections = [], 0
+            for field, cells in zip(self._cytocrowd, every, strict=True):
+                points, boxes = (
+                    centres(cells.box_px[cells.score >= threshold])[None],
+                    field.image.boxes[:, None],
+                )
+                held += (
+                    ((points >= boxes[..., :2]) & (points <= boxes[..., 2:])).all(axis=2).any(axis=1).tolist()
+                )
+                detections += points.shape[1]
+            print(f"cytocrowd boxes holding a {kind} cell: {np.mean(held):.3f} ({len(held)} boxes)", end=", ")
+            print(f"at {detections / len(held):.2f} cells per box")
 
     def urinary(self) -> None:
         cells, scorer = LabelledCells(self._cric), self._scorer("urinary")

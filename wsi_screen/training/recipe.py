@@ -78,6 +78,8 @@ class Recipe(Preset):
     calibration_share: float = Field(0.1, ge=0, lt=1)
     polish_crops: PositiveInt = 2000
     polish_steps: PositiveInt = 2000
+    polish_share: float = Field(0.35, ge=0, le=1)
+    """How far the text side moves towards its polished weights."""
 
     def spm_settings(self) -> SpmSettings:
         return self.spm or read_spec(bundled("models") / self.architecture).spm

@@ -13,7 +13,8 @@ MATCHED_CHANNELS = 64
 """The part of the feature that text is matched against."""
 GENERAL_CHANNELS = 128
 """Principal components of the trunk's description, which no label has shaped into classes."""
-MIN_OBJECTNESS = 0.15
+MIN_PEAK = 0.25
+"""Before calibration, which brings a peak this weak to a few percent."""
 
 _WIDTHS = (64, 128, 256)
 _RING_RADII_PX = ((0, 5, 11), (0, 12), (0, 24))
@@ -100,10 +101,10 @@ class LiteNetwork(nn.Module):
         return Proposals(image, location, torch.zeros_like(image), box, objectness, feature)
 
 
-def find_peaks(maps: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def find_peaks(maps: Tensor, min_peak: float = MIN_PEAK) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Image, location, box and logit of every local maximum. There is no cap on their number."""
     logit = maps[:, :1]
-    floor = math.log(MIN_OBJECTNESS / (1 - MIN_OBJECTNESS))
+    floor = math.log(min_peak / (1 - min_peak))
     is_peak = (logit == functional.max_pool2d(logit, 3, stride=1, padding=1)) & (logit >= floor)
     image, row, column = is_peak[:, 0].nonzero().unbind(1)
     values = maps.permute(0, 2, 3, 1)[image, row, column]

@@ -16,11 +16,16 @@ from wsi_screen.evaluation.metrics import match_centres
 from wsi_screen.evaluation.protocol import POINT_HIT_UM
 from wsi_screen.screening.scoring import Scorer
 from wsi_screen.training.lite.corpus import Corpus
+from wsi_screen.vocabulary.loading import bank
+from wsi_screen.vocabulary.schema import DOMAINS
 
 log = logging.getLogger(__name__)
 
 _UNCALIBRATED = TextOnlyScale(name_weight=0.001, scale=1.0, bias=0.0, ceiling=0.6)
 _MIN_CELLS = 50
+_FALSE_CALL_SHARE = 0.1
+"""Of the held-out cells, this share reaches the threshold for a built-in class that they are not of, before
+any other class competes for them."""
 _KEPT_SHARE = 0.95
 """The default threshold leaves this share of the labelled cells that were found classified."""
 
@@ -34,7 +39,7 @@ class Calibration:
 
 
 def calibrate(model: Model, classes: Classes, corpus: Corpus, device: str) -> Calibration:
-    objectness, trained, described, targets = _observe(model, classes, corpus, device)
+    objectness, trained, described, unseen, targets = _observe(model, classes, corpus, device)
     is_labelled = (targets == 1).any(axis=1)
     if is_labelled.sum() < _MIN_CELLS:
         log.warning("Only %d held-out cells were found, too few to calibrate on.", is_labelled.sum())
@@ -52,26 +57,34 @@ def calibrate(model: Model, classes: Classes, corpus: Corpus, device: str) -> Ca
     threshold = round(
         float(np.quantile(score(p)[is_labelled].max(axis=1), 1 - _KEPT_SHARE).clip(0.1, 0.4)), 2
     )
-    # The trained classes stand in for unseen ones: they are scored from their prompts, as those will be.
+    # The trained classes stand in for unseen ones: scored from their prompts alone, they give the scale.
     q = minimize(
         lambda q: _log_loss(expit(q[0] * described[is_labelled] + q[1]), targets[is_labelled]), [1, 0]
     ).x
-    text_only = replace(_UNCALIBRATED, scale=round(float(q[0]), 4), bias=round(float(q[1]), 4))
+    # Their bias would not carry over, since training has fitted their prompts. False calls set it instead.
+    bias = logit(threshold / _UNCALIBRATED.ceiling) - q[0] * np.quantile(
+        unseen[is_labelled], 1 - _FALSE_CALL_SHARE
+    )
+    text_only = replace(_UNCALIBRATED, scale=round(float(q[0]), 4), bias=round(float(bias), 4))
     log.info("Calibrated on %d held-out cells; the default threshold is %g.", is_labelled.sum(), threshold)
     spec = replace(model.spec, min_score=threshold, calibrated=True, text_only=text_only)
     return Calibration(spec, (p[0], p[1]), (p[2], p[3]))
 
 
 def _observe(model: Model, classes: Classes, corpus: Corpus, device: str) -> list[np.ndarray]:
-    """Per proposal: the objectness logit, and per trained class two logits and a target, NaN if unknown."""
+    """Per proposal: its objectness logit, each scorer's logits, and targets that are NaN where unknown."""
     labels, encoder = corpus.labels, ImageEncoder(model, device, compiled=False)
     vocabulary = replace(classes.vocabulary, classes=tuple(classes.vocabulary.classes[k] for k in labels))
     as_unseen = replace(model.head, spec=replace(model.spec, trained_texts=(), text_only=_UNCALIBRATED))
-    scorers = [Scorer(model.head, vocabulary), Scorer(as_unseen, vocabulary)]
-    rows = [[np.empty(0), *[np.empty((0, len(labels)))] * 3]]
+    built_in = [c for domain in DOMAINS for c in bank(domain).classes if c.role in ("abnormal", "benign")]
+    known = {*model.spec.trained_texts, *(classes.texts[k] for k in corpus.hidden)}
+    unseen = replace(vocabulary, classes=tuple(c for c in built_in if c.text_for("lite") not in known))
+    scorers = [Scorer(model.head, vocabulary), Scorer(as_unseen, vocabulary), Scorer(as_unseen, unseen)]
+    widths = [len(scorer.classes) for scorer in scorers]
+    rows = [[np.empty(0), *(np.empty((0, width)) for width in (*widths, len(labels)))]]
     for image, source in corpus.held_out:
         cells = encoder.tiled(image).cells(
-            lambda r: np.hstack([s.text_logits(r) for s in scorers]), 2 * len(labels)
+            lambda r: np.hstack([s.text_logits(r) for s in scorers]), sum(widths)
         )
         truth = classes.of(image, source.rename)
         hits = match_centres(
@@ -83,7 +96,13 @@ def _observe(model: Model, classes: Classes, corpus: Corpus, device: str) -> lis
         targets = np.tile(np.where(np.isin(labels, ruled_out) | source.complete, 0, np.nan), (len(cells), 1))
         targets[hits >= 0] = truth[hits[hits >= 0], None] == labels
         targets[np.flatnonzero(hits >= 0)[np.isin(truth[hits[hits >= 0]], corpus.hidden)]] = np.nan
-        rows.append([logit(cells.objectness.clip(1e-4, 1 - 1e-4)), *np.hsplit(cells.scores, 2), targets])
+        rows.append(
+            [
+                logit(cells.objectness.clip(1e-4, 1 - 1e-4)),
+                *np.hsplit(cells.scores, np.cumsum(widths[:2])),
+                targets,
+            ]
+        )
     return [np.concatenate(column).astype(np.float64) for column in zip(*rows, strict=True)]
 
 

@@ -15,6 +15,7 @@ from wsi_screen.training.blobs import find_blobs, nuclear_density, optical_densi
 from wsi_screen.training.lite.cells import columns, new_cells
 from wsi_screen.training.recipe import Source
 
+_FAINTEST = 0.15
 _SURE = 0.5
 _SURE_IF_DARK = 0.22
 _CLEAR_BLOB = 0.11
@@ -66,7 +67,7 @@ def _teacher_cells(teacher: LiteNetwork, pixels: np.ndarray) -> tuple[np.ndarray
     height, width = pixels.shape[:2]
     padded = np.pad(pixels, [(0, -height % 16), (0, -width % 16), (0, 0)], constant_values=GLASS)
     maps = teacher.dense(torch.from_numpy(padded[None]).to(teacher.predict.weight.device))[1].cpu()
-    _, _, boxes, logit = (tensor.numpy() for tensor in find_peaks(maps))
+    _, _, boxes, logit = (tensor.numpy() for tensor in find_peaks(maps, _FAINTEST))
     cells = new_cells((boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2], np.nan)
     rows = np.random.default_rng(0).permutation(
         np.flatnonzero((cells["centre"] < (width, height)).all(axis=1))

@@ -41,6 +41,7 @@ def train_lite(recipe: Recipe, process: Process) -> None:
     if process.rank:
         return
     polish = PolishTask(network, language, corpus, recipe.polish_crops, recipe.seed)
+    before = {name: tensor.clone() for name, tensor in polish.state_dict().items()}
     changes = {
         "batch": _POLISH_BATCH,
         "structural_warmup_steps": 0,
@@ -53,6 +54,10 @@ def train_lite(recipe: Recipe, process: Process) -> None:
         recipe.polish_steps,
         recipe.checkpoints / "polish.pt",
         Process(process.device),
+    )
+    # Polishing also learns the remembered cells by heart, so its weights are averaged with the earlier ones.
+    polish.load_state_dict(
+        {k: before[k].lerp(v, recipe.polish_share) for k, v in polish.state_dict().items()}
     )
     polish.fit_general(network.cpu())
 
