@@ -18,7 +18,7 @@ from wsi_screen.outputs.matches import Match, SearchResult, write_matches
 from wsi_screen.screening.coverage import coverage_of
 from wsi_screen.screening.encoded import EncodedSlide
 from wsi_screen.screening.scoring import Scorer
-from wsi_screen.screening.search import Likeness, best_cells, text_vocabulary
+from wsi_screen.screening.search import Likeness, best_cells, text_matcher
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def search(
             encoded = EncodedSlide(store)
             for warning in coverage_of(encoded).warnings:
                 log.warning("%s: %s", slide, warning)
-            matcher = matcher or Scorer(encoded.head, text_vocabulary(text))
+            matcher = matcher or text_matcher(encoded.head, text)
             cells = best_cells(encoded, matcher, top)
         except (UsageError, ModelError):
             raise

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,14 @@ _SOUND_OBJECTNESS = 0.3
 _CANDIDATES_PER_TILE = 400
 
 
-def text_vocabulary(text: str) -> Vocabulary:
+def text_matcher(head: Head, text: str) -> Scorer:
     """One class, with each clause as a prompt."""
     clauses = tuple(filter(None, (clause.strip() for clause in re.split(r"[,;]", text))))
-    return Vocabulary("search", (CellClass(text, prompts_by_attribute={"": clauses}),))
+    if (spec := head.spec).text_only and spec.spm.lambda1:
+        # The scale for a whole bank of prompts would saturate on one or two, leaving the best cells tied.
+        gentle = replace(spec.text_only, scale=1 / spec.spm.lambda1, bias=0.0)
+        head = replace(head, spec=replace(spec, text_only=gentle))
+    return Scorer(head, Vocabulary("search", (CellClass(text, prompts_by_attribute={"": clauses}),)))
 
 
 @dataclass(frozen=True)
