@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import wsi_screen
-from tests.support import COMMAND, blocks_written, small_tiled_model, wait_until, write_slide
+from tests.support import COMMAND, blocks_written, small_tiled_model, started, wait_until, write_slide
 from wsi_screen.screening.plan import Job, prepare
 
 
@@ -69,9 +69,7 @@ def test_killing_the_client_loses_nothing_and_doubles_nothing(study, client, tmp
     slides, options, expected = study
     address, store = client.scheduler.address, tmp_path / "large/features.zarr"
     arguments = ["run", slides, "--domain", "cervical", "--model", options["model"], "--out", tmp_path]
-    with subprocess.Popen(
-        [*COMMAND, *arguments, "--scheduler", address], stderr=subprocess.DEVNULL
-    ) as process:
+    with started([*COMMAND, *arguments, "--scheduler", address], stderr=subprocess.DEVNULL) as process:
         wait_until(lambda: blocks_written(store) >= 3)
         process.kill()
     first = min(store.glob("tiles/c.*.0.0"), key=lambda path: path.stat().st_mtime_ns)

@@ -19,6 +19,7 @@ from tests.support import (
     cli,
     rows_of,
     small_tiled_model,
+    started,
     wait_until,
     write_slide,
 )
@@ -52,9 +53,7 @@ def test_a_run_killed_at_random_points_ends_with_the_same_result(long_run, tmp_p
     (arguments, expected), rng = long_run, random.Random(0)
     store, unfinished = tmp_path / "long/features.zarr", 0
     for blocks in (0, *sorted(rng.sample(range(1, 8), 3)), 12):
-        with subprocess.Popen(
-            [*COMMAND, *arguments, "--out", tmp_path], stderr=subprocess.DEVNULL
-        ) as process:
+        with started([*COMMAND, *arguments, "--out", tmp_path], stderr=subprocess.DEVNULL) as process:
             wait_until(lambda n=blocks: store.parent.exists() and blocks_written(store) >= n)
             time.sleep(rng.uniform(0, 0.05))
             process.kill()
@@ -73,12 +72,10 @@ def test_ctrl_c_says_how_to_resume(long_run, tmp_path):
     def default_interrupt():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=default_interrupt
-    ) as process:
+    with started(command, stderr=subprocess.PIPE, text=True, preexec_fn=default_interrupt) as process:
         wait_until(lambda: blocks_written(tmp_path / "long/features.zarr"))
         process.send_signal(signal.SIGINT)
-        message = process.communicate()[1]
+        message = process.communicate(timeout=90)[1]
     assert process.returncode == 130 and "repeat the same command" in message and "Traceback" not in message
     assert wsi_screen.inspect(tmp_path / "long")["state"] == "unfinished"
 

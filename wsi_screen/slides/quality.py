@@ -1,5 +1,7 @@
 """Whether a tile is certainly blank, and how sharp it is."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,20 @@ _BLANK_CONTRAST = 7
 _BLANK_WINDOW_PX = 33
 _DARKEST_GLASS = 170
 _REBLUR_PX = 2.0
+
+
+@cache
+def prepare_for_threads() -> None:
+    """OpenCV has been seen to deadlock when several threads make their first calls at once.
+
+    So those calls are made here, and its own thread pool is turned off, which ours makes redundant.
+    """
+    cv2.setNumThreads(0)
+    pixels = np.full((128, 128, 3), 240, np.uint8)
+    for method in (cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC):
+        cv2.resize(pixels, (64, 64), interpolation=method)
+    for measure in (is_blank, sharpness, edge_width_px):
+        measure(pixels)
 
 
 def is_blank(pixels: np.ndarray) -> bool:
@@ -39,7 +55,7 @@ def edge_width_px(pixels: np.ndarray) -> float:
     green = cv2.extractChannel(pixels, 1).astype(np.float32)
     energies = []
     for image in (green, cv2.GaussianBlur(green, (11, 11), _REBLUR_PX)):
-        slopes = [cv2.Sobel(image, cv2.CV_32F, *order, ksize=1) for order in ((1, 0), (0, 1))]
+        slopes = [image[:, 2:] - image[:, :-2], image[2:] - image[:-2]]
         energies.append(sum(cv2.norm(cv2.multiply(slope, slope), cv2.NORM_L2SQR) for slope in slopes) + 1e-6)
     ratio = (energies[0] / energies[1]) ** (1 / 3)
     return float(_REBLUR_PX / np.sqrt(max(ratio**2 - 1, 1e-3)))
