@@ -56,12 +56,12 @@ def check(source: Source, domain: options.Domain = None, model: options.Model = 
             log.warning(
                 "%r has no prompts, and a name alone says little. Describe its morphology.", cell_class.name
             )
-    for first, second, cosine in confusable(scorer):
+    for first, second, distance in confusable(scorer):
         log.warning(
-            "%r and %r can hardly be told apart (cosine %.2f). Add prompts on how they differ.",
+            "%r and %r can hardly be told apart (distance %.2f). Add prompts on how they differ.",
             first,
             second,
-            cosine,
+            distance,
         )
 
 
