@@ -16,7 +16,6 @@ from wsi_screen.detector.runtime.choice import StageOne, load_stage_one
 from wsi_screen.errors import ModelError
 from wsi_screen.screening.encoded import EncodedSlide
 from wsi_screen.screening.plan import Compute, Job, tile_size, tiles_in
-from wsi_screen.slides.quality import prepare_for_threads
 from wsi_screen.slides.tiles import Tile, TileReader
 from wsi_screen.store.layout import Status
 from wsi_screen.store.writing import BlockWriter
@@ -82,8 +81,6 @@ def encode_tiles(
         regions.box[:] = reader.grid.to_slide_px(tile.index, regions.box)
         return regions
 
-    with _loading:
-        prepare_for_threads()
     threads = min(threads or usable_cores(), 32)
     with ExitStack() as stack:
         tiles = stack.enter_context(

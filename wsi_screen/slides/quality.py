@@ -1,7 +1,5 @@
 """Whether a tile is certainly blank, and how sharp it is."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
@@ -12,20 +10,6 @@ _BLANK_CONTRAST = 7
 _BLANK_WINDOW_PX = 33
 _DARKEST_GLASS = 170
 _REBLUR_PX = 2.0
-
-
-@cache
-def prepare_for_threads() -> None:
-    """OpenCV has been seen to deadlock when several threads make their first calls at once.
-
-    So those calls are made here, and its own thread pool is turned off, which ours makes redundant.
-    """
-    cv2.setNumThreads(0)
-    pixels = np.full((128, 128, 3), 240, np.uint8)
-    for method in (cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_CUBIC):
-        cv2.resize(pixels, (64, 64), interpolation=method)
-    for measure in (is_blank, sharpness, edge_width_px):
-        measure(pixels)
 
 
 def is_blank(pixels: np.ndarray) -> bool:

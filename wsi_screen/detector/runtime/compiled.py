@@ -1,4 +1,4 @@
-"""Stage I on a CPU through OpenVINO, in float32.
+"""Stage I on a CPU through OpenVINO.
 
 Each core works on a tile of its own, which scales better than sharing one and makes the numbers independent
 of the number of cores. PyTorch is needed only once per model, for the export.
@@ -36,6 +36,18 @@ def import_openvino() -> Any:
     return openvino
 
 
+def _initialise_bindings() -> None:
+    """One inference from one thread, since two first ones at once can deadlock.
+
+    OpenVINO's bindings fill a C++ static on first use, and release the GIL meanwhile. A second thread then
+    waits for the static while it holds the GIL, which the first needs to finish.
+    """
+    openvino = import_openvino()
+    pixels = openvino.opset13.parameter([1], np.uint8)
+    graph = openvino.Model([openvino.opset13.convert(pixels, np.float32)], [pixels])
+    openvino.Core().compile_model(graph, "CPU").create_infer_request().infer([np.zeros(1, np.uint8)])
+
+
 class CompiledStageOne:
     name = "OpenVINO on cpu"
     batch_size = 1
@@ -49,7 +61,8 @@ class CompiledStageOne:
         except RuntimeError:
             path.unlink()  # damaged: export it again next time
             raise
-        self._compiling = threading.Lock()
+        _initialise_bindings()
+        self._lock = threading.Lock()
         self._compiled = lru_cache(4)(self._compile)
         self._compiled((model.spec.tile, model.spec.tile, 3))
 
@@ -57,7 +70,7 @@ class CompiledStageOne:
         return [self._encode(tile) for tile in tiles]
 
     def _encode(self, tile: np.ndarray) -> Regions:
-        with self._compiling:
+        with self._lock:
             network, idle = self._compiled(tile.shape)
             request = idle.pop() if idle else network.create_infer_request()
         _, table, codes = request.infer([tile[None]]).to_tuple()
@@ -85,11 +98,13 @@ def exported(model: Model, lossless: bool) -> Path:
     import torch
 
     from wsi_screen.detector.runtime.eager import Packed
+    from wsi_screen.detector.runtime.rewrites import rewrite
 
+    rewrite(network := model.network())
     example = torch.zeros((1, model.spec.tile, model.spec.tile, 3), dtype=torch.uint8)
     with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
-            Packed(model.network(), lossless).eval(),
+            Packed(network, lossless).eval(),
             (example,),
             str(scratch),
             input_names=["pixels"],
