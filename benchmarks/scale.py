@@ -1,5 +1,6 @@
 """How time and memory grow: with area, with cells, with workers and with slides."""
 
+import json
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -37,22 +38,14 @@ def cells(scratch: Path, source: Path) -> None:
 
 def workers(scratch: Path) -> None:
     (preset := scratch / "one-thread.yaml").write_text("threads: 1")
-    one, two = (
-        run_lite(
-            benchmark_slide(),
-            scratch / f"workers-{count}",
-            "--pipeline",
-            preset,
-            "--workers",
-            count,
-            "--no-report",
-        )
-        for count in (1, 2)
-    )
-    print(
-        f"one and two single-thread workers: {one.seconds:.1f} s, {two.seconds:.1f} s; "
-        f"{one.seconds / two.seconds:.2f}x"
-    )
+    whole, encoding = [], []
+    for count in (1, 2):
+        out = scratch / f"workers-{count}"
+        cost = run_lite(benchmark_slide(), out, "--pipeline", preset, "--workers", count, "--no-report")
+        whole.append(cost.seconds)
+        encoding.append(json.loads(next(out.glob("*/thyroid.json")).read_text())["timings_s"]["encode"])
+    for part, (one, two) in (("whole process", whole), ("encoding", encoding)):
+        print(f"one and two single-thread workers, {part}: {one:.1f} s, {two:.1f} s; {one / two:.2f}x")
 
 
 def slides(scratch: Path) -> None:
@@ -83,7 +76,7 @@ def _store_of(count: int, source: EncodedSlide, path: Path) -> None:
         source.head.tensors,
         tile_count=len(grid),
         channels=source.spec.stored_channels,
-        lossless=False,
+        code_type=source.spec.code_type(False),
     )
     pool, rng = Regions.join([regions for _, regions in source.tiles()]), np.random.default_rng(0)
     corners = np.indices((20, 20)).reshape(2, -1).T * (grid.core / 20) + grid.margin + 8

@@ -79,6 +79,17 @@ def test_killing_the_client_loses_nothing_and_doubles_nothing(study, client, tmp
     assert first.stat().st_mtime_ns == written_at
 
 
+def test_a_remote_workers_warning_reaches_the_client(study, client, tmp_path, caplog):
+    def screen():
+        address = client.scheduler.address
+        return tables(wsi_screen.run(study[0] / "small.svs", out=tmp_path, scheduler=address, **study[1]))
+
+    screen()
+    next(tmp_path.glob("small/features.zarr/features/c.*")).write_bytes(b"damaged")
+    assert screen() == study[2][1:]
+    assert caplog.text.count("a damaged part will be encoded again") == 1
+
+
 def test_a_worker_with_another_version_is_refused(study, client, tmp_path):
     def claim(version):
         import wsi_screen

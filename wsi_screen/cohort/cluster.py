@@ -25,6 +25,14 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 _CONNECT_TIMEOUT_S = 10
 _POLL_S = 2
+_SETTINGS = {
+    # Dask would keep its last thousand messages, each with a vocabulary in it.
+    "distributed.admin.low-level-log-length": 10,
+    # The profiler would wake a hundred times a second to sample a thread that is inside native code.
+    "distributed.worker.profile.enabled": False,
+    # By default a worker returns every tile's memory to the system, only to ask for it again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 
 @contextmanager
@@ -32,6 +40,7 @@ def connect(
     workers: int | None, scheduler: str | None, slurm: Mapping[str, Any] | None, device: str
 ) -> Iterator["Cluster"]:
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SETTINGS))
         local_workers = 0
         if scheduler:
             address: Any = scheduler
@@ -52,6 +61,8 @@ def connect(
                 raise _wrong_version(
                     worker, version if isinstance(version, str) else "not installed", __version__
                 )
+        if not local_workers:  # whose warnings already reach this terminal
+            client.forward_logging("wsi_screen", logging.WARNING)
         yield Cluster(client, local_workers)
 
 
@@ -76,18 +87,16 @@ def _affordable(workers: int, device: str) -> int:
 
 
 def _local_cluster(workers: int) -> LocalCluster:
-    # The profiler would wake a hundred times a second to sample a thread that is inside native code.
-    with dask.config.set({"distributed.worker.profile.enabled": False}):
-        return LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            worker_dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            memory_limit=None,
-            silence_logs=logging.CRITICAL,
-        )
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        memory_limit=None,
+        silence_logs=logging.CRITICAL,
+    )
 
 
 def installed_version() -> str:
