@@ -58,13 +58,16 @@ class Measures:
         print(f"thyroid-fna class-agnostic AP: {ap:.3f} ({sum(len(t.box) for t in truth)} nuclei)")
         scorer = self._scorer("cervical")
         every = [field.cells(scorer.scores, len(scorer.classes)) for field in self._cytocrowd]
-        for kind, threshold in (("stored", 0), ("classified", self._model.spec.min_score)):
+        budget = 5 * sum(len(field.image.boxes) for field in self._cytocrowd)
+        surest = np.sort(np.concatenate([cells.objectness for cells in every]))[-budget:].min()
+        for kind, is_chosen in (
+            ("stored", lambda cells: cells.score >= 0),
+            ("sure", lambda cells: cells.objectness >= surest),
+            ("classified", lambda cells: cells.score >= self._model.spec.min_score),
+        ):
             held, detections = [], 0
             for field, cells in zip(self._cytocrowd, every, strict=True):
-                points, boxes = (
-                    centres(cells.box_px[cells.score >= threshold])[None],
-                    field.image.boxes[:, None],
-                )
+                points, boxes = centres(cells.box_px[is_chosen(cells)])[None], field.image.boxes[:, None]
                 held += (
                     ((points >= boxes[..., :2]) & (points <= boxes[..., 2:])).all(axis=2).any(axis=1).tolist()
                 )
@@ -183,7 +186,7 @@ class Measures:
             with torch.inference_mode():
                 levels = network.dense(torch.from_numpy(pixels[None, top : top + 192, left : left + 192]))[0]
                 features.append(
-                    network.feature(network.describe(levels, torch.zeros(1), torch.full((1, 2), 96.0)))
+                    network.feature(network.survey(levels, torch.zeros(1), torch.full((1, 2), 96.0)))
                 )
         return torch.cat(features).numpy()
 

@@ -1,7 +1,9 @@
-# For measuring what words alone can do: lite.yaml, but never shown the labels or names of five classes.
+# For measuring what words alone can do: a short lite.yaml that is never shown the labels or names of five classes.
 extends: lite
 out: runs/lite-held-out
+start_from: runs/lite-bootstrap
 hide: [LSIL, HSIL, Lymphocyte, Eosinophil, Macrophage]
-steps: 100
-polish_crops: 1200
-polish_steps: 1500
+steps: 200
+warmup_steps: 20
+learning_rate: 1.2e-3
+general_crops: 32

@@ -1,12 +1,13 @@
-# The bundled model: self-training from lite-bootstrap.yaml, with every label.
-extends: lite-bootstrap
+# The bundled model: lite-student.yaml, trained on with its first layers fixed.
+extends: lite-student
 out: runs/lite
-start_from: runs/lite-bootstrap
-teacher: runs/lite-bootstrap
-hide: []
-seed: 1
+start_from: runs/lite-student
+seed: 2
 
-steps: 2900
-drawn_weight: 1.7
-polish_crops: 2000
-polish_steps: 2500
+steps: 5300
+freeze_stem: true
+weight_decay: 0.1
+decay_from: 0.2
+structural_warmup_steps: 0
+drawn_weight: 1.5
+general_crops: 800

@@ -102,7 +102,8 @@ classes:
     aliases: [respiratory tract-Impurity]
     prompts:
       cell: [amorphous debris, stain precipitate, dust particle, granular fragments, mucus strand, fibre,
-        ink mark, air bubble, shapeless smudge, acellular material]
+        ink mark, air bubble, shapeless smudge, acellular material, carbon specks, plant fibre,
+        starch granule, pollen grain, food particle, refractile crystal, mucoid film, cellular debris]
       nucleus: [no nucleus]
 
   - name: Eosinophil

@@ -111,7 +111,8 @@ classes:
     prompts:
       cell: [obscuring blood, clotting artefact, air-dried smudge, ultrasound gel, crushed cells,
         cyst fluid only, acellular material, amorphous debris, stain precipitate, poorly preserved cells,
-        fibrin strands, thick unreadable area]
+        fibrin strands, thick unreadable area, clumped red cells, lysed blood, granular debris,
+        skeletal muscle fragment, dust particle]
       nucleus: [no nucleus]
       arrangement: [too few follicular cells]
 

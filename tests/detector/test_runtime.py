@@ -6,12 +6,18 @@ import sys
 import numpy as np
 import pytest
 import torch
+from scipy.spatial import KDTree
+from timm.models.convnext import ConvNeXt
 
 from wsi_screen.common.paths import bundled
+from wsi_screen.common.regions import centres
 from wsi_screen.detector.catalog import find_model
 from wsi_screen.detector.runtime import compiled
 from wsi_screen.detector.runtime.choice import load_stage_one
+from wsi_screen.detector.runtime.rewrites import rewrite
 from wsi_screen.errors import ModelError
+from wsi_screen.screening.scoring import Scorer
+from wsi_screen.vocabulary.loading import load_vocabulary
 
 
 @pytest.fixture
@@ -25,17 +31,38 @@ def assert_same(found, expected, atol=1e-2):
         np.testing.assert_allclose(a.features(), b.features(), atol=0.2)
 
 
-def test_compiled_and_batched_runs_agree_with_plain_pytorch(tiles):
+def test_batching_changes_nothing(tiles):
     model, glass = find_model("lite"), np.full_like(tiles[0], 242)
-    expected = load_stage_one(model, "cpu", threads=2, compiled=False).encode([*tiles, glass])
-    assert [len(regions) > 0 for regions in expected] == [True, True, True, False]
-    fast = load_stage_one(model, "cpu", threads=2)
-    assert fast.name.startswith("OpenVINO")
-    assert_same(fast.encode([*tiles, glass]), expected)
-    assert_same(
-        load_stage_one(model, "cpu", threads=2, compiled=False, batch_size=4).encode([*tiles, glass]),
-        expected,
+    singly, together = (
+        load_stage_one(model, "cpu", threads=2, compiled=False, batch_size=size).encode([*tiles, glass])
+        for size in (1, 4)
     )
+    assert [len(regions) > 0 for regions in singly] == [True, True, True, False]
+    assert_same(together, singly)
+
+
+def test_the_integer_network_agrees_with_float32(specimen):
+    model, pixels = find_model("lite"), np.ascontiguousarray(specimen[0][:768, :1024])
+    fast, plain = (load_stage_one(model, "cpu", threads=2, compiled=c) for c in (True, False))
+    assert fast.name.startswith("OpenVINO")
+    assert b"QuantizeLinear" in compiled.exported(model, False).read_bytes()
+    [found], [expected] = fast.encode([pixels]), plain.encode([pixels])
+    distance, nearest = KDTree(centres(found.box)).query(centres(expected.box))
+    scorer = Scorer(model.head, load_vocabulary("cervical"))
+    error = np.abs(scorer.scores(found)[nearest] - scorer.scores(expected)).max(axis=1)
+    assert len(expected) > 50 and ((distance < 2) & (error < 0.05)).mean() > 0.95
+
+
+@torch.no_grad()
+def test_a_rewritten_convnext_computes_the_same():
+    torch.manual_seed(0)
+    network, pixels = ConvNeXt(depths=(1, 1, 1, 1), dims=(8, 8, 16, 16)).eval(), torch.rand(1, 3, 64, 64)
+    for parameter in network.parameters():
+        parameter.normal_(0, 0.5)
+    expected = network.forward_features(pixels)
+    rewrite(network)
+    assert not [module for module in network.stages.modules() if isinstance(module, torch.nn.Linear)]
+    torch.testing.assert_close(network.forward_features(pixels), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_pytorch_takes_over_with_a_notice(monkeypatch, caplog, tiles):

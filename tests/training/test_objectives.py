@@ -67,6 +67,20 @@ def test_labels_follow_their_cells_through_augmentation(seed):
     assert crop.cells["centre"][0] == pytest.approx(dark, abs=0.7)
 
 
+def test_touching_nuclei_get_a_valley_between_them():
+    cells = new_cells(np.array([[26.0, 30], [38, 30]]), 40.0, 1.0)
+    heat = dense_targets(Field(np.zeros((64, 64, 3), np.uint8), cells))[0]
+    assert heat[7, 6] == heat[7, 9] == 1 and heat[7, 7:9].max() < 0.5
+
+
+def test_stretching_darkens_pale_matter_and_forgets_classes():
+    pale, black = (Field(np.full((64, 64, 3), 240, np.uint8), new_cells([32, 32], 16.0, 1.0)) for _ in "ab")
+    pale.pixels[24:40, 24:40], black.pixels[24:40, 24:40], pale.cells["label"] = 180, 10, 3
+    result = augment.stretch([black, pale], np.random.default_rng(0))
+    assert 40 < result.pixels[32, 32, 1] < 150 and result.pixels[0, 0, 1] > 230
+    assert (result.cells["label"][0], result.cells["presence"][0]) == (-1, 1)
+
+
 def test_a_drawn_cell_measures_as_it_was_drawn():
     density = optical_density(one_cell(128, 64, 64))
     traits = morphology.measure(density, *morphology.outline_at_point(density, 60), 0.5)

@@ -41,7 +41,7 @@ def run(
     ] = None,
     no_icc: Annotated[bool, Option("--no-icc", help="Ignore the slide's colour profile.")] = False,
     lossless: Annotated[
-        bool, Option("--lossless", help="Store features as float32, at four times the size.")
+        bool, Option("--lossless", help="Store features as float32, at up to four times the size.")
     ] = False,
     min_score: options.MinScore = None,
     device: options.Device = None,

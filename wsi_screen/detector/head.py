@@ -1,7 +1,7 @@
 """A model's settings and its scoring side: all that a store must carry to outlive the network."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,10 @@ class ModelSpec:
     def embedding_channels(self) -> int:
         return 192 if self.architecture == "lite" else 512
 
+    def code_type(self, lossless: bool) -> str:
+        """How features are stored. lite has few regions and steep scores, so it gets more bits."""
+        return "float32" if lossless else "int16" if self.architecture == "lite" else "uint8"
+
     def was_trained_on(self, text: str) -> bool:
         return class_key(text) in map(class_key, self.trained_texts)
 
@@ -88,6 +92,9 @@ class Head:
 
     def text_vectors(self, embeddings: np.ndarray) -> np.ndarray:
         return adapt(embeddings, self.tensors) if "adapter_in" in self.tensors else embeddings
+
+    def without_adapter(self) -> "Head":
+        return replace(self, tensors={k: v for k, v in self.tensors.items() if not k.startswith("adapter_")})
 
     def embedding(self, features: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """Stored features as region embeddings, which all levels share."""

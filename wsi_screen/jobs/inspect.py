@@ -63,7 +63,7 @@ def _slide(path: Path, spec: ModelSpec, settings: plan.EncodeSettings) -> dict[s
         sample = np.random.default_rng(0).permutation(wanted)[:_SAMPLED_TILES].tolist()
         to_screen = round(len(wanted) * np.mean([not reader.is_blank(tile) for tile in sample]))
     size = slide.pixel_size
-    row_mb = (spec.stored_channels + 4 * len(COLUMNS)) / 1e6
+    row_mb = (spec.stored_channels * np.dtype(spec.code_type(False)).itemsize + 4 * len(COLUMNS)) / 1e6
     tile_mm2 = np.prod(reader.size) * (settings.model_mpp or spec.mpp) ** 2 / 1e6
     dense_rows = spec.tile**2 * 21 / 1024  # strides 8, 16 and 32
     rows = (

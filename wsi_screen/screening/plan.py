@@ -151,7 +151,7 @@ def prepare(job: Job) -> dict[int, int]:
                 model.head.tensors,
                 tile_count=len(grid_for(slide, model.spec, job.settings.model_mpp)),
                 channels=model.spec.stored_channels,
-                lossless=job.settings.lossless,
+                code_type=model.spec.code_type(job.settings.lossless),
             )
     return _tiles_left(EncodedSlide(job.store, writable=True))
 

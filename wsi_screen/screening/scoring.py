@@ -38,7 +38,8 @@ class Scorer:
                 f"{vocabulary.name} was taught on the features of another model, which mean nothing to "
                 f"{spec.name}. Screen with that model, or teach the examples again on this store."
             )
-        self.head, self.vocabulary = head, vocabulary.for_architecture(spec.architecture)
+        self.head = head.without_adapter()  # which would be most of what is sent to a worker
+        self.vocabulary = vocabulary.for_architecture(spec.architecture)
         classes = self.vocabulary.classes
         if not classes:
             raise VocabularyError(

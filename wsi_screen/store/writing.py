@@ -38,7 +38,7 @@ def create_store(
     *,
     tile_count: int,
     channels: int,
-    lossless: bool,
+    code_type: str,
 ) -> None:
     """Replaces whatever is at `path`."""
     block_size = layout.tiles_per_block(tile_count)
@@ -53,7 +53,7 @@ def create_store(
     arrays = {
         "tiles": ((blocks, block_size, len(layout.TILE_COLUMNS)), block_size, "float64", layout.TILE_COLUMNS),
         "regions": ((blocks, rows, len(COLUMNS)), _CHUNK_ROWS, "float32", COLUMNS),
-        "features": ((blocks, rows, channels), _CHUNK_ROWS, "float32" if lossless else "uint8", ()),
+        "features": ((blocks, rows, channels), _CHUNK_ROWS, code_type, ()),
     }
     scratch, old = (path.with_name(f".{path.name}.{word}") for word in ("new", "old"))
     flat = {"name": "default", "separator": "."}

@@ -106,6 +106,20 @@ class Canvas:
         hollow = 1 - pallor * np.exp(-(u**2 + v**2) / (0.3 * radius**2))
         self.stain(corner, disc * hollow * density, stain, clears=disc * 0.5)
 
+    def blood(self, places: np.ndarray, diameter_um: float, stain: Stain, density: float) -> None:
+        """Red cells that touch and overlap, which in a thick smear are as dark as nuclei."""
+        rng, layer = self.rng, np.zeros(self.density.shape[:2], np.float32)
+        pallor, seam = rng.uniform(-0.3, 0.45), rng.uniform(0.75, 1.3)
+        for x, y in places.tolist():
+            axes = diameter_um / MPP * rng.uniform(0.75, 1.2, 2)
+            turn, shade = rng.uniform(0, 180), rng.uniform(0.8, 1.2)
+            for size, amount in ((1.0, seam), (0.85, 1.0), (0.4, 1 - max(pallor, 0) * rng.random())):
+                cv2.ellipse(layer, ((x, y), (axes * size).tolist(), turn), shade * amount, -1)
+        layer = cv2.GaussianBlur(layer, (0, 0), 0.7)
+        thickness = 1 + rng.uniform(0, 0.25) * self.noise(layer.shape, 12.0)
+        thickness += rng.uniform(0, 0.15) * self.noise(layer.shape, 1.3)
+        self.stain((0, 0), layer * thickness * density, stain, clears=layer.clip(0, 1) * 0.5)
+
     def speck(self, x: float, y: float, diameter_um: float, stain: Stain, density: float) -> None:
         """Dust, precipitate or a shred of debris."""
         radius = diameter_um / MPP / 2

@@ -18,6 +18,8 @@ NUCLEAR_STAINS = [
 COOL_STAINS = [(1.6, 0.8, 0.6), (1.4, 0.7, 0.9), (1.4, 1.15, 0.45), (1.1, 1.15, 0.75), (1.05, 1.45, 0.5)]
 WARM_STAINS = [(0.3, 1.7, 1.0), (0.2, 1.1, 1.7), (0.75, 1.2, 1.05), (0.55, 1.4, 1.05)]
 RED_CELL_STAINS = [(0.55, 1.35, 1.1), (1.05, 1.2, 0.75), (0.4, 1.2, 1.4), (1.2, 0.9, 0.9), (0.85, 1.45, 0.7)]
+THICK_BLOOD_STAINS = [(1.05, 1.1, 0.85), (1.15, 1.0, 0.85), (0.75, 1.25, 1.0), (0.9, 1.25, 0.8)]
+ROMANOWSKY_STAINS = [(1.2, 1.5, 0.3), (1.0, 1.65, 0.4), (1.4, 1.35, 0.3)]
 INKS = [(1.0, 1.05, 0.95), (0.2, 1.5, 1.3), (1.5, 1.2, 0.3), (1.5, 0.5, 1.0)]
 
 
@@ -33,9 +35,12 @@ def draw_scene(side: int, rng: np.random.Generator) -> Scene:
     painter = _Painter(side, rng)
     painter.background()
     layouts = [painter.sheet, painter.scatter, painter.cluster, painter.squames, painter.pen]
-    layouts[rng.choice(len(layouts), p=[0.36, 0.2, 0.22, 0.15, 0.07])]()
-    red_cells = painter.red_cells() if rng.random() < 0.55 else []
-    debris = painter.debris()
+    if rng.random() < 0.36:
+        red_cells = painter.bloody_aspirate()
+    else:
+        layouts[rng.choice(len(layouts), p=[0.3, 0.2, 0.22, 0.21, 0.07])]()
+        red_cells = painter.red_cells() if rng.random() < 0.45 else []
+    debris = (painter.flocs() if rng.random() < 0.25 else []) + painter.debris()
     red, green, blue = rng.uniform(225, 250) + rng.normal(0, 4, 3)
     return Scene(
         painter.canvas.pixels((red, green, blue), rng.uniform(0.4, 1.1)), painter.cells, red_cells, debris
@@ -71,12 +76,32 @@ class _Painter:
         width = int(self.rng.integers(30, 200))
         self.canvas.stroke(width, self._pick(INKS), self.rng.uniform(0.4, 2.5), self.rng.uniform(1, 9))
 
-    def sheet(self) -> None:
+    def bloody_aspirate(self) -> list[tuple[float, float]]:
+        """A sheet or a few cells among clumped red cells, whose places are returned."""
+        rng = self.rng
+        self.nuclear_stain, self.darkness = self._pick(ROMANOWSKY_STAINS), rng.uniform(0.9, 2.2)
+        if rng.random() < 0.7:
+            self.sheet(empty_share=rng.uniform(0.5, 0.9))
+        else:
+            self.scatter()
+        diameter_um, places = rng.uniform(5.5, 9), []
+        for start in rng.uniform(0, self.side, (int(self.side**2 / rng.uniform(450, 1800)), 2)):
+            turns = rng.uniform(0, 2 * np.pi) + rng.normal(0, 1, rng.geometric(0.22)).cumsum()
+            steps = np.stack([np.cos(turns), np.sin(turns)], axis=1) * diameter_um / MPP
+            places.append(start + (steps * rng.uniform(0.5, 0.95)).cumsum(axis=0))
+        every = rng.permutation(np.concatenate(places))
+        gaps = np.linalg.norm(every[:, None] - self._taken[:, :2], axis=2) - self._taken[:, 2]
+        free = every[(gaps > diameter_um / MPP * 0.6).all(axis=1)]
+        density = self.darkness * rng.uniform(0.2, 0.85)
+        self.canvas.blood(free, diameter_um, self._pick(THICK_BLOOD_STAINS), density)
+        return [(x, y) for x, y in free.tolist() if 0 < min(x, y) <= max(x, y) < self.side]
+
+    def sheet(self, empty_share: float | None = None) -> None:
         """Crowded nuclei in shared cytoplasm, as in an aspirate."""
         rng = self.rng
         kind = replace(self._look(rng.uniform(4.5, 12), 0), darkness=self.darkness * rng.uniform(0.5, 1))
         spacing, patch = rng.uniform(0.78, 1.5), self.canvas.noise((self.side, self.side), 25.0)
-        inside = patch > np.quantile(patch, rng.uniform(0.1, 0.7))
+        inside = patch > np.quantile(patch, empty_share or rng.uniform(0.1, 0.7))
         layer = np.zeros((self.side, self.side), np.float32)
         for x, y in rng.uniform(0, self.side, (int(self.side**2 / 70), 2)):
             size_um = kind.nucleus_um * rng.lognormal(0, 0.1)
@@ -116,6 +141,8 @@ class _Painter:
                     y,
                     replace(look, polygonal=True, spindle=False, density=density, halo=rng.random() < 0.3),
                 )
+                if rng.random() < 0.3:
+                    self._second_nucleus(x, y, look)
         for x, y in rng.uniform(0, self.side, (rng.integers(0, 50), 2)):
             if self._claim(x, y, 8):
                 self._draw(x, y, self._leukocyte())
@@ -146,6 +173,22 @@ class _Painter:
                 )
                 places.append((x, y))
         return places
+
+    def flocs(self) -> list[tuple[float, float]]:
+        """Heaps of fine granules, as lysed blood and necrosis leave."""
+        rng, places = self.rng, []
+        stain, density = self._pick(COOL_STAINS + WARM_STAINS + THICK_BLOOD_STAINS), rng.uniform(0.2, 0.7)
+        for x, y in rng.uniform(0, self.side, (rng.integers(2, 9), 2)):
+            if self._claim(x, y, radius := rng.uniform(5, 16)):
+                for a, b in rng.normal((x, y), radius / 2, (int(radius), 2)):
+                    self.canvas.speck(a, b, rng.uniform(1.5, 6), stain, density)
+                places.append((x, y))
+        return places
+
+    def _second_nucleus(self, x: float, y: float, look: Look) -> None:
+        turn, gap = self.rng.uniform(0, 2 * np.pi), look.nucleus_um / MPP * self.rng.uniform(0.7, 1.1)
+        if gap > 9:
+            self._draw(x + gap * np.cos(turn), y + gap * np.sin(turn), replace(look, cell_um=0))
 
     def _whole_cell(self) -> Look:
         nucleus_um = self.rng.uniform(5.5, 17)

@@ -24,11 +24,15 @@ class Source(Preset):
     mpp: PositiveFloat | None = None
     weight: PositiveFloat = 1.0
     """Its share of each batch."""
+    stretched: float = Field(0.0, ge=0, le=1)
+    """The share of its crops whose contrast is stretched. Those teach what is a cell, but no class."""
     complete: bool = False
     """Whether every cell is labelled. If not, what looks like a cell is never taught as background."""
     rename: dict[str, str] = Field(default_factory=dict)
     unlabelled: dict[str, float] = Field(default_factory=dict)
     """How likely an unlabelled cell is to be of each class. Classes left out are taught nothing by it."""
+    typical: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """By class, values of traits that replace the measured ones where outlining fails."""
     red_cells_paler_than: float = 0.0
     cells_darker_than: float = math.inf
     """Optical densities of this stain, which overrule a teacher that is wrong or unsure."""
@@ -70,16 +74,16 @@ class Recipe(Preset):
 
     # lite
     trunk_rate_share: PositiveFloat = 0.3
+    freeze_stem: bool = False
+    """Saves a quarter of the time, once an earlier run has adapted the first layers."""
     drawn_weight: float = Field(0.0, ge=0)
     teacher: str | None = None
     """A lite model that labels the cells which the data leaves unlabelled."""
     hide: list[str] = Field(default_factory=list)
     """Classes whose labels and names training must not see."""
     calibration_share: float = Field(0.1, ge=0, lt=1)
-    polish_crops: PositiveInt = 2000
-    polish_steps: PositiveInt = 2000
-    polish_share: float = Field(0.35, ge=0, le=1)
-    """How far the text side moves towards its polished weights."""
+    general_crops: PositiveInt = 800
+    """How many crops the general part of the feature is fitted to."""
 
     def spm_settings(self) -> SpmSettings:
         return self.spm or read_spec(bundled("models") / self.architecture).spm

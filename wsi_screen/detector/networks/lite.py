@@ -12,18 +12,17 @@ STRIDE = 4
 MATCHED_CHANNELS = 64
 """The part of the feature that text is matched against."""
 GENERAL_CHANNELS = 128
-"""Principal components of the trunk's description, which no label has shaped into classes."""
+"""A projection of the trunk's description, which no label has shaped into classes."""
 MIN_PEAK = 0.25
 """Before calibration, which brings a peak this weak to a few percent."""
 
 _WIDTHS = (64, 128, 256)
-_RING_RADII_PX = ((0, 5, 11), (0, 12), (0, 24))
-"""Where each level is sampled.
-
-Averaging round a ring sees nucleus, rim and cytoplasm apart, at any rotation.
-"""
-_RING_POINTS = 6
-DESCRIPTION_CHANNELS = sum(width * len(radii) for width, radii in zip(_WIDTHS, _RING_RADII_PX, strict=True))
+Radii = tuple[tuple[int, ...], ...]
+"""The rings on which each level is sampled. Their means see nucleus, rim and cytoplasm at any rotation."""
+_CELL_RADII_PX: Radii = ((0, 5, 11), (0, 12), (0, 24))
+_WIDE_RADII_PX: Radii = ((), (26, 44), (42, 64))
+DESCRIPTION_CHANNELS = sum(width * len(radii) for width, radii in zip(_WIDTHS, _CELL_RADII_PX, strict=True))
+SURVEY_CHANNELS = DESCRIPTION_CHANNELS + sum(w * len(r) for w, r in zip(_WIDTHS, _WIDE_RADII_PX, strict=True))
 
 
 def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
@@ -52,9 +51,19 @@ class LiteNetwork(nn.Module):
             nn.ReLU(),
             nn.Linear(384, MATCHED_CHANNELS),
         )
-        self.general = nn.Linear(DESCRIPTION_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
+        self.general = nn.Linear(SURVEY_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
         self.objectness_calibration: Tensor
         self.register_buffer("objectness_calibration", torch.tensor([1.0, 0.0]))
+        self.input_ranges: Tensor
+        self.register_buffer("input_ranges", torch.zeros(len(self.integer_layers())))
+
+    def integer_layers(self) -> list[tuple[str, nn.Conv2d, str]]:
+        """The trunk's convolutions after the first, each between its own name and its normalisation's."""
+        return [
+            (name, module, name.replace("conv", "bn").replace("downsample.0", "downsample.1"))
+            for name, module in self.trunk.named_modules(prefix="trunk")
+            if isinstance(module, nn.Conv2d)
+        ][1:]
 
     def dense(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
         """The trunk's levels, and maps of objectness logit, centre offset (x, y) and log size (w, h)."""
@@ -70,35 +79,49 @@ class LiteNetwork(nn.Module):
 
     def describe(self, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
         """The trunk's description of the cells at `centres`, which must be ordered by `image`."""
-        angles = torch.arange(_RING_POINTS, device=centres.device) * (2 * math.pi / _RING_POINTS)
-        ring = torch.stack([angles.cos(), angles.sin()], dim=1)
-        rows = []
-        for index, own_levels in enumerate(zip(*(level.split(1) for level in levels), strict=True)):
-            points = centres[image == index][:, None]
-            parts = []
-            for depth, (level, radii) in enumerate(zip(own_levels, _RING_RADII_PX, strict=True)):
-                extent = torch.stack([centres.new_ones(()) * level.shape[axis] for axis in (3, 2)])
-                offsets = torch.cat([radius * ring if radius else ring[:1] * 0 for radius in radii])
-                # A padded strided convolution centres its cell i on pixel i * stride.
-                grid = ((points + offsets - 0.5) / (STRIDE << depth) + 0.5) / extent * 2 - 1
-                samples = functional.grid_sample(
-                    level.float(), grid[None], padding_mode="border", align_corners=False
-                )
-                counts = [_RING_POINTS if radius else 1 for radius in radii]
-                parts += [group.mean(dim=2).T for group in samples[0].split(counts, dim=2)]
-            rows.append(torch.cat(parts, dim=1))
-        return torch.cat(rows)
+        return _sample(levels, image, centres, _CELL_RADII_PX)
 
-    def feature(self, description: Tensor) -> Tensor:
-        standard = self.standardise(description)
-        return torch.cat([self.matched(standard), self.general(standard)], dim=1).float()
+    def survey(self, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
+        """The same, followed by the cells' surroundings, which no label has been fitted to."""
+        return torch.cat([_sample(levels, image, centres, r) for r in (_CELL_RADII_PX, _WIDE_RADII_PX)], 1)
+
+    def feature(self, survey: Tensor) -> Tensor:
+        matched = self.matched(self.standardise(survey[:, :DESCRIPTION_CHANNELS]))
+        return torch.cat([matched, self.general(survey)], dim=1).float()
 
     def forward(self, pixels: Tensor) -> Proposals:
         levels, maps = self.dense(pixels)
         image, location, box, logit = find_peaks(maps)
         objectness = (logit * self.objectness_calibration[0] + self.objectness_calibration[1]).sigmoid()
-        feature = self.feature(self.describe(levels, image, (box[:, :2] + box[:, 2:]) / 2))
+        feature = self.feature(self.survey(levels, image, (box[:, :2] + box[:, 2:]) / 2))
         return Proposals(image, location, torch.zeros_like(image), box, objectness, feature)
+
+
+def _sample(levels: list[Tensor], image: Tensor, centres: Tensor, radii_px: Radii) -> Tensor:
+    rows = []
+    for index, own_levels in enumerate(zip(*(level.split(1) for level in levels), strict=True)):
+        points = centres[image == index][:, None]
+        parts = []
+        for depth, (level, radii) in enumerate(zip(own_levels, radii_px, strict=True)):
+            if not radii:
+                continue
+            rings = [_ring(radius) for radius in radii]
+            offsets = torch.tensor([point for ring in rings for point in ring], device=centres.device)
+            extent = torch.stack([centres.new_ones(()) * level.shape[axis] for axis in (3, 2)])
+            # A padded strided convolution centres its cell i on pixel i * stride.
+            grid = ((points + offsets - 0.5) / (STRIDE << depth) + 0.5) / extent * 2 - 1
+            samples = functional.grid_sample(
+                level.float(), grid[None], padding_mode="border", align_corners=False
+            )
+            parts += [group.mean(dim=2).T for group in samples[0].split(list(map(len, rings)), dim=2)]
+        rows.append(torch.cat(parts, dim=1))
+    return torch.cat(rows)
+
+
+def _ring(radius: int) -> list[tuple[float, float]]:
+    count = 1 if radius == 0 else 6 if radius < 25 else 12
+    turns = (2 * math.pi * point / count for point in range(count))
+    return [(radius * math.cos(turn), radius * math.sin(turn)) for turn in turns]
 
 
 def find_peaks(maps: Tensor, min_peak: float = MIN_PEAK) -> tuple[Tensor, Tensor, Tensor, Tensor]:

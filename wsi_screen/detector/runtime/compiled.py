@@ -91,20 +91,26 @@ class CompiledStageOne:
 
 def exported(model: Model, lossless: bool) -> Path:
     """The network as ONNX, cached by its weights."""
-    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}{'-lossless' * lossless}.onnx"
+    code_type = model.spec.code_type(lossless)
+    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}-{code_type}.onnx"
     if path.exists():
         return path
     log.info("Compiling %s for this CPU, once.", model.spec.name)
     import torch
 
+    from wsi_screen.detector.networks.lite import LiteNetwork
+    from wsi_screen.detector.runtime import int8
     from wsi_screen.detector.runtime.eager import Packed
     from wsi_screen.detector.runtime.rewrites import rewrite
 
-    rewrite(network := model.network())
+    if isinstance(network := model.network(), LiteNetwork):
+        int8.convert(network)
+    else:
+        rewrite(network)
     example = torch.zeros((1, model.spec.tile, model.spec.tile, 3), dtype=torch.uint8)
     with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
-            Packed(network, lossless).eval(),
+            Packed(network, code_type).eval(),
             (example,),
             str(scratch),
             input_names=["pixels"],

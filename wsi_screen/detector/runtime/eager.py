@@ -13,23 +13,24 @@ from wsi_screen.errors import ModelError
 log = logging.getLogger(__name__)
 
 _GPU_BATCH_PIXELS = 32 * 640**2
+_LARGEST_CODE = {"uint8": 255, "int16": 4095}
 
 
 class Packed(nn.Module):
     """A network with its output in the store's form, so that only that leaves the device."""
 
-    def __init__(self, network: nn.Module, lossless: bool) -> None:
+    def __init__(self, network: nn.Module, code_type: str) -> None:
         super().__init__()
-        self.network, self.lossless = network, lossless
+        self.network, self.code_type = network, code_type
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         found = self.network(pixels)
         codes = found.feature
         low, step = torch.zeros_like(found.objectness), torch.ones_like(found.objectness)
-        if not self.lossless:
+        if largest := _LARGEST_CODE.get(self.code_type):
             low = codes.amin(dim=1)
-            step = (codes.amax(dim=1) - low).clamp(min=1e-6) / 255
-            codes = ((codes - low[:, None]) / step[:, None]).round().to(torch.uint8)
+            step = (codes.amax(dim=1) - low).clamp(min=1e-6) / largest
+            codes = ((codes - low[:, None]) / step[:, None]).round().to(getattr(torch, self.code_type))
         columns = [found.objectness, found.location.float(), found.level.float(), low, step]
         return found.image, torch.cat([found.box, torch.stack(columns, dim=1)], dim=1), codes
 
@@ -46,7 +47,7 @@ class EagerStageOne:
         )
         self.concurrency = 2 if self._on_gpu else 1  # one batch is copied while the other computes
         torch.set_num_threads(threads)
-        self._module = Packed(model.network(), lossless).eval().to(self._device)
+        self._module = Packed(model.network(), model.spec.code_type(lossless)).eval().to(self._device)
         self._module.to(memory_format=torch.channels_last)
 
     def encode(self, tiles: list[np.ndarray]) -> list[Regions]:

@@ -26,7 +26,8 @@ class _ConvolutionalBlock(nn.Module):
         widen, narrow, norm = block.mlp.fc1, block.mlp.fc2, block.norm
         self.depthwise, self.eps = block.conv_dw, norm.eps
         self.widen = _pointwise(widen.weight * norm.weight, widen(norm.bias))
-        self.narrow = _pointwise(narrow.weight * block.gamma[:, None], narrow.bias * block.gamma)
+        gain = block.get_parameter("gamma")
+        self.narrow = _pointwise(narrow.weight * gain[:, None], narrow.bias * gain)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.narrow(functional.gelu(self.widen(_standard(self.depthwise(x), self.eps)))) + x

@@ -64,6 +64,30 @@ def paste(field: Field, donor: Field, index: int, rng: np.random.Generator) -> F
     return Field(pixels, np.concatenate([field.cells, cell]))
 
 
+def stretch(candidates: list[Field], rng: np.random.Generator) -> Field:
+    """A heavy stain or a camera's automatic contrast, under which red cells are as dark as nuclei.
+
+    The candidate with the most pale matter is taken, since dark matter would only saturate.
+    """
+    share = rng.uniform(65, 90)
+
+    def density_of(field: Field) -> np.ndarray:
+        light = field.pixels.astype(np.float32) + 4
+        white = np.maximum(np.percentile(light[::3, ::3], share, axis=(0, 1)), 150).astype(np.float32)
+        return np.log(white / light).clip(0)
+
+    field = max(candidates, key=lambda own: (np.abs(density_of(own)[..., 1] - 0.3) < 0.17).mean())
+    density, darkest = density_of(field), rng.uniform(1.5, 2.6)
+    level = density.mean(axis=2, keepdims=True) + 1e-3
+    gain = min(rng.uniform(2.5, 8), max(1.5 / np.percentile(level[::3, ::3], 75), 1.2))
+    new_level = darkest * (1 - np.exp(-gain * level / darkest))
+    hue = 1 + (density / level - 1) * rng.uniform(0.8, 1.5) * (level / 0.1).clip(max=1)
+    cells = field.cells.copy()
+    cells["label"], cells["source"] = UNLABELLED, -1
+    cells["traits"][:, _COLOURS + _DETAILS] = np.nan
+    return Field((250 * np.exp(-(new_level * hue).clip(0))).astype(np.uint8), cells)
+
+
 def restain(field: Field, rng: np.random.Generator) -> Field:
     cells, is_strong = field.cells.copy(), rng.random() < 0.35
     spread = 0.2 if is_strong else 0.04

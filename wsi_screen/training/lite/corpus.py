@@ -11,7 +11,7 @@ from wsi_screen.datasets.images import LabelledImage
 from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.errors import UsageError
 from wsi_screen.training.lite import augment
-from wsi_screen.training.lite.cells import UNLABELLED, Field
+from wsi_screen.training.lite.cells import TRAITS, UNLABELLED, Field, set_traits
 from wsi_screen.training.lite.fields import drawn_field, random_fields, real_field
 from wsi_screen.training.recipe import Recipe, Source
 
@@ -30,8 +30,8 @@ def calibration_slice(count: int, share: float) -> np.ndarray:
 class _Pool:
     """The fields of one source. Rare classes are drawn more often than their share."""
 
-    def __init__(self, fields: list[Field], weight: float) -> None:
-        self.fields, self.weight = fields, weight
+    def __init__(self, fields: list[Field]) -> None:
+        self.fields = fields
         self._by_label: dict[int, list[tuple[Field, int]]] = defaultdict(list)
         for field in fields:
             for index in np.flatnonzero(
@@ -91,7 +91,7 @@ class Corpus:
         for number, source in enumerate(recipe.data):
             images = self._training_images(source)
             fields = [self._field(image, number, mpp, teacher) for image in images]
-            self._pools.append(pool := _Pool(fields, source.weight))
+            self._pools.append(pool := _Pool(fields))
             if pool.labels and all((image.boxes[:, 2] > image.boxes[:, 0]).all() for image in images):
                 self._donors.append(pool)
             for name, likelihood in source.unlabelled.items():
@@ -105,16 +105,18 @@ class Corpus:
 
     def crops(self, count: int, rng: np.random.Generator) -> list[Field]:
         """Sources are sampled systematically, so that every batch has nearly the same make-up."""
-        weights = np.cumsum([*(pool.weight for pool in self._pools), self._recipe.drawn_weight])
+        weights = np.cumsum([*(source.weight for source in self._recipe.data), self._recipe.drawn_weight])
         choices = np.searchsorted(weights, (np.arange(count) + rng.random()) / count * weights[-1])
         return [self._crop(int(choice), rng) for choice in choices]
 
     def _crop(self, choice: int, rng: np.random.Generator) -> Field:
         side = self._recipe.crop
-        if choice < len(self._pools):
-            field = self._pools[choice].crop(side, rng)
-        else:
+        if choice == len(self._pools):
             field = augment.doubt_the_edges(drawn_field(side, rng))
+        elif rng.random() < self._recipe.data[choice].stretched:
+            field = augment.stretch([self._pools[choice].crop(side, rng) for _ in range(3)], rng)
+        else:
+            field = self._pools[choice].crop(side, rng)
         for _ in range(rng.integers(1, 5) if self._donors and rng.random() < 0.3 else 0):
             donor = self._donors[rng.integers(len(self._donors))]
             field = augment.paste(field, *donor.labelled_cell(rng), rng)
@@ -136,4 +138,9 @@ class Corpus:
         labels[np.isin(labels, self.hidden)] = UNLABELLED
         field = real_field(image, labels, mpp, source, teacher)
         field.cells["source"][len(labels) :] = number  # a hidden cell stays out of these beliefs too
+        for name, traits in source.typical.items():
+            if unknown := traits.keys() - set(TRAITS):
+                raise UsageError(f"typical: there is no trait {min(unknown)!r}. Use {', '.join(TRAITS)}.")
+            for index in np.flatnonzero(labels == self._classes.index(name, "typical")).tolist():
+                set_traits(field.cells, index, traits)
         return field

@@ -74,7 +74,7 @@ def drawn_field(side: int, rng: np.random.Generator) -> Field:
         }
         set_traits(cells, index, traits | flags | {"crowding": crowding[index], "red_cell": 0, "debris": 0})
     decoys = []
-    for places, is_red in ((scene.red_cells[:3], 1), (scene.debris[:2], 0)):
+    for places, is_red in ((scene.red_cells[:5], 1), (scene.debris[:3], 0)):
         decoys.append(new_cells(np.array(places), 12.0, 0.0))
         decoys[-1]["traits"][:, columns("red_cell", "debris")] = is_red, 1 - is_red
     return Field(scene.pixels, np.concatenate([cells, *decoys]))
@@ -107,7 +107,8 @@ def _measure(
                 "multinucleated": float(shares_a_cell and boxes_are_drawn),
             }
         if size.min() == 0:
-            cells["size"][index] = morphology.box_size(*masks, mpp)
+            # Touching nuclei are outlined as one, and such boxes would suppress each other.
+            cells["size"][index] = morphology.box_size(*masks, mpp).clip(max=max(1.7 * nearest[index], 14))
         set_traits(cells, index, traits | {"red_cell": 0, "debris": 0})
 
 

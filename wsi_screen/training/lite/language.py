@@ -19,7 +19,8 @@ _PHRASES_PER_STEP = 320
 _PROMPTS_PER_CLASS = 16
 _TEXT_NOISE = 0.012
 """Per component of a unit embedding: about the distance between two spellings of a phrase."""
-_BELIEF_WEIGHT = 0.35
+_BELIEF_WEIGHT = 0.5
+_DESCRIBED_SCALE = 2.0
 _TRUTH_RANGE = (0.04, 0.8)
 """A prototype adds up its prompts.
 
@@ -99,9 +100,19 @@ class Language(nn.Module):
         truth = _TRUTH_RANGE[0] + truth * (_TRUTH_RANGE[1] - _TRUTH_RANGE[0])
         return {
             "class": 12 * _masked_bce(logits, batch["class_targets"], batch["class_weights"]),
+            "described": 0.15 * self._described(matched, bank, batch),
             "phrase": 3 * _masked_bce(matched @ self._vectors(batch["phrases"]).T, truth, truth.new_ones(1)),
             "silence": 0.02 * (matched @ self._vectors(batch["silent"]).T).square().mean(),
         }
+
+    def _described(self, matched: Tensor, bank: PromptBank, batch: dict[str, Tensor]) -> Tensor:
+        """A labelled cell should fit its own class's prompts best, which corrects what outlining got wrong.
+
+        Only the cells move: phrases that moved would come to mean the trained classes.
+        """
+        prototypes = bank.match(bank.vectors.detach() @ matched.T).prototype.T
+        is_own = batch["class_targets"] == 1
+        return -(_DESCRIBED_SCALE * prototypes).log_softmax(dim=1)[is_own].sum() / is_own.sum().clamp(min=1)
 
     def _vectors(self, rows: Tensor) -> Tensor:
         embeddings = self.embeddings[rows]

@@ -1,11 +1,11 @@
-"""The two phases: the whole network on crops, then only the text side, on remembered descriptions."""
+"""One step of training: the dense maps of some crops, and the words for their cells."""
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsi_screen.detector.networks.lite import GENERAL_CHANNELS, LiteNetwork
+from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.training.lite.cells import UNLABELLED, Field, new_cells
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.language import Language
@@ -13,7 +13,7 @@ from wsi_screen.training.lite.targets import dense_targets
 from wsi_screen.training.loop import Task
 
 _CENTRE_JITTER_PX = 1.2
-_UNMEASURED_PER_CROP = 12
+_UNMEASURED_PER_CROP = 20
 
 
 def _described(crops: list[Field], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -69,45 +69,3 @@ class DetectTask(Task):
             "heat": 2 * (heat_loss * weight * per_crop).sum() / count,
             "box": (box_loss * box_weight * per_crop).sum() / count,
         }
-
-
-class PolishTask(Task):
-    """A step costs a hundredth of one on pixels, so the adapter can meet every phrase many times."""
-
-    def __init__(
-        self, network: LiteNetwork, language: Language, corpus: Corpus, crops: int, seed: int
-    ) -> None:
-        super().__init__()
-        self.matched, self.language = network.matched, language
-        rng, device = np.random.default_rng(seed), network.predict.weight.device
-        cells, descriptions = [], []
-        with torch.no_grad():
-            for _ in range(-(-crops // 16)):
-                fields = corpus.crops(16, rng)
-                some, image = _described(fields, rng)
-                pixels, centres = np.stack([f.pixels for f in fields]), np.ascontiguousarray(some["centre"])
-                inputs = [torch.from_numpy(array).to(device) for array in (pixels, image, centres)]
-                description = network.describe(network.dense(inputs[0])[0], *inputs[1:])
-                descriptions.append(network.standardise(description).cpu().numpy())
-                cells.append(some)
-        self._cells, self._descriptions = np.concatenate(cells), np.concatenate(descriptions)
-
-    def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        rows = rng.integers(len(self._cells), size=size)
-        return self.language.batch(self._cells[rows], rng) | {"descriptions": self._descriptions[rows]}
-
-    def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
-        return self.language(self.matched(batch["descriptions"]), batch, ramp)
-
-    @torch.no_grad()
-    def fit_general(self, network: LiteNetwork) -> None:
-        """Principal components, half whitened: full whitening would raise noise to the level of signal."""
-        described = torch.from_numpy(self._descriptions[self._cells["presence"] != 0])
-        variances, directions = torch.linalg.eigh(described.T.cov())
-        variances, directions = (
-            variances[-GENERAL_CHANNELS:].flip(0),
-            directions[:, -GENERAL_CHANNELS:].flip(1),
-        )
-        weight = (directions * variances.clamp(min=1e-3) ** -0.25).T
-        network.general.weight.copy_(weight)
-        network.general.bias.copy_(-weight @ described.mean(0))

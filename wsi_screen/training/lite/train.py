@@ -1,4 +1,4 @@
-"""Train, polish, calibrate and save a lite model."""
+"""Train, round, calibrate and save a lite model."""
 
 from dataclasses import replace
 
@@ -9,15 +9,17 @@ from wsi_screen.detector.catalog import find_model
 from wsi_screen.detector.head import ModelSpec
 from wsi_screen.detector.model import save_model
 from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.detector.runtime import int8
 from wsi_screen.errors import UsageError
 from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus
+from wsi_screen.training.lite.general import fit_general
 from wsi_screen.training.lite.language import Language, names_of
-from wsi_screen.training.lite.tasks import DetectTask, PolishTask
+from wsi_screen.training.lite.tasks import DetectTask
 from wsi_screen.training.loop import Process, fit, new_network
 from wsi_screen.training.recipe import Recipe
 
-_POLISH_BATCH = 384
+_RANGE_BATCHES = 12
 
 
 def train_lite(recipe: Recipe, process: Process) -> None:
@@ -35,31 +37,17 @@ def train_lite(recipe: Recipe, process: Process) -> None:
                 {name: torch.from_numpy(head[name]) for name in language.adapter}
             )
 
+    network.trunk[0].requires_grad_(not recipe.freeze_stem)
     steps = recipe.steps or max(1, recipe.epochs * corpus.image_count // recipe.batch)
     task = DetectTask(network, language, corpus, recipe.trunk_rate_share)
     fit(task, recipe, steps, recipe.checkpoints / "detect.pt", process)
     if process.rank:
         return
-    polish = PolishTask(network, language, corpus, recipe.polish_crops, recipe.seed)
-    before = {name: tensor.clone() for name, tensor in polish.state_dict().items()}
-    changes = {
-        "batch": _POLISH_BATCH,
-        "structural_warmup_steps": 0,
-        "checkpoint_every": 500,
-        "mixed_precision": False,
-    }
-    fit(
-        polish,
-        recipe.model_copy(update=changes),
-        recipe.polish_steps,
-        recipe.checkpoints / "polish.pt",
-        Process(process.device),
-    )
-    # Polishing also learns the remembered cells by heart, so its weights are averaged with the earlier ones.
-    polish.load_state_dict(
-        {k: before[k].lerp(v, recipe.polish_share) for k, v in polish.state_dict().items()}
-    )
-    polish.fit_general(network.cpu())
+    rng = np.random.default_rng(recipe.seed)
+    batches = (np.stack([crop.pixels for crop in corpus.crops(8, rng)]) for _ in range(_RANGE_BATCHES))
+    int8.prepare(network, (torch.from_numpy(pixels).to(process.device) for pixels in batches))
+    fit_general(network, corpus, recipe.general_crops, rng)
+    network.cpu()
 
     trained = tuple(text for label in corpus.labels for text in names_of(classes.vocabulary.classes[label]))
     spec = ModelSpec(
