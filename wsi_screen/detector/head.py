@@ -91,7 +91,10 @@ class Head:
     tensors: Mapping[str, np.ndarray]
 
     def text_vectors(self, embeddings: np.ndarray) -> np.ndarray:
-        return adapt(embeddings, self.tensors) if "adapter_in" in self.tensors else embeddings
+        if "adapter_in" not in self.tensors:
+            return embeddings
+        # In float32 the rounding depends on the number of threads, and shows in the scores' last digit.
+        return adapt(embeddings.astype(np.float64), self.tensors).astype(np.float32)
 
     def without_adapter(self) -> "Head":
         return replace(self, tensors={k: v for k, v in self.tensors.items() if not k.startswith("adapter_")})
