@@ -85,26 +85,28 @@ class Benchmark:
             ("plain", "{compiled: false, fast_reader: false, lossless: true}"),
         ):
             (path := self._scratch / f"{name}.yaml").write_text(preset)
-            run_lite(slide, self._scratch / name, "--pipeline", path, "--no-report")
+            run_lite(slide, self._scratch / name, "--pipeline", path, "--no-report", "--min-score", 0)
             tables.append(rows_of(self._scratch / name / "part/thyroid.csv"))
-        distance, nearest = KDTree(centres_of(tables[0])).query(centres_of(tables[1]))
-        same_class = np.array([row["class"] for row in tables[0]])[nearest] == [
-            row["class"] for row in tables[1]
-        ]
-        near, count = distance * 0.2528 <= 4, max(map(len, tables))
-        print(f"fast against plain, {count} detections: {near.sum() / count:.1%} agree in place,", end=" ")
-        print(f"{(near & same_class).sum() / count:.1%} in class too")
+        for kind, threshold in (("stored", 0), ("classified", self._lite.spec.min_score)):
+            fast, plain = ([row for row in rows if float(row["score"]) >= threshold] for rows in tables)
+            distance, nearest = KDTree(centres_of(fast)).query(centres_of(plain))
+            same_class = np.array([row["class"] for row in fast])[nearest] == [row["class"] for row in plain]
+            near, count = distance * 0.2528 <= 4, max(len(fast), len(plain))
+            print(
+                f"fast against plain, {count} {kind} cells: {near.sum() / count:.1%} agree in place,", end=" "
+            )
+            print(f"{(near & same_class).sum() / count:.1%} in class too")
         images, classes = (
             read_dataset(data() / "train/cric/val.csv", mpp=0.247),
             Classes([bank("cervical")], "lite"),
         )
-        for fast in (True, False):
-            encoder = ImageEncoder(self._lite, "cpu", compiled=fast, lossless=not fast)
+        for is_fast in (True, False):
+            encoder = ImageEncoder(self._lite, "cpu", compiled=is_fast, lossless=not is_fast)
             groups = measure(images, classes, Scorer(self._lite.head, classes.vocabulary), encoder.tiled)[
                 "groups"
             ]
             print(
-                f"  CRIC val AP, {'fast' if fast else 'plain'}:",
+                f"  CRIC val AP, {'fast' if is_fast else 'plain'}:",
                 [round(entry["AP"], 4) for entry in groups.values()],
             )
 

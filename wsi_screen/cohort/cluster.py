@@ -28,8 +28,10 @@ _POLL_S = 2
 _SETTINGS = {
     # Dask would keep its last thousand messages, each with a vocabulary in it.
     "distributed.admin.low-level-log-length": 10,
-    # The profiler would wake a hundred times a second to sample a thread that is inside native code.
+    # These would wake every process up to a hundred times a second, on cores that are all busy.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "5s",
     # By default a worker returns every tile's memory to the system, only to ask for it again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
 }
