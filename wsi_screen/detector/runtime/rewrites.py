@@ -27,7 +27,7 @@ class _ConvolutionalBlock(nn.Module):
         self.depthwise, self.eps = block.conv_dw, norm.eps
         self.widen = _pointwise(widen.weight * norm.weight, widen(norm.bias))
         gain = block.get_parameter("gamma")
-        self.narrow = _pointwise(narrow.weight * gain[:, None], narrow.bias * gain)
+        self.narrow = _pointwise(narrow.weight * gain[:, None], narrow.get_parameter("bias") * gain)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.narrow(functional.gelu(self.widen(_standard(self.depthwise(x), self.eps)))) + x
