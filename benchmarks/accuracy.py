@@ -31,7 +31,7 @@ ABLATIONS = [["name"], ["name", "prototype"], ["name", "max"], ["name", "prototy
 class Measures:
     def __init__(self, model: str, data: Path) -> None:
         self._model, self._data = find_model(model), data
-        self._encoder = ImageEncoder(self._model)
+        self._encoder, self._group = ImageEncoder(self._model), self._model.spec.group_channels
 
     def cric(self) -> None:
         figures = self._ap(self._cric, "cervical")
@@ -105,7 +105,9 @@ class Measures:
         background = np.concatenate([regions.features() for f in self._cric for _, regions in f.tiles])
         figures = []
         for _ in range(DRAWS):
-            scores, others = few_shot(embeddings, is_abnormal.astype(int), cells.found, background, rng)
+            scores, others = few_shot(
+                embeddings, is_abnormal.astype(int), cells.found, background, rng, self._group
+            )
             figures.append(auroc((scores[:, 1] * objectness)[others], is_abnormal[others]))
         print(f"CRIC val, 5 + 5 examples and no text, AUROC: {np.mean(figures):.3f} ({others.sum()} cells)")
 
@@ -114,7 +116,9 @@ class Measures:
         labels = np.unique([file.parent.name for file in files], return_inverse=True)[1]
         embeddings, rng, figures = self._at_centres(files), np.random.default_rng(0), []
         for _ in range(DRAWS):
-            scores, others = few_shot(embeddings, labels, np.ones(len(labels), bool), embeddings, rng)
+            scores, others = few_shot(
+                embeddings, labels, np.ones(len(labels), bool), embeddings, rng, self._group
+            )
             figures.append(np.mean((scores.argmax(axis=1) == labels)[others]))  # the classes are of one size
         print(
             "cervical-crops, 5 examples each, balanced accuracy: "
@@ -183,11 +187,10 @@ class Measures:
             spare = np.maximum(192 - np.array(pixels.shape[:2]), 0)
             pixels = np.pad(pixels, [*((s // 2, s - s // 2) for s in spare), (0, 0)], constant_values=242)
             top, left = (np.array(pixels.shape[:2]) - 192) // 2
+            batch = torch.from_numpy(pixels[None, top : top + 192, left : left + 192])
             with torch.inference_mode():
-                levels = network.dense(torch.from_numpy(pixels[None, top : top + 192, left : left + 192]))[0]
-                features.append(
-                    network.feature(network.survey(levels, torch.zeros(1), torch.full((1, 2), 96.0)))
-                )
+                levels = network.dense(batch)[0]
+                features.append(network.feature(batch, levels, torch.zeros(1), torch.full((1, 2), 96.0)))
         return torch.cat(features).numpy()
 
 

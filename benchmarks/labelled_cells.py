@@ -45,6 +45,7 @@ def few_shot(
     usable: np.ndarray,
     background: np.ndarray,
     rng: np.random.Generator,
+    group_channels: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Teach each class from five random cells, with no text.
 
@@ -56,7 +57,9 @@ def few_shot(
     )
     no_text = [np.zeros((rows, count)) for rows in (len(chosen), len(background))]
     targets = np.eye(count)[labels[chosen]]
-    lessons = learn(embeddings[chosen], no_text[0], targets, background, no_text[1], ["unknown"] * count)
+    lessons = learn(
+        embeddings[chosen], no_text[0], targets, background, no_text[1], ["unknown"] * count, group_channels
+    )
     logits = embeddings @ np.array([lesson.weights for lesson in lessons]).T + [
         lesson.bias for lesson in lessons
     ]

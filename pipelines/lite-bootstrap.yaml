@@ -14,12 +14,14 @@ learning_rate: 2.0e-3
 trunk_rate_share: 0.4
 decay_from: 0.3
 drawn_weight: 2.5
+drawn_bloody: 0.55
 
 data:
   - labels: ${WSI_SCREEN_DATA}/train/cric/train.csv
     mpp: 0.247
     weight: 5.6
     stretched: 0.03
+    bloody: 0.1
     cells_darker_than: 1.3
     rename: {SCC: HSIL}                  # its few carcinoma cells come from one slide, so they get no class of their own
     # Outlining runs on into the mucus round these cells. The values are model-written.
@@ -32,10 +34,12 @@ data:
     red_cells_paler_than: 0.6
   - labels: ${WSI_SCREEN_DATA}/train/bal-equine/train.json
     weight: 0.4
+    bloody: 0.35
   - images: ${WSI_SCREEN_DATA}/slides/csf-breast-pap.svs
     fields: 90
     weight: 0.5
     stretched: 0.2
+    bloody: 0.5
     cells_darker_than: 0.45
     unlabelled: &mostly-tumour
       {NILM: 0, ASC-US: 0, LSIL: 0, Neutrophil: 0.01, Lymphocyte: 0.03, Macrophage: 0.05, Monocyte: 0.02,
@@ -46,11 +50,14 @@ data:
     cells_darker_than: 1.6
     weight: 0.9
     stretched: 0.7
+    bloody: 0.4
     unlabelled: *mostly-tumour
   - images: ${WSI_SCREEN_DATA}/slides/csf-sparse-mgg.svs
     fields: 160
     red_cells_paler_than: 0.25
     weight: 0.3
     stretched: 0.4
+    bloody: 0.5
     unlabelled: {NILM: 0, ASC-US: 0, LSIL: 0, ASC-H: 0, HSIL: 0}
+naming_crops: 300
 general_crops: 100

@@ -3,7 +3,8 @@ extends: lite
 out: runs/lite-held-out
 start_from: runs/lite-bootstrap
 hide: [LSIL, HSIL, Lymphocyte, Eosinophil, Macrophage]
-steps: 200
+steps: 600
 warmup_steps: 20
 learning_rate: 1.2e-3
+naming_crops: 100
 general_crops: 32

@@ -36,9 +36,11 @@ def tables(results):
     return [result.error or result.files["csv"].read_bytes() for result in results]
 
 
-def test_two_local_workers_give_the_single_process_result(study, tmp_path):
+def test_two_local_workers_give_the_single_process_result(study, tmp_path, monkeypatch):
     slides, options, expected = study
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert tables(wsi_screen.run(slides, out=tmp_path, workers=2, **options)) == expected
+    assert "OMP_NUM_THREADS" not in os.environ
 
 
 def test_an_external_scheduler_gives_it_too_and_spreads_one_slide(study, client, tmp_path):

@@ -6,15 +6,19 @@ import sys
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from timm.models.convnext import ConvNeXt
 
 from wsi_screen.common.paths import bundled
 from wsi_screen.common.regions import centres
 from wsi_screen.detector.catalog import find_model
-from wsi_screen.detector.runtime import compiled
+from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.detector.runtime import compiled, int8
 from wsi_screen.detector.runtime.choice import load_stage_one
 from wsi_screen.detector.runtime.rewrites import rewrite
+from wsi_screen.detector.runtime.winograd import WinogradConvolution
 from wsi_screen.errors import ModelError
 from wsi_screen.screening.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary
@@ -63,6 +67,26 @@ def test_a_rewritten_convnext_computes_the_same():
     rewrite(network)
     assert not [module for module in network.stages.modules() if isinstance(module, torch.nn.Linear)]
     torch.testing.assert_close(network.forward_features(pixels), expected, atol=1e-3, rtol=1e-3)
+
+
+@given(st.integers(1, 13), st.integers(1, 13), st.booleans())
+def test_winograd_is_the_same_convolution_at_any_size(height, width, has_bias):
+    torch.manual_seed(height * width)
+    convolution, x = torch.nn.Conv2d(3, 5, 3, padding=1, bias=has_bias), torch.randn(1, 3, height, width)
+    torch.testing.assert_close(WinogradConvolution(convolution)(x), convolution(x), atol=1e-4, rtol=0)
+
+
+def test_bounds_are_set_once_and_cut_off_the_largest_inputs(tiles):
+    network, batch = LiteNetwork(), torch.from_numpy(np.stack(tiles))
+    layer, inputs = network.get_submodule("trunk.1.0.conv1"), []
+    layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
+    int8.bound(network, batch)
+    top = layer.top.item()
+    assert 0.001 < (inputs[0] > top).float().mean() < 0.01
+    int8.bound(network, batch // 2)
+    assert layer.top == top
+    flat = torch.ones_like(inputs[0])
+    torch.testing.assert_close(layer(flat * top * 9), layer(flat * top))
 
 
 def test_pytorch_takes_over_with_a_notice(monkeypatch, caplog, tiles):

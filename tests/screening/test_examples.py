@@ -7,6 +7,7 @@ import shapely
 import wsi_screen
 from tests.support import annotation, centres_of, qupath_features, rows_of, write_features
 from wsi_screen.screening import examples as examples_module
+from wsi_screen.screening.lessons import learn
 
 
 @pytest.fixture
@@ -78,6 +79,17 @@ def test_rejecting_cells_lowers_only_that_class(out, cells):
     _, after = teach(out, [relabelled(features[i], "Not NILM") for i in ranked[:5]])
     assert all(float(after[i]["score:NILM"]) < float(before[i]["score:NILM"]) - 0.15 for i in ranked[:5])
     assert [row["score:LSIL"] for row in after] == [row["score:LSIL"] for row in before]
+
+
+@pytest.mark.parametrize("telling", [np.s_[:8], np.s_[8:]], ids=["the cell", "its group"])
+def test_surroundings_are_learned_from_only_where_examples_agree_in_them(telling):
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    embeddings = rng.normal(size=(400, 40)) * np.repeat([1, 3], [8, 32])
+    embeddings[:, telling] += (labels[:, None] - 0.5) * 2.5
+    no_text, kinds = np.zeros((400, 2)), ["unknown"] * 2
+    lessons = learn(embeddings[:10], no_text[:10], np.eye(2)[labels[:10]], embeddings, no_text, kinds, 32)
+    logits = embeddings @ np.array([own.weights for own in lessons]).T + [own.bias for own in lessons]
+    assert (logits.argmax(axis=1) == labels).mean() > 0.9
 
 
 def test_a_wholesale_export_teaches_only_what_was_changed(out, cells, monkeypatch, caplog):

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -8,7 +9,7 @@ from wsi_screen.evaluation.metrics import Boxes, auroc, centre_ap, coco_ap
 from wsi_screen.synthetic.canvas import Canvas, Look
 from wsi_screen.training.blobs import optical_density
 from wsi_screen.training.cytospm.losses import assign, ciou, distribution_focal_loss
-from wsi_screen.training.lite import augment, morphology
+from wsi_screen.training.lite import augment, morphology, red_cells
 from wsi_screen.training.lite.cells import TRAITS, Field, new_cells
 from wsi_screen.training.lite.fields import real_field
 from wsi_screen.training.lite.phrases import Lexicon
@@ -74,11 +75,35 @@ def test_touching_nuclei_get_a_valley_between_them():
 
 
 def test_stretching_darkens_pale_matter_and_forgets_classes():
-    pale, black = (Field(np.full((64, 64, 3), 240, np.uint8), new_cells([32, 32], 16.0, 1.0)) for _ in "ab")
+    pale, black = (
+        Field(np.full((64, 64, 3), 240, np.uint8), new_cells(np.array([[32, 32]]), 16.0, 1.0)) for _ in "ab"
+    )
     pale.pixels[24:40, 24:40], black.pixels[24:40, 24:40], pale.cells["label"] = 180, 10, 3
     result = augment.stretch([black, pale], np.random.default_rng(0))
     assert 40 < result.pixels[32, 32, 1] < 150 and result.pixels[0, 0, 1] > 230
     assert (result.cells["label"][0], result.cells["presence"][0]) == (-1, 1)
+
+
+def test_red_cells_are_cut_out_but_not_nuclei():
+    pixels = np.full((128, 128, 3), 240, np.uint8)
+    for centre, colour in (
+        ((30, 30), (230, 180, 185)),
+        ((90, 30), (50, 30, 90)),
+        ((60, 90), (230, 180, 185)),
+    ):
+        cv2.circle(pixels, centre, 7, colour, -1)
+    [sprite] = red_cells.cut_out(Field(pixels, new_cells(np.array([[60, 90]]), 14.0, 1.0)), paler_than=0.6)
+    assert sprite[16, 16] == pytest.approx(1, abs=0.05) and sprite[0, 0] == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_added_red_cells_hide_no_nucleus_and_are_not_cells(seed):
+    field = Field(one_cell(192, 96, 96), new_cells(np.array([[96, 96]]), 24.0, 1.0))
+    disc = cv2.circle(np.zeros((32, 32), np.float32), (16, 16), 7, 1, -1)
+    bloody = red_cells.bleed(field, [disc], np.random.default_rng(seed))
+    change = np.abs(bloody.pixels.astype(int) - field.pixels).max(axis=2)
+    assert change[90:102, 90:102].max() <= 2 and (change > 20).mean() > 0.01
+    assert bloody.cells["presence"].tolist() == [1, 0, 0, 0, 0]
 
 
 def test_a_drawn_cell_measures_as_it_was_drawn():

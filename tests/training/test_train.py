@@ -82,8 +82,10 @@ def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minil
         "drawn_weight": 1,
         "hide": ["LSIL"],
         "calibration_share": 0.5,
+        "naming_crops": 8,
+        "general_crops": 32,
     }
-    folder = wsi_screen.train(write_recipe(labels, architecture="lite", general_crops=32, **settings))
+    folder = wsi_screen.train(write_recipe(labels, architecture="lite", **settings))
     [result] = wsi_screen.run(slide, domain="cervical", model=folder, out=tmp_path / "out", report=False)
     trust = {entry["name"]: entry["trust"] for entry in result.summary["classes"]}
     assert (trust["NILM"], trust["LSIL"]) == ("trained", "text-only")

@@ -4,6 +4,7 @@ Only file names, settings and summaries travel. Workers read slides and write st
 """
 
 import logging
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -43,6 +44,7 @@ def connect(
 ) -> Iterator["Cluster"]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
+        stack.callback(_restore_environment, dict(os.environ))
         local_workers = 0
         if scheduler:
             address: Any = scheduler
@@ -66,6 +68,15 @@ def connect(
         if not local_workers:  # whose warnings already reach this terminal
             client.forward_logging("wsi_screen", logging.WARNING)
         yield Cluster(client, local_workers)
+
+
+def _restore_environment(before: dict[str, str]) -> None:
+    """Dask starts a worker by setting OMP_NUM_THREADS=1 and the like in this process, and leaves them."""
+    for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
+        if name in before:
+            os.environ[name] = before[name]
+        else:
+            os.environ.pop(name, None)
 
 
 def slurm_cluster(options: Mapping[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """A model's settings and its scoring side: all that a store must carry to outlive the network."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -41,19 +41,15 @@ class ModelSpec:
     text_only: TextOnlyScale | None = None
     trained_texts: tuple[str, ...] = ()
     """Every text under which the model saw labelled real cells."""
+    stored_channels: int = 256
+    embedding_channels: int = 512
+    group_channels: int = 0
+    """How many of the embedding's last channels describe a cell's surroundings rather than itself."""
     format: int = MODEL_FORMAT
 
     @property
     def has_objectness(self) -> bool:
         return self.architecture == "lite"
-
-    @property
-    def stored_channels(self) -> int:
-        return 192 if self.architecture == "lite" else 256
-
-    @property
-    def embedding_channels(self) -> int:
-        return 192 if self.architecture == "lite" else 512
 
     def code_type(self, lossless: bool) -> str:
         """How features are stored. lite has few regions and steep scores, so it gets more bits."""
@@ -84,7 +80,10 @@ def adapt(embeddings: Array, weights: Mapping[str, Array]) -> Array:
 
 @dataclass(frozen=True)
 class Head:
-    """`tensors` holds `scale` and `bias` [levels], and may hold an adapter and an affine map per level."""
+    """`tensors` holds `scale` and `bias` [levels].
+
+    It may hold an adapter, an affine map per level, and `names`: a learned vector for each trained text.
+    """
 
     spec: ModelSpec
     sha256: str
@@ -94,7 +93,16 @@ class Head:
         if "adapter_in" not in self.tensors:
             return embeddings
         # In float32 the rounding depends on the number of threads, and shows in the scores' last digit.
-        return adapt(embeddings.astype(np.float64), self.tensors).astype(np.float32)
+        vectors = adapt(embeddings.astype(np.float64), self.tensors).astype(np.float32)
+        spare = self.tensors.get("names", vectors).shape[-1] - vectors.shape[-1]
+        return np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, spare)])
+
+    def name_vectors(self, texts: Sequence[str], embeddings: np.ndarray) -> np.ndarray:
+        if "names" not in self.tensors:
+            return self.text_vectors(embeddings)
+        learned = dict(zip(map(class_key, self.spec.trained_texts), self.tensors["names"], strict=False))
+        pairs = zip(texts, self.text_vectors(embeddings), strict=True)
+        return np.stack([learned.get(class_key(text), vector) for text, vector in pairs])
 
     def without_adapter(self) -> "Head":
         return replace(self, tensors={k: v for k, v in self.tensors.items() if not k.startswith("adapter_")})

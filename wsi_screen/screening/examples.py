@@ -76,7 +76,8 @@ def teach(
         for c, known in zip(vocabulary.classes, scorer.is_trained, strict=True)
     ]
     embeddings, logits = np.stack([e.embedding for e in examples]), np.stack([e.logits for e in examples])
-    lessons = learn(embeddings, logits, targets, *_background(list(homes), scorer), kinds)
+    background = _background(list(homes), scorer)
+    lessons = learn(embeddings, logits, targets, *background, kinds, first.spec.group_channels)
     classes = tuple(
         replace(c, lesson=c.lesson.then(lesson) if c.lesson else lesson)
         for index, (c, lesson) in enumerate(zip(vocabulary.classes, lessons, strict=True))

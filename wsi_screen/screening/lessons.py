@@ -9,6 +9,9 @@ TEXT_WEIGHT = {"trained": 1.0, "described": 0.5, "unknown": 0.0}
 """How much of the text's logit a class keeps once it has examples."""
 _RIDGE = 0.008
 _BACKGROUND_WEIGHT = 0.25
+_GROUP_SPREAD = 2.0
+"""Of the surroundings, against that of the cell itself."""
+_LEAST_GROUP_SHARE = 0.2
 
 
 def learn(
@@ -18,6 +21,7 @@ def learn(
     background: np.ndarray,
     background_logits: np.ndarray,
     kinds: list[str],
+    group_channels: int = 0,
 ) -> list[Lesson]:
     """Ridge logistic regression on top of the text's logits.
 
@@ -39,9 +43,14 @@ def learn(
         ]
     )
     offset = np.vstack([example_logits, background_logits]) * text_weight
-    mean = background.mean(axis=0, dtype=np.float64)
-    spread = max(np.sqrt(background.var(axis=0).sum()), 1.0)  # whitening as well was measured to do worse
-    inputs = np.column_stack([(np.vstack([examples, background]) - mean) / spread, np.ones(len(goal))])
+    mean, variance = background.mean(axis=0, dtype=np.float64), background.var(axis=0)
+    gain = np.ones(len(mean))  # whitening was measured to do worse
+    if group_channels:
+        own, group = (np.sqrt(part.sum()) for part in np.split(variance, [-group_channels]))
+        share = _group_share(examples, positive, background, group_channels)
+        gain[-group_channels:] = share * _GROUP_SPREAD * own / max(group, own / 20, 1e-6)
+    gain /= max(np.sqrt(variance @ gain**2), 1.0)
+    inputs = np.column_stack([(np.vstack([examples, background]) - mean) * gain, np.ones(len(goal))])
     ridge = np.full((inputs.shape[1], len(kinds)), _RIDGE)
     ridge[-1, from_scratch] = 1e-4
 
@@ -52,7 +61,7 @@ def learn(
         return loss, (inputs.T @ (weight * (sigmoid(logits) - goal)) + ridge * w).ravel()
 
     w = minimize(objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B").x.reshape(ridge.shape)
-    weights = (w[:-1] / spread).astype(np.float32)
+    weights = (w[:-1] * gain[:, None]).astype(np.float32)
     biases = w[-1] - mean @ weights
     return [
         Lesson(
@@ -60,3 +69,20 @@ def learn(
         )
         for k in range(len(kinds))
     ]
+
+
+def _group_share(examples: np.ndarray, positive: np.ndarray, background: np.ndarray, channels: int) -> float:
+    """Surroundings count in full only if they set the examples of a class apart as well as the cells do.
+
+    They mean much for cells that grow in groups, and are noise for a leukocyte among others.
+    """
+    classes = [examples[rows] for rows in positive.T if rows.sum() > 1]
+    if not classes:
+        return _LEAST_GROUP_SHARE
+    within = np.mean([own.var(axis=0, ddof=1) for own in classes], axis=0)
+    apart = np.mean([np.square(background - own.mean(axis=0)).mean(axis=0) for own in classes], axis=0)
+    cell, group = (
+        max(apart[part].sum() / (within[part].sum() + 1e-9) - 1, 1e-3)
+        for part in (np.s_[:-channels], np.s_[-channels:])
+    )
+    return float(np.clip(group / cell, _LEAST_GROUP_SHARE, 1))

@@ -50,8 +50,10 @@ class Scorer:
         # A class known by its examples alone ignores its text, so it needs no encoder.
         spoken = [_PLACEHOLDER if c.is_wordless else name for c, name in zip(classes, names, strict=True)]
         prompts = [c.prompts or (name,) for c, name in zip(classes, spoken, strict=True)]
-        *vectors, mask = embed_classes(spec.text_encoder, spoken, prompts)
-        self.bank = PromptBank(head.text_vectors(vectors[0]), head.text_vectors(vectors[1]), mask, spec.spm)
+        of_names, of_prompts, mask = embed_classes(spec.text_encoder, spoken, prompts)
+        self.bank = PromptBank(
+            head.name_vectors(names, of_names), head.text_vectors(of_prompts), mask, spec.spm
+        )
         self._folded = [head.fold(self.bank.vectors, level) for level in range(len(head.tensors["scale"]))]
 
         self.is_trained = np.array([spec.was_trained_on(name) for name in names])

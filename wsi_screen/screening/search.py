@@ -32,7 +32,7 @@ def text_matcher(head: Head, text: str) -> Scorer:
 
 @dataclass(frozen=True)
 class Likeness:
-    """Scores by the cosine between embeddings, with negative ones as zero."""
+    """Scores by the cosine between the cells' own embeddings, with negative ones as zero."""
 
     head: Head
     embedding: np.ndarray
@@ -47,14 +47,20 @@ class Likeness:
             if place := encoded.locate(cell_id):
                 for _, regions in encoded.store.read([place[0]]):
                     if cell := regions[regions.location == place[1]]:
-                        return cls(encoded.head, unit(encoded.head.embedding(cell.features(), cell.level))[0])
+                        return cls(encoded.head, _direction(encoded.head, cell)[0])
         raise UsageError(
             f"No store here has the cell {cell_id}. Copy an id from a result, and include its store."
         )
 
     def scores(self, regions: Regions) -> np.ndarray:
-        cosine = unit(self.head.embedding(regions.features(), regions.level)) @ self.embedding
+        cosine = _direction(self.head, regions) @ self.embedding
         return (cosine.clip(0, 1) * (regions.objectness >= _SOUND_OBJECTNESS))[:, None]
+
+
+def _direction(head: Head, regions: Regions) -> np.ndarray:
+    """Without the surroundings, or the cells most like one would be its neighbours."""
+    own_channels = head.spec.embedding_channels - head.spec.group_channels
+    return unit(head.embedding(regions.features(), regions.level)[:, :own_channels])
 
 
 def best_cells(encoded: EncodedSlide, matcher: Scorer | Likeness, top: int) -> Cells:

@@ -84,8 +84,8 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         nn.SyncBatchNorm.convert_sync_batchnorm(task)
     task.to(device).train()
     optimiser = _optimiser(task, recipe)
-    mixed = recipe.mixed_precision and on_gpu
-    scaler = torch.GradScaler(device.type, enabled=mixed)
+    mixed = recipe.mixed_precision and (on_gpu or _cpu_has_bfloat16())
+    scaler = torch.GradScaler(device.type, enabled=mixed and on_gpu)
     parts: dict[str, Any] = {"task": task, "optimiser": optimiser, "scaler": scaler}
     first = _resume(checkpoint, parts, steps)
     model = (
@@ -108,7 +108,7 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         with torch.autocast(device.type, enabled=mixed):
             losses = model(batch, min(1.0, (step + 1) / max(recipe.structural_warmup_steps, 1)))
         total = torch.stack(list(losses.values())).sum()
-        if not mixed and not total.isfinite():
+        if not scaler.is_enabled() and not total.isfinite():
             raise ModelError(f"Training diverged at step {step + 1}. Lower `learning_rate` and start afresh.")
         optimiser.zero_grad()
         scaler.scale(total).backward()
@@ -136,6 +136,11 @@ def schedule(step: int, steps: int, recipe: Recipe) -> float:
     warmth = min(1.0, 0.001 + 0.999 * step / recipe.warmup_steps) if recipe.warmup_steps else 1.0
     decayed = max(0.0, (step / steps - recipe.decay_from) / (1 - recipe.decay_from))
     return warmth * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * decayed)) / 2)
+
+
+def _cpu_has_bfloat16() -> bool:
+    """In hardware, where it halves a step's time. Emulated, it is slower than float32."""
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _optimiser(task: Task, recipe: Recipe) -> torch.optim.AdamW:

@@ -26,6 +26,8 @@ class Source(Preset):
     """Its share of each batch."""
     stretched: float = Field(0.0, ge=0, le=1)
     """The share of its crops whose contrast is stretched. Those teach what is a cell, but no class."""
+    bloody: float = Field(0.0, ge=0, le=1)
+    """The share of its crops that get red cells, cut from the sources which set `red_cells_paler_than`."""
     complete: bool = False
     """Whether every cell is labelled. If not, what looks like a cell is never taught as background."""
     rename: dict[str, str] = Field(default_factory=dict)
@@ -63,7 +65,7 @@ class Recipe(Preset):
     """The share of the run after which the cosine decay starts."""
     structural_warmup_steps: int = Field(200, ge=0)
     mixed_precision: bool = True
-    """Applies on CUDA."""
+    """Applies on CUDA, and on CPUs that have bfloat16."""
     checkpoint_every: PositiveInt = 100
     seed: int = 0
 
@@ -77,13 +79,15 @@ class Recipe(Preset):
     freeze_stem: bool = False
     """Saves a quarter of the time, once an earlier run has adapted the first layers."""
     drawn_weight: float = Field(0.0, ge=0)
+    drawn_bloody: float = Field(0.0, ge=0, le=1)
     teacher: str | None = None
     """A lite model that labels the cells which the data leaves unlabelled."""
     hide: list[str] = Field(default_factory=list)
     """Classes whose labels and names training must not see."""
     calibration_share: float = Field(0.1, ge=0, lt=1)
+    naming_crops: PositiveInt = 2000
     general_crops: PositiveInt = 800
-    """How many crops the general part of the feature is fitted to."""
+    """How many crops the named and the general parts of the feature are fitted to."""
 
     def spm_settings(self) -> SpmSettings:
         return self.spm or read_spec(bundled("models") / self.architecture).spm

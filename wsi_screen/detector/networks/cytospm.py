@@ -13,7 +13,7 @@ EMBEDDING_CHANNELS = 512
 _NECK_WIDTHS = (96, 192, 384)
 
 
-class _Unit(nn.Module):
+class Unit(nn.Module):
     def __init__(self, conv: nn.Conv2d, bn: nn.BatchNorm2d, activation: nn.Module) -> None:
         super().__init__()
         self.conv, self.bn, self.activation = conv, bn, activation
@@ -22,14 +22,14 @@ class _Unit(nn.Module):
         return self.activation(self.bn(self.conv(x)))
 
 
-def _neck_unit(inputs: int, outputs: int, kernel: int, activation: type[nn.Module], stride: int = 1) -> _Unit:
+def _neck_unit(inputs: int, outputs: int, kernel: int, activation: type[nn.Module], stride: int = 1) -> Unit:
     conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    return _Unit(conv, nn.BatchNorm2d(outputs), activation())
+    return Unit(conv, nn.BatchNorm2d(outputs), activation())
 
 
-def _head_unit(inputs: int, outputs: int) -> _Unit:
+def _head_unit(inputs: int, outputs: int) -> Unit:
     conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
-    return _Unit(conv, nn.BatchNorm2d(outputs, eps=1e-3, momentum=0.03), nn.SiLU())
+    return Unit(conv, nn.BatchNorm2d(outputs, eps=1e-3, momentum=0.03), nn.SiLU())
 
 
 class _Fuse(nn.Module):

@@ -6,28 +6,48 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wsi_screen.detector.networks.pooling import (
+    CELL_RINGS,
+    GROUP_CHANNELS,
+    STRIDE,
+    WIDE_RINGS,
+    group_means,
+    ring_channels,
+    ring_means,
+)
 from wsi_screen.detector.networks.proposals import Proposals
 
-STRIDE = 4
 MATCHED_CHANNELS = 64
-"""The part of the feature that text is matched against."""
-GENERAL_CHANNELS = 128
-"""A projection of the trunk's description, which no label has shaped into classes."""
+"""The first part of the feature, which text is matched against."""
+NAMED_CHANNELS = 32
+"""The second, which only the names of trained classes read."""
+GENERAL_CHANNELS = 64
+"""Each of the last two: projections of the cell and of its group, which no label has shaped into classes."""
+FEATURE_CHANNELS = MATCHED_CHANNELS + NAMED_CHANNELS + 2 * GENERAL_CHANNELS
 MIN_PEAK = 0.25
 """Before calibration, which brings a peak this weak to a few percent."""
-
-_WIDTHS = (64, 128, 256)
-Radii = tuple[tuple[int, ...], ...]
-"""The rings on which each level is sampled. Their means see nucleus, rim and cytoplasm at any rotation."""
-_CELL_RADII_PX: Radii = ((0, 5, 11), (0, 12), (0, 24))
-_WIDE_RADII_PX: Radii = ((), (26, 44), (42, 64))
-DESCRIPTION_CHANNELS = sum(width * len(radii) for width, radii in zip(_WIDTHS, _CELL_RADII_PX, strict=True))
-SURVEY_CHANNELS = DESCRIPTION_CHANNELS + sum(w * len(r) for w, r in zip(_WIDTHS, _WIDE_RADII_PX, strict=True))
+DESCRIPTION_CHANNELS = ring_channels(CELL_RINGS)
+SURVEY_CHANNELS = DESCRIPTION_CHANNELS + ring_channels(WIDE_RINGS)
 
 
 def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class BoundedConvolution(nn.Conv2d):
+    """Its input is cut off at `top`, so that 8 bits are not spent on a few rare peaks."""
+
+    top: Tensor
+
+    def __init__(self, plain: nn.Conv2d) -> None:
+        width, kernel = (plain.in_channels, plain.out_channels), plain.kernel_size[0]
+        super().__init__(*width, kernel, plain.stride[0], kernel // 2, bias=False)
+        self.weight = plain.weight
+        self.register_buffer("top", torch.tensor(math.inf))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.clamp(max=self.top))
 
 
 class LiteNetwork(nn.Module):
@@ -39,6 +59,9 @@ class LiteNetwork(nn.Module):
         # The second block of the first stage costs a sixth of the time and adds little context.
         stem = [resnet(name) for name in ("conv1", "bn1", "act1", "maxpool", "layer1.0")]
         self.trunk = nn.ModuleList([nn.Sequential(*stem), resnet("layer2"), resnet("layer3")])
+        convolutions = [(name, own) for name, own in self.trunk.named_modules() if isinstance(own, nn.Conv2d)]
+        for name, convolution in convolutions[1:]:
+            self.trunk.set_submodule(name, BoundedConvolution(convolution))
         self.from_16, self.from_8, self.from_4 = _unit(256, 64, 1), _unit(128, 64, 1), _unit(64, 32, 1)
         self.mix_8 = nn.Sequential(_unit(64, 64, 3), _unit(64, 32, 1))
         self.mix_4 = _unit(32, 32, 3)
@@ -51,19 +74,18 @@ class LiteNetwork(nn.Module):
             nn.ReLU(),
             nn.Linear(384, MATCHED_CHANNELS),
         )
-        self.general = nn.Linear(SURVEY_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
+        self.named = nn.Sequential(
+            nn.BatchNorm1d(SURVEY_CHANNELS, eps=0.01, affine=False),
+            nn.Dropout(0.5),
+            nn.Linear(SURVEY_CHANNELS, 256),
+            nn.ReLU(),
+            nn.Dropout(0.5),
+            nn.Linear(256, NAMED_CHANNELS),
+        ).requires_grad_(False)
+        self.cell = nn.Linear(DESCRIPTION_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
+        self.group = nn.Linear(GROUP_CHANNELS, GENERAL_CHANNELS).requires_grad_(False)
         self.objectness_calibration: Tensor
         self.register_buffer("objectness_calibration", torch.tensor([1.0, 0.0]))
-        self.input_ranges: Tensor
-        self.register_buffer("input_ranges", torch.zeros(len(self.integer_layers())))
-
-    def integer_layers(self) -> list[tuple[str, nn.Conv2d, str]]:
-        """The trunk's convolutions after the first, each between its own name and its normalisation's."""
-        return [
-            (name, module, name.replace("conv", "bn").replace("downsample.0", "downsample.1"))
-            for name, module in self.trunk.named_modules(prefix="trunk")
-            if isinstance(module, nn.Conv2d)
-        ][1:]
 
     def dense(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
         """The trunk's levels, and maps of objectness logit, centre offset (x, y) and log size (w, h)."""
@@ -77,51 +99,26 @@ class LiteNetwork(nn.Module):
         x = self.mix_4(self.from_4(levels[0]) + functional.interpolate(x, scale_factor=2.0))
         return levels, self.predict(x).float()
 
-    def describe(self, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
-        """The trunk's description of the cells at `centres`, which must be ordered by `image`."""
-        return _sample(levels, image, centres, _CELL_RADII_PX)
-
     def survey(self, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
-        """The same, followed by the cells' surroundings, which no label has been fitted to."""
-        return torch.cat([_sample(levels, image, centres, r) for r in (_CELL_RADII_PX, _WIDE_RADII_PX)], 1)
+        """The cells at `centres`, followed by their surroundings."""
+        return torch.cat([ring_means(levels, image, centres, rings) for rings in (CELL_RINGS, WIDE_RINGS)], 1)
 
-    def feature(self, survey: Tensor) -> Tensor:
-        matched = self.matched(self.standardise(survey[:, :DESCRIPTION_CHANNELS]))
-        return torch.cat([matched, self.general(survey)], dim=1).float()
+    def feature(self, pixels: Tensor, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
+        survey = self.survey(levels, image, centres)
+        description = survey[:, :DESCRIPTION_CHANNELS]
+        with torch.autocast(
+            pixels.device.type, enabled=False
+        ):  # the far ends of a Gaussian underflow in half
+            group = group_means(levels, pixels, image, centres)
+        parts = [self.matched(self.standardise(description)), self.named(survey), self.cell(description)]
+        return torch.cat([*parts, self.group(group)], dim=1).float()
 
     def forward(self, pixels: Tensor) -> Proposals:
         levels, maps = self.dense(pixels)
         image, location, box, logit = find_peaks(maps)
         objectness = (logit * self.objectness_calibration[0] + self.objectness_calibration[1]).sigmoid()
-        feature = self.feature(self.survey(levels, image, (box[:, :2] + box[:, 2:]) / 2))
+        feature = self.feature(pixels, levels, image, (box[:, :2] + box[:, 2:]) / 2)
         return Proposals(image, location, torch.zeros_like(image), box, objectness, feature)
-
-
-def _sample(levels: list[Tensor], image: Tensor, centres: Tensor, radii_px: Radii) -> Tensor:
-    rows = []
-    for index, own_levels in enumerate(zip(*(level.split(1) for level in levels), strict=True)):
-        points = centres[image == index][:, None]
-        parts = []
-        for depth, (level, radii) in enumerate(zip(own_levels, radii_px, strict=True)):
-            if not radii:
-                continue
-            rings = [_ring(radius) for radius in radii]
-            offsets = torch.tensor([point for ring in rings for point in ring], device=centres.device)
-            extent = torch.stack([centres.new_ones(()) * level.shape[axis] for axis in (3, 2)])
-            # A padded strided convolution centres its cell i on pixel i * stride.
-            grid = ((points + offsets - 0.5) / (STRIDE << depth) + 0.5) / extent * 2 - 1
-            samples = functional.grid_sample(
-                level.float(), grid[None], padding_mode="border", align_corners=False
-            )
-            parts += [group.mean(dim=2).T for group in samples[0].split(list(map(len, rings)), dim=2)]
-        rows.append(torch.cat(parts, dim=1))
-    return torch.cat(rows)
-
-
-def _ring(radius: int) -> list[tuple[float, float]]:
-    count = 1 if radius == 0 else 6 if radius < 25 else 12
-    turns = (2 * math.pi * point / count for point in range(count))
-    return [(radius * math.cos(turn), radius * math.sin(turn)) for turn in turns]
 
 
 def find_peaks(maps: Tensor, min_peak: float = MIN_PEAK) -> tuple[Tensor, Tensor, Tensor, Tensor]:

@@ -13,7 +13,7 @@ from wsi_screen.errors import ModelError
 log = logging.getLogger(__name__)
 
 _GPU_BATCH_PIXELS = 32 * 640**2
-_LARGEST_CODE = {"uint8": 255, "int16": 4095}
+_LARGEST_CODE = {"uint8": 255, "int16": 32767}
 
 
 class Packed(nn.Module):

@@ -1,53 +1,56 @@
 """lite's trunk in 8-bit integers, which a CPU runs about twice as fast.
 
-Training ends by recording the range of each layer's input and rounding the kernels themselves. Every runtime
-then has the same weights, and the integer one differs only by the rounding of activations.
+Training starts by bounding each layer's input and ends by rounding the kernels. Every runtime then has the
+same bounds and weights, and the integer one differs only by the rounding of activations.
 """
-
-from collections import defaultdict
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.detector.networks.lite import BoundedConvolution, LiteNetwork
 
 _LARGEST_WEIGHT = 63
 """Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, which eight would overflow."""
-_RANGE_QUANTILE = 0.9
-"""Of the batches' largest activations."""
+_CUT_SHARE = 0.005
+"""Of the activations. Bounds at their largest values gave nearly three times the rounding error."""
 
 
 @torch.no_grad()
-def prepare(network: LiteNetwork, batches: Iterable[Tensor]) -> None:
-    convolutions = [convolution for _, convolution, _ in network.integer_layers()]
-    largest: dict[nn.Module, list[Tensor]] = defaultdict(list)
-    hooks = [
-        convolution.register_forward_pre_hook(lambda own, x: largest[own].append(x[0].max()))
-        for convolution in convolutions
-    ]
-    for pixels in batches:
-        network.dense(pixels)
+def bound(network: LiteNetwork, pixels: Tensor) -> None:
+    """Set the bounds that are not yet set, from a batch that is typical of training."""
+
+    def set_top(layer: BoundedConvolution, inputs: tuple[Tensor]) -> None:
+        values = inputs[0].flatten()
+        layer.top.fill_(values.kthvalue(round(len(values) * (1 - _CUT_SHARE))).values.clamp(min=1))
+
+    hooks = [own.register_forward_pre_hook(set_top) for own in _layers(network).values() if own.top.isinf()]
+    if hooks:
+        network.train().dense(pixels)
     for hook in hooks:
         hook.remove()
-    for index, convolution in enumerate(convolutions):
-        network.input_ranges[index] = torch.stack(largest[convolution]).quantile(_RANGE_QUANTILE)
-        step = _step(convolution.weight)[:, None, None, None]
-        convolution.weight.copy_((convolution.weight / step).round() * step)
+
+
+@torch.no_grad()
+def round_kernels(network: LiteNetwork) -> None:
+    for layer in _layers(network).values():
+        step = _step(layer.weight)[:, None, None, None]
+        layer.weight.copy_((layer.weight / step).round() * step)
 
 
 @torch.no_grad()
 def convert(network: LiteNetwork) -> None:
-    """For export. A network that was never prepared stays in float32."""
-    if not network.input_ranges.all():
-        return
-    for (name, convolution, norm), top in zip(
-        network.integer_layers(), network.input_ranges.tolist(), strict=True
-    ):
-        fused = fuse_conv_bn_eval(convolution, network.get_submodule(norm))  # type: ignore[arg-type]
-        network.set_submodule(name, _IntegerConvolution(fused, top))
-        network.set_submodule(norm, nn.Identity())
+    """For export. A layer without a bound stays in float32."""
+    for name, layer in _layers(network).items():
+        if layer.top.isfinite():
+            norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
+            fused = fuse_conv_bn_eval(layer, network.get_submodule(norm))  # type: ignore[arg-type]
+            network.set_submodule(name, _IntegerConvolution(fused, layer.top.item()))
+            network.set_submodule(norm, nn.Identity())
+
+
+def _layers(network: LiteNetwork) -> dict[str, BoundedConvolution]:
+    return {name: own for name, own in network.named_modules() if isinstance(own, BoundedConvolution)}
 
 
 class _IntegerConvolution(nn.Module):

@@ -5,6 +5,10 @@ import timm.models.convnext
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from wsi_screen.detector.networks.cytospm import Unit
+from wsi_screen.detector.runtime.winograd import WinogradConvolution
 
 
 @torch.no_grad()
@@ -14,8 +18,17 @@ def rewrite(module: nn.Module) -> None:
             setattr(module, name, _ConvolutionalBlock(child))
         elif isinstance(child, timm.layers.LayerNorm2d):
             setattr(module, name, _ChannelNorm(child))
+        elif isinstance(child, Unit) and _suits_winograd(child.conv):
+            fused = WinogradConvolution(fuse_conv_bn_eval(child.conv, child.bn))
+            setattr(module, name, nn.Sequential(fused, child.activation))
         else:
             rewrite(child)
+
+
+def _suits_winograd(convolution: nn.Conv2d) -> bool:
+    """In a narrow layer, the transforms cost more than they save."""
+    is_wide = min(convolution.in_channels, convolution.out_channels) >= 48
+    return is_wide and convolution.kernel_size == (3, 3) and convolution.stride == (1, 1)
 
 
 class _ConvolutionalBlock(nn.Module):

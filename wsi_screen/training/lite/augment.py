@@ -103,13 +103,15 @@ def restain(field: Field, rng: np.random.Generator) -> Field:
         - 4
     )
     pixels = pixels.astype(np.float32)
+    if is_strong and rng.random() < 0.4:  # a camera's contrast, which burns out the glass
+        pixels = (pixels - (black := rng.uniform(0, 35))) * 255 / (rng.uniform(215, 255) - black)
     if rng.random() < 0.3:
         sigma = 0.3 + rng.exponential(0.5) % 1.8
         pixels = cv2.GaussianBlur(pixels, (0, 0), sigma)
         if sigma > 0.7:
             cells["traits"][:, _DETAILS] = np.nan
     elif rng.random() < 0.2:
-        pixels += rng.uniform(0, 0.8) * (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.0))
+        pixels += rng.uniform(0, 1.2) * (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.0))
     pixels += rng.standard_normal(pixels.shape, np.float32) * rng.uniform(0, 2.5)
     result = pixels.clip(0, 255).astype(np.uint8)
     if rng.random() < 0.35:

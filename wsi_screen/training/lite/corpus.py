@@ -10,7 +10,7 @@ from wsi_screen.datasets.formats import read_dataset
 from wsi_screen.datasets.images import LabelledImage
 from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.errors import UsageError
-from wsi_screen.training.lite import augment
+from wsi_screen.training.lite import augment, red_cells
 from wsi_screen.training.lite.cells import TRAITS, UNLABELLED, Field, set_traits
 from wsi_screen.training.lite.fields import drawn_field, random_fields, real_field
 from wsi_screen.training.recipe import Recipe, Source
@@ -87,6 +87,7 @@ class Corpus:
         """[source, class] for unlabelled cells. The last row believes nothing."""
         self._pools: list[_Pool] = []
         self._donors: list[_Pool] = []
+        self._red_cells: list[list[np.ndarray]] = []
         self.image_count = 0
         for number, source in enumerate(recipe.data):
             images = self._training_images(source)
@@ -94,6 +95,12 @@ class Corpus:
             self._pools.append(pool := _Pool(fields))
             if pool.labels and all((image.boxes[:, 2] > image.boxes[:, 0]).all() for image in images):
                 self._donors.append(pool)
+            if source.red_cells_paler_than and (
+                sprites := [
+                    s for field in fields for s in red_cells.cut_out(field, source.red_cells_paler_than)
+                ]
+            ):
+                self._red_cells.append(sprites)
             for name, likelihood in source.unlabelled.items():
                 self.beliefs[number, classes.index(name, "unlabelled")] = likelihood
             self.image_count += len(images)
@@ -103,15 +110,33 @@ class Corpus:
         if not self.labels:
             raise UsageError("The recipe's data holds no labelled cell to learn from. Add `labels`.")
 
-    def crops(self, count: int, rng: np.random.Generator) -> list[Field]:
-        """Sources are sampled systematically, so that every batch has nearly the same make-up."""
-        weights = np.cumsum([*(source.weight for source in self._recipe.data), self._recipe.drawn_weight])
-        choices = np.searchsorted(weights, (np.arange(count) + rng.random()) / count * weights[-1])
-        return [self._crop(int(choice), rng) for choice in choices]
+    @property
+    def abnormal(self) -> list[int]:
+        """Places in `labels`."""
+        classes = self._classes.vocabulary.classes
+        return [place for place, label in enumerate(self.labels) if classes[label].role == "abnormal"]
 
-    def _crop(self, choice: int, rng: np.random.Generator) -> Field:
-        side = self._recipe.crop
-        if choice == len(self._pools):
+    def groups(self) -> list[list[int]]:
+        """Of classes that shade into each other: the abnormal ones, and those of each source with any."""
+        of_sources = [sorted(map(self.labels.index, pool.labels)) for pool in self._pools]
+        return [group for group in (self.abnormal, *of_sources) if set(group) & set(self.abnormal)]
+
+    def fields(self) -> list[tuple[int, Field]]:
+        return [(source, field) for source, pool in enumerate(self._pools) for field in pool.fields]
+
+    def crops(self, count: int, rng: np.random.Generator) -> list[Field]:
+        return [self.crop(source, self._recipe.crop, rng) for source in self.sources(count, rng)]
+
+    def sources(self, count: int, rng: np.random.Generator, *, drawn: bool = True) -> list[int]:
+        """Sampled systematically, so batches have nearly the same make-up. The last is drawn cells."""
+        weights = np.cumsum(
+            [*(source.weight for source in self._recipe.data), self._recipe.drawn_weight * drawn]
+        )
+        return np.searchsorted(weights, (np.arange(count) + rng.random()) / count * weights[-1]).tolist()
+
+    def crop(self, choice: int, side: int, rng: np.random.Generator) -> Field:
+        is_drawn = choice == len(self._pools)
+        if is_drawn:
             field = augment.doubt_the_edges(drawn_field(side, rng))
         elif rng.random() < self._recipe.data[choice].stretched:
             field = augment.stretch([self._pools[choice].crop(side, rng) for _ in range(3)], rng)
@@ -120,6 +145,9 @@ class Corpus:
         for _ in range(rng.integers(1, 5) if self._donors and rng.random() < 0.3 else 0):
             donor = self._donors[rng.integers(len(self._donors))]
             field = augment.paste(field, *donor.labelled_cell(rng), rng)
+        bloody = self._recipe.drawn_bloody if is_drawn else self._recipe.data[choice].bloody
+        if self._red_cells and rng.random() < bloody:
+            field = red_cells.bleed(field, self._red_cells[rng.integers(len(self._red_cells))], rng)
         return augment.restain(field, rng)
 
     def _training_images(self, source: Source) -> list[LabelledImage]:

@@ -63,8 +63,7 @@ class Language(nn.Module):
         self.bias = nn.Parameter(torch.tensor([-2.5]))
 
     def tensors(self) -> dict[str, np.ndarray]:
-        tensors = {name: value.detach().cpu().numpy() for name, value in self.adapter.items()}
-        return tensors | {"scale": np.ones(1, np.float32), "bias": self.bias.detach().cpu().numpy()}
+        return {name: value.detach().cpu().numpy() for name, value in self.adapter.items()}
 
     def batch(self, cells: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """Targets for `cells`, and this step's wording: one name and some prompts of each class."""
@@ -99,9 +98,9 @@ class Language(nn.Module):
         truth = self._lexicon.truth(batch["traits"], batch["meanings"])
         truth = _TRUTH_RANGE[0] + truth * (_TRUTH_RANGE[1] - _TRUTH_RANGE[0])
         return {
-            "class": 12 * _masked_bce(logits, batch["class_targets"], batch["class_weights"]),
+            "class": 12 * masked_bce(logits, batch["class_targets"], batch["class_weights"]),
             "described": 0.15 * self._described(matched, bank, batch),
-            "phrase": 3 * _masked_bce(matched @ self._vectors(batch["phrases"]).T, truth, truth.new_ones(1)),
+            "phrase": 3 * masked_bce(matched @ self._vectors(batch["phrases"]).T, truth, truth.new_ones(1)),
             "silence": 0.02 * (matched @ self._vectors(batch["silent"]).T).square().mean(),
         }
 
@@ -119,7 +118,7 @@ class Language(nn.Module):
         return adapt(embeddings + _TEXT_NOISE * torch.randn_like(embeddings), dict(self.adapter.items()))
 
 
-def _masked_bce(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+def masked_bce(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     weights = weights * ~targets.isnan()
     losses = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
     return (losses * weights).sum() / weights.sum().clamp(min=1)

@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.detector.networks.pooling import CELL_RINGS, ring_means
 from wsi_screen.training.lite.cells import UNLABELLED, Field, new_cells
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.language import Language
@@ -62,7 +63,7 @@ class DetectTask(Task):
         heat_loss = focal * functional.binary_cross_entropy_with_logits(maps[:, 0], heat, reduction="none")
         errors = (maps[:, 1:] - batch["dense"][:, 3:]).abs()
         box_loss = 0.25 * errors[:, :2].sum(1) + errors[:, 2:].sum(1)
-        description = self.network.describe(levels, batch["image"], batch["centres"])
+        description = ring_means(levels, batch["image"], batch["centres"], CELL_RINGS)
         with torch.autocast(maps.device.type, enabled=False):
             losses = self.language(self.network.matched(self.network.standardise(description)), batch, ramp)
         return losses | {

@@ -1,25 +1,29 @@
 """Train, round, calibrate and save a lite model."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 
 from wsi_screen.detector.catalog import find_model
 from wsi_screen.detector.head import ModelSpec
 from wsi_screen.detector.model import save_model
-from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.detector.networks.lite import (
+    FEATURE_CHANNELS,
+    GENERAL_CHANNELS,
+    MATCHED_CHANNELS,
+    LiteNetwork,
+)
 from wsi_screen.detector.runtime import int8
 from wsi_screen.errors import UsageError
 from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.general import fit_general
 from wsi_screen.training.lite.language import Language, names_of
+from wsi_screen.training.lite.naming import fit_names, in_crops, in_fields
 from wsi_screen.training.lite.tasks import DetectTask
 from wsi_screen.training.loop import Process, fit, new_network
 from wsi_screen.training.recipe import Recipe
 
-_RANGE_BATCHES = 12
+_BOUNDING_CROPS = 48
 
 
 def train_lite(recipe: Recipe, process: Process) -> None:
@@ -37,19 +41,27 @@ def train_lite(recipe: Recipe, process: Process) -> None:
                 {name: torch.from_numpy(head[name]) for name in language.adapter}
             )
 
+    rng = np.random.default_rng(recipe.seed)
+    int8.bound(network, torch.from_numpy(np.stack([c.pixels for c in corpus.crops(_BOUNDING_CROPS, rng)])))
     network.trunk[0].requires_grad_(not recipe.freeze_stem)
     steps = recipe.steps or max(1, recipe.epochs * corpus.image_count // recipe.batch)
     task = DetectTask(network, language, corpus, recipe.trunk_rate_share)
     fit(task, recipe, steps, recipe.checkpoints / "detect.pt", process)
     if process.rank:
         return
-    rng = np.random.default_rng(recipe.seed)
-    batches = (np.stack([crop.pixels for crop in corpus.crops(8, rng)]) for _ in range(_RANGE_BATCHES))
-    int8.prepare(network, (torch.from_numpy(pixels).to(process.device) for pixels in batches))
+    int8.round_kernels(network)
+    proposed = [in_fields(network, corpus), in_crops(network, corpus, recipe.naming_crops, rng)]
+    vectors, bias = fit_names(network, proposed, corpus.groups())
     fit_general(network, corpus, recipe.general_crops, rng)
     network.cpu()
 
-    trained = tuple(text for label in corpus.labels for text in names_of(classes.vocabulary.classes[label]))
+    names = {
+        text: np.pad(vector, (MATCHED_CHANNELS, 0))
+        for label, vector in zip(corpus.labels, vectors, strict=True)
+        for text in names_of(classes.vocabulary.classes[label])
+    }
+    head = language.tensors() | {"names": np.stack(list(names.values()))}
+    head |= {"scale": np.ones(1, np.float32), "bias": np.full(1, bias, np.float32)}
     spec = ModelSpec(
         recipe.out.name,
         "lite",
@@ -60,10 +72,14 @@ def train_lite(recipe: Recipe, process: Process) -> None:
         nms_iou=0.4,
         min_score=0.3,
         calibrated=False,
+        spm=recipe.spm_settings(),
+        trained_texts=tuple(names),
+        stored_channels=FEATURE_CHANNELS,
+        embedding_channels=FEATURE_CHANNELS,
+        group_channels=GENERAL_CHANNELS,
     )
-    spec = replace(spec, spm=recipe.spm_settings(), trained_texts=trained)
     weights = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
-    weights["objectness_calibration"], head = np.array([1, 0], np.float32), language.tensors()
+    weights["objectness_calibration"] = np.array([1, 0], np.float32)
     raw = save_model(recipe.checkpoints / "uncalibrated", spec, weights, head)
     fitted = calibrate(raw, classes, corpus, str(process.device))
     weights["objectness_calibration"][:] = fitted.objectness
