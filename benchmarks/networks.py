@@ -18,6 +18,8 @@ from wsi_screen.detector.runtime.compiled import exported
 from wsi_screen.screening.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary
 
+_ROUNDS = 5
+
 
 def stand_in_cytospm(scratch: Path) -> Model:
     """The published network with synthetic weights, which are as fast as any, and MiniLM for its text."""
@@ -50,8 +52,11 @@ def compare_runtimes(model: Model, tile_count: int, peak: float) -> float:
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         model.network()(torch.from_numpy(tiles[0][None]))
     gflop = counter.get_total_flops() / 1e9
-    default = seconds_per_tile(load_stage_one(model, "cpu", threads=cores), tiles)
-    eager = seconds_per_tile(load_stage_one(model, "cpu", threads=cores, compiled=False), tiles[:4])
+    fast, plain = (load_stage_one(model, "cpu", threads=cores, compiled=flag) for flag in (True, False))
+    # They take turns, because a shared machine's speed drifts.
+    rounds = [(seconds_per_tile(fast, tiles), seconds_per_tile(plain, tiles[:4])) for _ in range(_ROUNDS)]
+    default, eager = np.median(rounds, axis=0)
+    ratios = [slow / quick for quick, slow in rounds]
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -70,7 +75,7 @@ def compare_runtimes(model: Model, tile_count: int, peak: float) -> float:
         f"PyTorch {eager:.3f}"
     )
     print(
-        f"  {eager / default:.2f}x eager; {gflop:.0f} GFLOP a tile, "
+        f"  {eager / default:.2f}x eager ({min(ratios):.2f} to {max(ratios):.2f}); {gflop:.0f} GFLOP a tile, "
         f"{gflop / default / peak:.0%} of {peak:.0f} GFLOP/s"
     )
     return default
