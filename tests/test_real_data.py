@@ -64,5 +64,5 @@ def test_accuracy_on_cric(data):
     figures = wsi_screen.evaluate(data / "train/cric/val.csv", domain="cervical", model="lite", mpp=0.247)[
         "base"
     ]
-    assert figures["groups"]["Any labelled class"]["AP"] >= 0.84
-    assert figures["groups"]["Any abnormal class"]["AP"] >= 0.75
+    assert figures["groups"]["Any labelled class"]["AP"] >= 0.89
+    assert figures["groups"]["Any abnormal class"]["AP"] >= 0.78
