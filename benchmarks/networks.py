@@ -14,7 +14,7 @@ from wsi_screen.common.threads import prefetch
 from wsi_screen.detector.catalog import find_model
 from wsi_screen.detector.model import Model
 from wsi_screen.detector.runtime.choice import StageOne, load_stage_one
-from wsi_screen.detector.runtime.compiled import exported
+from wsi_screen.detector.runtime.compiled import exported, import_openvino
 from wsi_screen.screening.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary
 
@@ -39,9 +39,14 @@ def seconds_per_tile(stage_one: StageOne, tiles: list[np.ndarray], repeats: int 
 
 
 def peak_gflops() -> float:
-    """A large float32 matrix product, in the better of NumPy and PyTorch."""
-    matrix = np.ones((3072, 3072), np.float32)
-    return 2 * 3072**3 / 1e9 / min(timed(lambda m=m: m @ m) for m in (matrix, torch.from_numpy(matrix)))
+    """A large float32 matrix product, in the best of NumPy, PyTorch and OpenVINO."""
+    matrix, openvino = np.ones((3072, 3072), np.float32), import_openvino()
+    left = openvino.opset13.parameter(matrix.shape, np.float32)
+    graph = openvino.Model([openvino.opset13.matmul(left, matrix, False, False)], [left])
+    product = openvino.Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    seconds = [timed(lambda m=m: m @ m) for m in (matrix, torch.from_numpy(matrix))]
+    seconds.append(timed(lambda: product(matrix, share_inputs=True, share_outputs=True), 9))
+    return 2 * 3072**3 / 1e9 / min(seconds)
 
 
 def compare_runtimes(model: Model, tile_count: int, peak: float) -> float:
@@ -81,15 +86,25 @@ def compare_runtimes(model: Model, tile_count: int, peak: float) -> float:
     return default
 
 
-def cytospm_stage_two(model: Model, stage_one_s: float) -> None:
+def two_threads_gain(model: Model) -> float:
+    """How much faster two threads are than one. Cores that share a core or a cache give less than two."""
+    tiles = sample_tiles(model.spec, 12)
+    one, two = (load_stage_one(model, "cpu", threads=count) for count in (1, 2))
+    return float(
+        np.median([seconds_per_tile(one, tiles) / seconds_per_tile(two, tiles) for _ in range(_ROUNDS)])
+    )
+
+
+def cytospm_stage_two(model: Model) -> None:
     scorer, tiles = Scorer(model.head, load_vocabulary("cervical")), sample_tiles(model.spec, 4)
-    stored, exact = (
-        load_stage_one(model, "cpu", threads=usable_cores(), compiled=False, lossless=lossless).encode(tiles)
-        for lossless in (False, True)
-    )
-    seconds = timed(lambda: scorer.scores(stored[0]), 9)
-    print(
-        f"cytospm Stage II, cervical: {seconds * 1000:.1f} ms a tile, {seconds / stage_one_s:.1%} of Stage I"
-    )
+    stage_one = load_stage_one(model, "cpu", threads=usable_cores())
+    stored = stage_one.encode(tiles)
+    exact = load_stage_one(model, "cpu", threads=usable_cores(), compiled=False, lossless=True).encode(tiles)
+    rounds = [
+        (seconds_per_tile(stage_one, tiles), timed(lambda: list(map(scorer.scores, stored)), 9) / len(tiles))
+        for _ in range(_ROUNDS)
+    ]
+    first, second = np.median(rounds, axis=0)
+    print(f"cytospm Stage II, cervical: {second * 1000:.1f} ms a tile, {second / first:.1%} of Stage I")
     errors = np.abs([scorer.scores(a) - scorer.scores(b) for a, b in zip(stored, exact, strict=True)])
-    print(f"  score error of the 8-bit store: mean {errors.mean():.5f}, largest {errors.max():.4f}")
+    print(f"  score error of the default path: mean {errors.mean():.5f}, largest {errors.max():.4f}")

@@ -76,7 +76,8 @@ class Benchmark:
 
     def cytospm(self) -> None:
         model = networks.stand_in_cytospm(self._scratch)
-        networks.cytospm_stage_two(model, networks.compare_runtimes(model, 8, networks.peak_gflops()))
+        networks.compare_runtimes(model, 8, networks.peak_gflops())
+        networks.cytospm_stage_two(model)
 
     def agreement(self) -> None:
         slide, tables = repeated_part(self._scratch / "part.svs", 29), []
@@ -118,6 +119,7 @@ class Benchmark:
 
     def workers(self) -> None:
         scale.workers(self._scratch)
+        print(f"  the network alone gains {networks.two_threads_gain(self._lite):.2f}x from a second thread")
 
     def slides(self) -> None:
         scale.slides(self._scratch)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 COLUMNS = ("x1", "y1", "x2", "y2", "objectness", "location", "level", "low", "step")
+_CACHED_ROWS = 1600
+"""So many decoded rows stay in a CPU's cache until they are multiplied."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,18 @@ class Regions:
         return features
 
     def similarity(self, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        """`matrix @ features.T + offset` over the leading channels, in one product and without decoding."""
-        channels = matrix.shape[1]
-        inputs = np.empty((len(self), channels + 2), np.float32)
-        np.multiply(self.codes[:, :channels], self.table[:, 8:9], out=inputs[:, :channels])
-        inputs[:, channels], inputs[:, channels + 1] = self.table[:, 7], 1
-        return np.hstack([matrix, matrix.sum(axis=1, keepdims=True), offset]) @ inputs.T
+        """`matrix @ features.T + offset` over the leading channels, with the sums folded into the product."""
+        channels, weights = matrix.shape[1], np.hstack([matrix, matrix.sum(axis=1, keepdims=True), offset])
+        result = np.empty((len(matrix), len(self)), np.float32)
+        buffer = np.zeros((min(len(self), _CACHED_ROWS), channels + 2), np.float32)
+        for start in range(0, len(self), _CACHED_ROWS):
+            part = self[start : start + _CACHED_ROWS]
+            inputs = buffer[: len(part)]
+            inputs[:, :channels] = part.codes[:, :channels]
+            inputs *= part.table[:, 8:9]
+            inputs[:, channels], inputs[:, channels + 1] = part.table[:, 7], 1
+            np.matmul(weights, inputs.T, out=result[:, start : start + len(part)])
+        return result
 
 
 def centres(boxes: np.ndarray) -> np.ndarray:

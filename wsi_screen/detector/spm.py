@@ -93,8 +93,8 @@ def unit(vectors: Array) -> Array:
 
 
 def _max_over(to_prompts: Array, chosen: Array) -> Array:
-    if isinstance(to_prompts, np.ndarray):
-        return to_prompts.max(axis=1, where=chosen[..., None], initial=_ABSENT)
+    if isinstance(to_prompts, np.ndarray):  # NumPy's masked maximum is not vectorised
+        return np.stack([own[rows].max(axis=0) for own, rows in zip(to_prompts, chosen, strict=True)])
     return to_prompts.masked_fill(~chosen[..., None], _ABSENT).amax(dim=1)
 
 
