@@ -59,5 +59,6 @@ data:
     stretched: 0.4
     bloody: 0.5
     unlabelled: {NILM: 0, ASC-US: 0, LSIL: 0, ASC-H: 0, HSIL: 0}
+grounding_crops: 0   # left to the last step
 naming_crops: 300
 general_crops: 100

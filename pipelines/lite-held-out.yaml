@@ -6,5 +6,6 @@ hide: [LSIL, HSIL, Lymphocyte, Eosinophil, Macrophage]
 steps: 600
 warmup_steps: 20
 learning_rate: 1.2e-3
+grounding_crops: 4000
 naming_crops: 100
 general_crops: 32

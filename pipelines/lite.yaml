@@ -9,5 +9,6 @@ freeze_stem: true
 weight_decay: 0.1
 decay_from: 0.2
 structural_warmup_steps: 0
+grounding_crops: 9600
 naming_crops: 2000
 general_crops: 800

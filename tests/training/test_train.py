@@ -82,6 +82,7 @@ def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minil
         "drawn_weight": 1,
         "hide": ["LSIL"],
         "calibration_share": 0.5,
+        "grounding_crops": 16,
         "naming_crops": 8,
         "general_crops": 32,
     }

@@ -85,9 +85,10 @@ class Recipe(Preset):
     hide: list[str] = Field(default_factory=list)
     """Classes whose labels and names training must not see."""
     calibration_share: float = Field(0.1, ge=0, lt=1)
+    grounding_crops: int = Field(4000, ge=0)
     naming_crops: PositiveInt = 2000
     general_crops: PositiveInt = 800
-    """How many crops the named and the general parts of the feature are fitted to."""
+    """How many crops the matched, named and general parts of the feature are fitted to."""
 
     def spm_settings(self) -> SpmSettings:
         return self.spm or read_spec(bundled("models") / self.architecture).spm

@@ -80,7 +80,7 @@ class _Pool:
 
 class Corpus:
     def __init__(self, recipe: Recipe, classes: Classes, mpp: float, teacher: LiteNetwork | None) -> None:
-        self._recipe, self._classes = recipe, classes
+        self._recipe, self._classes, self.crop_px = recipe, classes, recipe.crop
         self.hidden = [classes.index(name, "hide") for name in recipe.hide]
         self.held_out: list[tuple[LabelledImage, Source]] = []
         self.beliefs = np.full((len(recipe.data) + 1, len(classes)), np.nan, np.float32)
@@ -125,7 +125,7 @@ class Corpus:
         return [(source, field) for source, pool in enumerate(self._pools) for field in pool.fields]
 
     def crops(self, count: int, rng: np.random.Generator) -> list[Field]:
-        return [self.crop(source, self._recipe.crop, rng) for source in self.sources(count, rng)]
+        return [self.crop(source, self.crop_px, rng) for source in self.sources(count, rng)]
 
     def sources(self, count: int, rng: np.random.Generator, *, drawn: bool = True) -> list[int]:
         """Sampled systematically, so batches have nearly the same make-up. The last is drawn cells."""

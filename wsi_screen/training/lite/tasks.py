@@ -17,7 +17,7 @@ _CENTRE_JITTER_PX = 1.2
 _UNMEASURED_PER_CROP = 20
 
 
-def _described(crops: list[Field], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def described(crops: list[Field], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The cells that have something to teach the embedding, and the crop of each."""
     chosen = []
     for crop in crops:
@@ -45,7 +45,7 @@ class DetectTask(Task):
 
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         crops = self._corpus.crops(size, rng)
-        cells, image = _described(crops, rng)
+        cells, image = described(crops, rng)
         return self.language.batch(cells, rng) | {
             "pixels": np.stack([crop.pixels for crop in crops]),
             "dense": np.stack([dense_targets(crop) for crop in crops]),

@@ -17,6 +17,7 @@ from wsi_screen.errors import UsageError
 from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.general import fit_general
+from wsi_screen.training.lite.grounding import fit_words, sample_cells
 from wsi_screen.training.lite.language import Language, names_of
 from wsi_screen.training.lite.naming import fit_names, in_crops, in_fields
 from wsi_screen.training.lite.tasks import DetectTask
@@ -50,6 +51,9 @@ def train_lite(recipe: Recipe, process: Process) -> None:
     if process.rank:
         return
     int8.round_kernels(network)
+    torch.manual_seed(recipe.seed)  # a resumed run ends like an unbroken one
+    if recipe.grounding_crops:
+        fit_words(network, language, sample_cells(network, corpus, recipe.grounding_crops, rng), rng)
     proposed = [in_fields(network, corpus), in_crops(network, corpus, recipe.naming_crops, rng)]
     vectors, bias = fit_names(network, proposed, corpus.groups())
     fit_general(network, corpus, recipe.general_crops, rng)
