@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 _UNCALIBRATED = TextOnlyScale(name_weight=0.001, scale=1.0, bias=0.0, ceiling=0.6)
 _MIN_CELLS = 50
-_FALSE_CALL_SHARE = 0.1
+_FALSE_CALL_SHARE = 0.15
 """Of the held-out cells, this share reaches the threshold for a built-in class that they are not of, before
 any other class competes for them."""
 _KEPT_SHARE = 0.95
