@@ -13,15 +13,16 @@ import cv2
 import numpy as np
 
 from benchmarks.labelled_cells import LabelledCells, few_shot
-from wsi_screen.common.regions import Regions, centres
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.datasets.formats import read_dataset
-from wsi_screen.detector.catalog import find_model
-from wsi_screen.evaluation.fields import EncodedImage, ImageEncoder
-from wsi_screen.evaluation.metrics import Boxes, auroc, centre_ap
-from wsi_screen.evaluation.protocol import measure
-from wsi_screen.jobs.evaluate import ablated
-from wsi_screen.screening.scoring import Scorer
+from wsi_screen.api.evaluate import ablated
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.models.catalog import find_model
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.store.regions import Regions
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.evaluation.fields import EncodedImage, ImageEncoder
+from wsi_screen.training.evaluation.metrics import Boxes, auroc, centre_ap
+from wsi_screen.training.evaluation.protocol import measure
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 DRAWS = 20

@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.harness import benchmark_slide, command, sample_tiles, timed
 from benchmarks.networks import seconds_per_tile, stand_in_cytospm
-from wsi_screen.common.paths import usable_cores
-from wsi_screen.detector.catalog import find_model
-from wsi_screen.detector.model import Model
-from wsi_screen.detector.runtime.choice import load_stage_one
-from wsi_screen.screening.scoring import Scorer
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.model import Model
+from wsi_screen.models.runtime.choice import load_stage_one
+from wsi_screen.paths import usable_cores
+from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 

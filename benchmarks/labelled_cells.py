@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wsi_screen.common.regions import Regions, centres
-from wsi_screen.evaluation.fields import EncodedImage
-from wsi_screen.screening.lessons import learn
-from wsi_screen.screening.scoring import sigmoid
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.query.scoring import sigmoid
+from wsi_screen.query.teach.lessons import learn
+from wsi_screen.store.regions import Regions
+from wsi_screen.training.evaluation.fields import EncodedImage
 
 _HIT_UM = 8
 

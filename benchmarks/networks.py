@@ -9,13 +9,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.harness import sample_tiles, timed
 from tests.golden import golden_state
-from wsi_screen.common.paths import usable_cores
-from wsi_screen.common.threads import prefetch
-from wsi_screen.detector.catalog import find_model
-from wsi_screen.detector.model import Model
-from wsi_screen.detector.runtime.choice import StageOne, load_stage_one
-from wsi_screen.detector.runtime.compiled import exported, import_openvino
-from wsi_screen.screening.scoring import Scorer
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.model import Model
+from wsi_screen.models.runtime.choice import StageOne, load_stage_one
+from wsi_screen.models.runtime.compiled import exported, import_openvino
+from wsi_screen.paths import usable_cores
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.threads import prefetch
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 _ROUNDS = 5

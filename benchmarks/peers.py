@@ -11,7 +11,7 @@ import timm
 import torch
 
 from benchmarks.harness import benchmark_slide, timed
-from wsi_screen.detector.head import ModelSpec
+from wsi_screen.models.head import ModelSpec
 
 _CORNER_PX = 12_000
 
@@ -40,7 +40,7 @@ def sahi(spec: ModelSpec, config: str, tiles: int) -> float:
     from sahi.predict import get_sliced_prediction
     from ultralytics import YOLO
 
-    from wsi_screen.common.paths import usable_cores
+    from wsi_screen.paths import usable_cores
 
     network = YOLO(config)
     names = {str(index): str(name) for index, name in network.names.items()}

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import benchmark_slide, command, repeated_part, run_lite
-from wsi_screen.common.regions import Regions
-from wsi_screen.screening.encoded import EncodedSlide
+from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store
+from wsi_screen.store.regions import Regions
 from wsi_screen.store.writing import BlockWriter, create_store
 
 

@@ -16,13 +16,13 @@ from scipy.spatial import KDTree
 from benchmarks import networks, peers, scale
 from benchmarks.harness import Cost, benchmark_slide, command, data, repeated_part, run_lite
 from tests.support import centres_of, rows_of
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.datasets.formats import read_dataset
-from wsi_screen.detector.catalog import find_model
-from wsi_screen.evaluation.fields import ImageEncoder
-from wsi_screen.evaluation.protocol import measure
-from wsi_screen.screening.scoring import Scorer
-from wsi_screen.text.embedding import load_encoder
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.text.embedding import load_encoder
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.evaluation.fields import ImageEncoder
+from wsi_screen.training.evaluation.protocol import measure
 from wsi_screen.vocabulary.loading import bank
 
 SECTIONS = ["lite", "peers", "requery", "cytospm", "agreement", "area", "cells", "workers", "slides"]

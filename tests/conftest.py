@@ -8,8 +8,8 @@ from hypothesis import settings
 import wsi_screen
 from tests.support import write_slide
 from wsi_screen.errors import ModelError
-from wsi_screen.synthetic.demo_slide import draw_specimen
-from wsi_screen.text.embedding import load_encoder
+from wsi_screen.models.text.embedding import load_encoder
+from wsi_screen.training.synthetic.demo_slide import draw_specimen
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

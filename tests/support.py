@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 import tifffile
 
-from wsi_screen.common.paths import bundled
-from wsi_screen.detector.model import read_spec
+from wsi_screen.models.model import read_spec
+from wsi_screen.paths import bundled
 
 DATA = Path(__file__).parent / "data"
 COMMAND = [sys.executable, "-m", "wsi_screen"]

@@ -22,13 +22,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from wsi_screen.jobs.demo import demo
-    from wsi_screen.jobs.evaluate import evaluate
-    from wsi_screen.jobs.inspect import inspect
-    from wsi_screen.jobs.requery import requery
-    from wsi_screen.jobs.run import run
-    from wsi_screen.jobs.search import search
-    from wsi_screen.jobs.train import train
+    from wsi_screen.api.demo import demo
+    from wsi_screen.api.evaluate import evaluate
+    from wsi_screen.api.inspect import inspect
+    from wsi_screen.api.requery import requery
+    from wsi_screen.api.run import run
+    from wsi_screen.api.search import search
+    from wsi_screen.api.train import train
     from wsi_screen.outputs.matches import Match, SearchResult
     from wsi_screen.outputs.results import SlideResult
 
@@ -39,4 +39,4 @@ def __getattr__(name: str) -> Any:
     """Each job is imported on first use, so that `--help` and `requery` pay for nothing else."""
     if name not in __all__:
         raise AttributeError(f"module 'wsi_screen' has no attribute {name!r}")
-    return getattr(import_module(f"wsi_screen.{_HOMES.get(name, f'jobs.{name}')}"), name)
+    return getattr(import_module(f"wsi_screen.{_HOMES.get(name, f'api.{name}')}"), name)

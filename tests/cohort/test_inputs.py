@@ -79,7 +79,7 @@ def test_a_bad_slide_stops_nothing_and_heads_the_table(slide, tmp_path):
 
 
 def test_a_cohort_embeds_its_vocabulary_once(out, monkeypatch):
-    from wsi_screen.screening import scoring
+    from wsi_screen.query import scoring
 
     calls, embed = [], scoring.embed_classes
     monkeypatch.setattr(scoring, "embed_classes", lambda *arguments: calls.append(1) or embed(*arguments))

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import write_slide
-from wsi_screen.screening.coverage import BLURRED_ABOVE_UM
-from wsi_screen.slides.grid import TileGrid, downsample_for
+from wsi_screen.geometry.grid import TileGrid, downsample_for
+from wsi_screen.query.coverage import BLURRED_ABOVE_UM
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
 

@@ -23,8 +23,8 @@ from tests.support import (
     wait_until,
     write_slide,
 )
+from wsi_screen.encode import blocks
 from wsi_screen.outputs import detections
-from wsi_screen.screening import encode
 from wsi_screen.store import layout, writing
 from wsi_screen.store.reading import Store
 
@@ -94,7 +94,7 @@ def test_a_block_is_saved_part_way_and_taken_up_again(out, monkeypatch):
 
 
 def test_a_finished_slide_is_not_encoded_again_even_after_it_moves(slide, out, tmp_path, monkeypatch):
-    monkeypatch.setattr(encode, "encode_tiles", None)
+    monkeypatch.setattr(blocks, "encode_tiles", None)
     result = run(shutil.copy(slide, tmp_path), out, model="auto")
     assert result.error is None
     assert wsi_screen.inspect(out / "case")["slide"] == str(tmp_path / "case.svs")

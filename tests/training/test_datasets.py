@@ -6,10 +6,10 @@ import shapely
 from PIL import Image
 
 from tests.support import annotation, write_features, write_slide
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.datasets.formats import read_dataset
-from wsi_screen.datasets.images import letterbox
 from wsi_screen.errors import UsageError
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.datasets.images import letterbox
 from wsi_screen.vocabulary.loading import bank
 
 

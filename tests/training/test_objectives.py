@@ -3,18 +3,18 @@ import numpy as np
 import pytest
 import torch
 
-from wsi_screen.datasets.images import LabelledImage
-from wsi_screen.detector.networks.cytospm import locations
-from wsi_screen.evaluation.metrics import Boxes, auroc, centre_ap, coco_ap
-from wsi_screen.synthetic.canvas import Canvas, Look
+from wsi_screen.models.cytospm.network import locations
 from wsi_screen.training.blobs import optical_density
 from wsi_screen.training.cytospm.losses import assign, ciou, distribution_focal_loss
+from wsi_screen.training.datasets.images import LabelledImage
+from wsi_screen.training.evaluation.metrics import Boxes, auroc, centre_ap, coco_ap
 from wsi_screen.training.lite import augment, morphology, red_cells
 from wsi_screen.training.lite.cells import TRAITS, Field, new_cells
 from wsi_screen.training.lite.fields import real_field
 from wsi_screen.training.lite.phrases import Lexicon
 from wsi_screen.training.lite.targets import dense_targets
 from wsi_screen.training.recipe import Source
+from wsi_screen.training.synthetic.canvas import Canvas, Look
 
 
 def one_cell(side, x, y):

@@ -10,7 +10,7 @@ from PIL import Image
 
 import wsi_screen
 from tests.support import cli
-from wsi_screen.common.paths import bundled
+from wsi_screen.paths import bundled
 from wsi_screen.training import loop
 from wsi_screen.training.lite import phrases
 from wsi_screen.training.recipe import Recipe

@@ -40,9 +40,9 @@ def show(source: Source, domain: options.Domain = None) -> None:
 @vocab.command()
 def check(source: Source, domain: options.Domain = None, model: options.Model = None) -> None:
     """Check a vocabulary, and warn of classes that the model can hardly tell apart."""
-    from wsi_screen.detector.catalog import find_model
-    from wsi_screen.screening.likeness import confusable
-    from wsi_screen.screening.scoring import Scorer
+    from wsi_screen.models.catalog import find_model
+    from wsi_screen.query.confusable import confusable
+    from wsi_screen.query.scoring import Scorer
     from wsi_screen.vocabulary.loading import load_vocabulary
 
     vocabulary = load_vocabulary(source, domain)
@@ -68,9 +68,9 @@ def check(source: Source, domain: options.Domain = None, model: options.Model = 
 @models.command("list")
 def list_models() -> None:
     """The named models, and whether they are on this machine."""
-    from wsi_screen.common.paths import cache_folder
-    from wsi_screen.detector.catalog import cytospm_files
-    from wsi_screen.text import minilm
+    from wsi_screen.models.catalog import cytospm_files
+    from wsi_screen.models.text import minilm
+    from wsi_screen.paths import cache_folder
 
     has_minilm = minilm.WEIGHTS.path.exists() and minilm.TOKENIZER.path.exists()
     has_cytospm = all(file.path.exists() for file in cytospm_files())
@@ -93,8 +93,8 @@ def list_models() -> None:
 @models.command()
 def pull(name: Annotated[str, Argument(metavar="lite|cytospm")] = "cytospm") -> None:
     """Download a model and its text encoder."""
-    from wsi_screen.detector.catalog import find_model
-    from wsi_screen.text.embedding import load_encoder
+    from wsi_screen.models.catalog import find_model
+    from wsi_screen.models.text.embedding import load_encoder
 
     if name not in ("lite", "cytospm"):
         raise UsageError(f"There is no model {name!r} to pull. Use lite or cytospm.")

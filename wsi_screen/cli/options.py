@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+OUT = Path("wsi-screen-out")
+
 Domain = Annotated[
     str | None, Option(metavar="NAME", help="cervical, urinary, respiratory, serous or thyroid.")
 ]

@@ -17,9 +17,9 @@ from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
 
 from wsi_screen import __version__
 from wsi_screen.cohort.tasks import Call, Steps
-from wsi_screen.common.paths import usable_cores
-from wsi_screen.detector.runtime.choice import gpu_count
 from wsi_screen.errors import SlideError, UsageError, WsiScreenError
+from wsi_screen.models.runtime.choice import gpu_count
+from wsi_screen.paths import usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ def _on_worker(
     version: str, local_workers: int, function: Callable[..., Any], arguments: tuple[Any, ...]
 ) -> Any:
     """Checks the version again, since workers may join at any time, and gives a job this worker's share."""
-    from wsi_screen.screening.plan import Job
+    from wsi_screen.encode.plan import Job
 
     worker = get_worker()
     if installed_version() != version:

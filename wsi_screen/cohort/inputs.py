@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wsi_screen.common.files import file_name, tidy
-from wsi_screen.common.sheets import Row, read_sheet
 from wsi_screen.errors import SlideError, UsageError
+from wsi_screen.files import file_name, tidy
+from wsi_screen.sheets import Row, read_sheet
 from wsi_screen.slides.dicom import is_dicom, series_of
 from wsi_screen.slides.pixel_size import check_mpp
 from wsi_screen.store.layout import STORE_NAME

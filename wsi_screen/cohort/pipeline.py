@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from wsi_screen.common.presets import Preset
+from wsi_screen.presets import Preset
 
 
 class Pipeline(Preset):

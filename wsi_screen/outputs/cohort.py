@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from wsi_screen.common.files import atomic, write_text
+from wsi_screen.files import atomic, write_text
 from wsi_screen.outputs.detections import write_table
 from wsi_screen.outputs.report.pages import render
 from wsi_screen.outputs.results import SlideResult

@@ -11,10 +11,10 @@ from typing import Any
 import geojson
 import numpy as np
 
-from wsi_screen.common.qupath import PREDICTED_KEY, qupath_name
-from wsi_screen.common.sheets import as_text_cell
-from wsi_screen.screening.detect import Cells
-from wsi_screen.screening.findings import Findings
+from wsi_screen.query.detect import Cells
+from wsi_screen.query.findings import Findings
+from wsi_screen.qupath import PREDICTED_KEY, qupath_name
+from wsi_screen.sheets import as_text_cell
 from wsi_screen.vocabulary.schema import CellClass
 
 _CELLS_PER_SLICE = 20_000

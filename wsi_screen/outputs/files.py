@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wsi_screen.common.files import writing_to
+from wsi_screen.files import writing_to
 
 SUMMARY_MARK = "wsi_screen_summary"
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from wsi_screen.common.files import atomic, write_text
+from wsi_screen.files import atomic, write_text
 from wsi_screen.outputs.detections import feature, write_features, write_table
 from wsi_screen.outputs.report import pictures
 from wsi_screen.outputs.report.pages import render
-from wsi_screen.screening.encoded import EncodedSlide
+from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.vocabulary.schema import CellClass
 
 _MAX_PICTURES = 500

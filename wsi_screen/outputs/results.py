@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from wsi_screen.common.files import atomic, writing_to
+from wsi_screen.files import atomic, writing_to
 from wsi_screen.outputs import detections
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.shortlist import Pick, shortlist
 from wsi_screen.outputs.summary import summarise
-from wsi_screen.screening.encoded import EncodedSlide
-from wsi_screen.screening.findings import Findings, find
-from wsi_screen.screening.scoring import Scorer
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.findings import Findings, find
+from wsi_screen.query.scoring import Scorer
 
 SLOW_IMPORT_CELLS = 50_000
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsi_screen.common.regions import centres
-from wsi_screen.screening.findings import Findings
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.query.findings import Findings
 from wsi_screen.vocabulary.schema import ROLES
 
 _SHOWN = {"abnormal": 30, "organism": 20, "benign": 10, "background": 10}

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
-from wsi_screen.common.sheets import parse_number
 from wsi_screen.errors import SlideError, UsageError
+from wsi_screen.sheets import parse_number
 
 if TYPE_CHECKING:
     import tifffile

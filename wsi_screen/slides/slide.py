@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-from wsi_screen.common.files import sha256_of
+from wsi_screen.files import sha256_of
 from wsi_screen.slides.dicom import is_dicom, series_of
 from wsi_screen.slides.pixel_size import PixelSize
 from wsi_screen.slides.readers.base import GLASS, Reader

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wsi_screen.slides.grid import TileGrid
+from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.slides.quality import BLANK_TEST_MPP, edge_width_px, is_blank, sharpness
 from wsi_screen.slides.slide import Box, Slide
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wsi_screen.common.regions import Regions
+from wsi_screen.store.regions import Regions
 
 FORMAT_VERSION = 1
 STORE_NAME = "features.zarr"

@@ -9,9 +9,9 @@ import numpy as np
 import zarr
 from safetensors.numpy import load
 
-from wsi_screen.common.regions import Regions
 from wsi_screen.errors import StoreError
 from wsi_screen.store.layout import ATTRIBUTE, FORMAT_VERSION, TILE, Provenance, Status, checksum
+from wsi_screen.store.regions import Regions
 
 _ROWS_PER_READ = 50_000
 

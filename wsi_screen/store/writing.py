@@ -18,12 +18,12 @@ from filelock import FileLock, Timeout
 from safetensors.numpy import save
 from zarr.codecs import BloscCodec, Crc32cCodec
 
-from wsi_screen.common.files import writing_to
-from wsi_screen.common.regions import COLUMNS, Regions
 from wsi_screen.errors import StoreError
+from wsi_screen.files import writing_to
 from wsi_screen.store import layout
 from wsi_screen.store.layout import Provenance, Status
 from wsi_screen.store.reading import Store
+from wsi_screen.store.regions import COLUMNS, Regions
 
 FLUSH_EVERY_S = 4.0
 _MAX_ROWS_PER_TILE = 2**20

@@ -16,9 +16,9 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from wsi_screen.common.files import atomic
-from wsi_screen.common.threads import prefetch
 from wsi_screen.errors import ModelError
+from wsi_screen.files import atomic
+from wsi_screen.threads import prefetch
 from wsi_screen.training.recipe import Recipe
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from wsi_screen.common.paths import bundled
-from wsi_screen.common.presets import ExpandedPath, Preset
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.detector.model import read_spec
-from wsi_screen.detector.spm import SpmSettings
+from wsi_screen.models.model import read_spec
+from wsi_screen.models.spm import SpmSettings
+from wsi_screen.paths import bundled
+from wsi_screen.presets import ExpandedPath, Preset
+from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 

@@ -5,7 +5,7 @@ After editing a bank: `python -m wsi_screen.training.shipped_text`.
 
 import numpy as np
 
-from wsi_screen.text.embedding import compute, shipped_path
+from wsi_screen.models.text.embedding import compute, shipped_path
 from wsi_screen.vocabulary.loading import bank, bank_names
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from wsi_screen.common.files import read_text
-from wsi_screen.common.paths import bundled
 from wsi_screen.errors import UsageError, VocabularyError
+from wsi_screen.files import read_text
+from wsi_screen.paths import bundled
 from wsi_screen.vocabulary.document import Node, parse_document
 from wsi_screen.vocabulary.parsing import parse_classes, parse_vocabulary, suggestion
 from wsi_screen.vocabulary.schema import DOMAINS, MAX_FILE_MB, Vocabulary

@@ -8,9 +8,9 @@ import struct
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wsi_screen.common.files import tidy
-from wsi_screen.common.qupath import class_key
-from wsi_screen.common.sheets import parse_number
+from wsi_screen.files import tidy
+from wsi_screen.qupath import class_key
+from wsi_screen.sheets import parse_number
 from wsi_screen.vocabulary import schema
 from wsi_screen.vocabulary.document import Node
 from wsi_screen.vocabulary.schema import Adequacy, CellClass, Lesson, Vocabulary

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from wsi_screen.common.qupath import class_key
+from wsi_screen.qupath import class_key
 
 FORMAT_VERSION = 1
 DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from wsi_screen.common.qupath import class_key
-from wsi_screen.common.sheets import read_sheet
 from wsi_screen.errors import VocabularyError
+from wsi_screen.qupath import class_key
+from wsi_screen.sheets import read_sheet
 from wsi_screen.vocabulary.document import Node
 from wsi_screen.vocabulary.schema import MAX_FILE_MB
 

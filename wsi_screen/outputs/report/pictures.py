@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 import simplejpeg
 
-from wsi_screen.common.regions import centres
-from wsi_screen.screening.encoded import EncodedSlide
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.slides.slide import Slide
 
 CELL_MPP = 0.5

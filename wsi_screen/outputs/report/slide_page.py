@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from wsi_screen.common.qupath import qupath_name
-from wsi_screen.common.regions import centres
+from wsi_screen.geometry.boxes import centres
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.report import pictures
 from wsi_screen.outputs.report.pages import render
 from wsi_screen.outputs.shortlist import Pick, review_order
-from wsi_screen.screening.findings import Findings
-from wsi_screen.screening.scoring import Explanation
+from wsi_screen.query.findings import Findings
+from wsi_screen.query.scoring import Explanation
+from wsi_screen.qupath import qupath_name
 from wsi_screen.store.layout import Status
 from wsi_screen.vocabulary.schema import REJECTED_PREFIX
 

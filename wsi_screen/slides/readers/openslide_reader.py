@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import openslide
 
-from wsi_screen.common.sheets import parse_number
+from wsi_screen.sheets import parse_number
 from wsi_screen.slides.readers.base import Level, Reader, level_of, on_glass
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsi_screen.detector.networks.cytospm import BINS
+from wsi_screen.models.cytospm.network import BINS
 
 _TOP_LOCATIONS = 10
 _EPSILON = 1e-9

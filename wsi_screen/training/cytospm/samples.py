@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from wsi_screen.common.regions import centres
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.datasets.formats import read_dataset
-from wsi_screen.datasets.images import LabelledImage, letterbox
 from wsi_screen.errors import UsageError
+from wsi_screen.geometry.boxes import centres
 from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.blobs import find_blobs
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.datasets.images import LabelledImage, letterbox
 from wsi_screen.training.recipe import Recipe, Source
 
 

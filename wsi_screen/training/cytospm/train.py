@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsi_screen.common.paths import bundled
-from wsi_screen.detector.catalog import find_model
-from wsi_screen.detector.model import read_spec, save_model
-from wsi_screen.detector.networks.checkpoint import head_tensors
-from wsi_screen.detector.networks.cytospm import CytoSpmNetwork, decode_boxes, locations
-from wsi_screen.detector.spm import PromptBank, SpmSettings
 from wsi_screen.errors import UsageError
-from wsi_screen.text.embedding import embed_classes
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.cytospm.checkpoint import head_tensors
+from wsi_screen.models.cytospm.network import CytoSpmNetwork, decode_boxes, locations
+from wsi_screen.models.model import read_spec, save_model
+from wsi_screen.models.spm import PromptBank, SpmSettings
+from wsi_screen.models.text.embedding import embed_classes
+from wsi_screen.paths import bundled
 from wsi_screen.training.cytospm.losses import assign, ciou, distribution_focal_loss
 from wsi_screen.training.cytospm.samples import Samples
 from wsi_screen.training.loop import Process, Task, fit, new_network

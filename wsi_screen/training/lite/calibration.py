@@ -7,14 +7,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from wsi_screen.common.regions import centres
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.detector.head import ModelSpec, TextOnlyScale
-from wsi_screen.detector.model import Model
-from wsi_screen.evaluation.fields import ImageEncoder
-from wsi_screen.evaluation.metrics import match_centres
-from wsi_screen.evaluation.protocol import POINT_HIT_UM
-from wsi_screen.screening.scoring import Scorer
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.models.head import ModelSpec, TextOnlyScale
+from wsi_screen.models.model import Model
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.evaluation.fields import ImageEncoder
+from wsi_screen.training.evaluation.metrics import match_centres
+from wsi_screen.training.evaluation.protocol import POINT_HIT_UM
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.vocabulary.loading import bank
 from wsi_screen.vocabulary.schema import DOMAINS

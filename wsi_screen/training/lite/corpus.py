@@ -5,11 +5,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from wsi_screen.datasets.classes import Classes
-from wsi_screen.datasets.formats import read_dataset
-from wsi_screen.datasets.images import LabelledImage
-from wsi_screen.detector.networks.lite import LiteNetwork
 from wsi_screen.errors import UsageError
+from wsi_screen.models.lite.network import LiteNetwork
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.training.lite import augment, red_cells
 from wsi_screen.training.lite.cells import TRAITS, UNLABELLED, Field, set_traits
 from wsi_screen.training.lite.fields import drawn_field, random_fields, real_field

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from wsi_screen.datasets.images import LabelledImage
-from wsi_screen.detector.networks.lite import LiteNetwork
+from wsi_screen.models.lite.network import LiteNetwork
 from wsi_screen.slides.opening import open_slide
-from wsi_screen.synthetic import canvas
-from wsi_screen.synthetic.scenes import draw_scene
 from wsi_screen.training.blobs import optical_density
+from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.training.lite import morphology
 from wsi_screen.training.lite.cells import Field, columns, new_cells, set_traits
 from wsi_screen.training.lite.pseudo_labels import with_unlabelled
 from wsi_screen.training.recipe import Source
+from wsi_screen.training.synthetic import canvas
+from wsi_screen.training.synthetic.scenes import draw_scene
 
 _SLIDE_FIELD_UM = 192
 _MEASURED_UNLABELLED_PER_FIELD = 40

@@ -3,17 +3,12 @@
 import numpy as np
 import torch
 
-from wsi_screen.detector.catalog import find_model
-from wsi_screen.detector.head import ModelSpec
-from wsi_screen.detector.model import save_model
-from wsi_screen.detector.networks.lite import (
-    FEATURE_CHANNELS,
-    GENERAL_CHANNELS,
-    MATCHED_CHANNELS,
-    LiteNetwork,
-)
-from wsi_screen.detector.runtime import int8
 from wsi_screen.errors import UsageError
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.head import ModelSpec
+from wsi_screen.models.lite import int8
+from wsi_screen.models.lite.network import FEATURE_CHANNELS, GENERAL_CHANNELS, MATCHED_CHANNELS, LiteNetwork
+from wsi_screen.models.model import save_model
 from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.general import fit_general

@@ -1,0 +1,87 @@
+import hashlib
+import io
+import json
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import torch
+
+from tests.golden import golden_state
+from wsi_screen.models import catalog
+from wsi_screen.models.text import biomedclip
+from wsi_screen.models.text.embedding import load_encoder
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    path = tmp_path_factory.mktemp("golden") / "cytospm_convnext_t.pth"
+    torch.save({"state_dict": golden_state()}, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def hub_files(checkpoint, tmp_path_factory):
+    """The golden checkpoint, and a tiny text tower laid out like BiomedCLIP's."""
+    from open_clip.hf_model import HFTextEncoder
+    from tokenizers import BertWordPieceTokenizer
+    from transformers import BertConfig
+
+    folder = tmp_path_factory.mktemp("bert")
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *letters, *(f"##{letter}" for letter in letters)]
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    BertConfig(vocab_size=len(words), initializer_range=1.0, **sizes).save_pretrained(folder)
+    torch.manual_seed(0)
+    pooler = "cls_last_hidden_state_pooler"
+    tower = HFTextEncoder(str(folder), output_dim=512, pooler_type=pooler, proj_type="mlp", pretrained=False)
+    state = {f"text.{key}": value for key, value in tower.state_dict().items()}
+    extras = {"logit_scale": torch.ones(()), "text.transformer.embeddings.position_ids": torch.arange(512)}
+    torch.save(state | extras, weights := io.BytesIO())
+    text_config = {"hf_proj_type": "mlp", "hf_pooler_type": pooler, "context_length": 256}
+    return {
+        catalog.CHECKPOINT.name: checkpoint.read_bytes(),
+        biomedclip.CONFIG.name: json.dumps(
+            {"model_cfg": {"embed_dim": 512, "text_cfg": text_config}}
+        ).encode(),
+        biomedclip.BERT_CONFIG.name: (folder / "config.json").read_bytes(),
+        biomedclip.TOKENIZER.name: BertWordPieceTokenizer({w: i for i, w in enumerate(words)})
+        .to_str()
+        .encode(),
+        biomedclip.WEIGHTS.name: weights.getvalue(),
+    }
+
+
+class StandIn(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        body, fault = self.server.files[self.path.rpartition("/")[2]], self.server.fault
+        if fault == "refused":
+            self.send_error(403)
+            return
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if fault == "interrupted" else body[::-1] if fault else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(hub_files, tmp_path, monkeypatch):
+    """A stand-in for Hugging Face on loopback, and an empty cache."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
+    server.files, server.requests, server.fault, server.cache = dict(hub_files), [], None, tmp_path / "cache"
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    digest = hashlib.sha256(hub_files[catalog.CHECKPOINT.name]).hexdigest()
+    monkeypatch.setattr(catalog, "CHECKPOINT", replace(catalog.CHECKPOINT, sha256=digest))
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("WSI_SCREEN_CACHE", str(server.cache))
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    load_encoder.cache_clear()
+    yield server
+    server.shutdown()
+    server.server_close()
+    load_encoder.cache_clear()

@@ -1,0 +1,73 @@
+"""Whole slides through the published network, with synthetic weights."""
+
+import numpy as np
+import pytest
+import torch
+
+import wsi_screen
+from tests.support import qupath_features, rows_of, write_features, write_slide
+from wsi_screen.models.catalog import find_model
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.slides.opening import open_slide
+from wsi_screen.slides.tiles import TileReader
+from wsi_screen.vocabulary.loading import load_vocabulary
+
+
+@torch.no_grad()
+def direct_scores(model, scorer, pixels):
+    network, bank = model.network(), scorer.bank
+    levels = []
+    for level, features in zip(
+        network.heads(), network.dense(torch.from_numpy(pixels[None]))[0], strict=True
+    ):
+        total = bank.match(bank.vectors @ level.embed(features)[0].flatten(1).numpy()).total(bank.settings)
+        levels.append((torch.from_numpy(total) * level.logit_scale.exp() + level.bias).sigmoid())
+    return torch.cat(levels, dim=1).T.numpy()
+
+
+def test_a_slide_through_cytospm(hub, specimen, tmp_path):
+    slide, out = write_slide(tmp_path / "case.svs", specimen[0]), tmp_path / "out"
+    [result] = wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05)
+    assert result.error is None and result.summary["provenance"]["model"] == "cytospm"
+    assert len(result.counts) == 7 and "Neutrophil" not in result.counts
+    assert {entry["trust"] for entry in result.summary["classes"]} == {"trained"}
+    assert not result.summary["min_score_is_calibrated"]
+    rows, features = rows_of(result.files["csv"]), qupath_features(result.files["geojson"])
+    assert rows and {row["cell_score"] for row in rows} == {""}
+
+    encoded = EncodedSlide(result.folder / "features.zarr")
+    stored = sum(
+        f.stat().st_size for name in ("regions", "features") for f in (encoded.store.path / name).iterdir()
+    )
+    assert stored / len(encoded.grid) <= 2.5e6
+    model = find_model("cytospm")
+    scorer = Scorer(model.head, load_vocabulary("thyroid"))
+    with open_slide(slide) as opened:
+        direct = direct_scores(model, scorer, TileReader(opened, encoded.grid, (640, 640)).read(0).pixels)
+    assert np.abs(scorer.scores(next(encoded.tiles())[1]) - direct).max() < 0.02
+
+    (tmp_path / "eager.yaml").write_text("compiled: false\nlossless: true")
+    [exact] = wsi_screen.run(
+        slide, domain="thyroid", out=tmp_path / "exact", pipeline=tmp_path / "eager.yaml", report=False
+    )
+    lossless = next(EncodedSlide(exact.folder / "features.zarr").tiles())[1]
+    np.testing.assert_allclose(scorer.scores(lossless), direct, atol=1e-4)
+
+    slide.unlink()
+    model.weights.unlink()
+    [again] = wsi_screen.requery(domain="thyroid", out=out, min_score=0.05, name="again")
+    assert rows_of(again.files["csv"]) == rows
+
+    for feature in features[:5]:
+        feature["properties"]["classification"]["name"] = "Mine"
+    features[0]["id"] = None  # found by its outline instead
+    examples = write_features(tmp_path / "mine.geojson", features[:5])
+    [taught] = wsi_screen.requery(domain="thyroid", out=out, examples=examples, report=False)
+    assert {"name": "Mine", "trust": "examples", "examples": 5}.items() <= next(
+        entry for entry in taught.summary["classes"] if entry["name"] == "Mine"
+    ).items()
+    assert taught.counts["Mine"] > 0
+    with pytest.raises(wsi_screen.UsageError, match="another model"):
+        Scorer(find_model("lite").head, load_vocabulary(out / "thyroid-examples.yaml"))
+    assert len(wsi_screen.search("dark nucleus", out=out, top=5).matches) == 5

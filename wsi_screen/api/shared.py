@@ -1,0 +1,91 @@
+"""What `run`, `requery` and `search` have in common."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from wsi_screen.cohort.tasks import Runner, ThisProcess
+from wsi_screen.errors import UsageError
+from wsi_screen.outputs.files import ResultFiles
+from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.vocabulary.schema import Vocabulary
+
+log = logging.getLogger(__name__)
+
+PathLike = str | Path
+Paths = PathLike | Iterable[PathLike]
+DEFAULT_OUT = "wsi-screen-out"
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+
+
+def check_min_score(min_score: float | None) -> None:
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise UsageError(f"--min-score {min_score:g} is not a score. Give a number from 0 to 1.")
+
+
+def refuse_to_overwrite(inputs: Iterable[PathLike | None], results: Iterable[ResultFiles]) -> None:
+    given = {Path(path).resolve() for path in inputs if path}
+    for path in (path for files in results for path in files.every()):
+        if any(path.name == own.name for own in given) and path.resolve() in given:
+            raise UsageError(f"{path}: a result would be written over this input. Move it, or give --name.")
+
+
+def runner_for(
+    workers: int | None = None,
+    scheduler: str | None = None,
+    slurm: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+) -> AbstractContextManager[Runner]:
+    if workers is not None and (scheduler or workers < 1):
+        raise UsageError("Give either --workers, of at least 1, or --scheduler.")
+    if not (scheduler or slurm) and (workers or 1) == 1:
+        return nullcontext(ThisProcess())
+    from wsi_screen.cohort.cluster import connect
+
+    return connect(workers, scheduler, slurm, device)
+
+
+class Scorers:
+    """A vocabulary is embedded once for each model, however many slides there are."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[object, ...], Scorer] = {}
+
+    def get(self, encoded: EncodedSlide, vocabulary: Vocabulary) -> Scorer:
+        key = (encoded.provenance.model["sha256"], encoded.spec, id(vocabulary))
+        if key not in self._made:
+            self._made[key] = Scorer(encoded.head, vocabulary)
+        return self._made[key]
+
+
+def announce(result: SlideResult) -> SlideResult:
+    """Tell of a slide's troubles as soon as it ends."""
+    if result.error:
+        log.error("%s failed. %s", result.name, result.error)
+        return result
+    for warning in result.summary["warnings"]:
+        log.warning("%s: %s", result.name, warning)
+    if result.summary.get("report_has_pictures") is False:
+        log.warning(
+            "%s: the slide file is gone or has changed, so the report has no cell pictures.", result.name
+        )
+    if (count := result.summary["cells"]) > SLOW_IMPORT_CELLS:
+        top = result.files["top_geojson"].name
+        log.info("%s: QuPath will be slow to import %s cells. Start with %s.", result.name, f"{count:,}", top)
+    return result
+
+
+def conclude(out: Path, name: str, results: Sequence[SlideResult], is_cohort: bool) -> list[SlideResult]:
+    if is_cohort:
+        from wsi_screen.outputs.cohort import cohort_files, write_cohort
+
+        write_cohort(out, name, results)
+        log.info("Cohort table: %s\nCohort page:  %s", *cohort_files(out, name))
+    return list(results)

@@ -1,0 +1,21 @@
+"""Train a model from a recipe."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wsi_screen.api.shared import PathLike
+from wsi_screen.models.runtime.choice import resolve_device
+from wsi_screen.training.recipe import Recipe
+
+
+def train(recipe: PathLike, *, device: str = "auto", settings: Mapping[str, Any] | None = None) -> Path:
+    """Returns the model's folder. `settings` override the recipe's. An unfinished run is resumed."""
+    plan = Recipe.load(recipe, **(settings or {}))
+    from wsi_screen.training.cytospm.train import train_cytospm
+    from wsi_screen.training.lite.train import train_lite
+    from wsi_screen.training.loop import joined
+
+    with joined(resolve_device(device)) as process:
+        (train_lite if plan.architecture == "lite" else train_cytospm)(plan, process)
+    return plan.out

@@ -1,4 +1,0 @@
-"""The models.
-
-Stage I (`networks`, `runtime`) needs an inference library; Stage II (`spm`, `head`) only NumPy.
-"""

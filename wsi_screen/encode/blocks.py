@@ -1,0 +1,119 @@
+"""Stream tiles through Stage I into the store. One process and a cluster's workers run this same code."""
+
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from functools import lru_cache
+from itertools import groupby
+
+import numpy as np
+
+from wsi_screen.encode.plan import Compute, Job, tile_size, tiles_in
+from wsi_screen.errors import ModelError
+from wsi_screen.models.model import Model
+from wsi_screen.models.runtime.choice import StageOne, load_stage_one
+from wsi_screen.paths import usable_cores
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.slides.tiles import Tile, TileReader
+from wsi_screen.store.layout import Status
+from wsi_screen.store.regions import Regions
+from wsi_screen.store.writing import BlockWriter
+from wsi_screen.threads import prefetch
+
+_MAX_TILES_PER_BATCH = 64
+"""Counting blank ones, so that a long stretch of glass still reaches the store as it goes."""
+
+_loading = threading.Lock()
+
+
+def encode_blocks(
+    job: Job, blocks: Iterable[int], advance: Callable[[int], None] = lambda tiles: None
+) -> None:
+    encoded = EncodedSlide(job.store, writable=True)
+    store, grid = encoded.store, encoded.grid
+    todo = [
+        tile
+        for block in blocks
+        for tile, status in zip(store.block_tiles(block), store.block_records(block)["status"], strict=True)
+        if status == Status.PENDING
+    ]
+    if not todo:
+        return
+    with _loading:
+        stage_one = _stage_one(job.load_model(), job.compute, job.settings.lossless)
+    in_roi = tiles_in(encoded.roi, grid)
+    with ExitStack() as stack:
+        slide = stack.enter_context(job.open_slide())
+        reader = TileReader(slide, grid, tile_size(grid, encoded.spec), encoded.provenance.settings["plane"])
+        results = stack.enter_context(
+            closing(encode_tiles(reader, stage_one, todo, in_roi, job.compute.threads))
+        )
+        for block, members in groupby(results, key=lambda result: result[0].index // store.block_size):
+            with closing(BlockWriter(store, block)) as writer:
+                for tile, regions in members:
+                    skipped = Status.BLANK if in_roi[tile.index] else Status.OUTSIDE_ROI
+                    writer.add(
+                        tile.index,
+                        skipped if regions is None else Status.SCREENED,
+                        regions,
+                        plane=tile.plane,
+                        blur_um=tile.blur_um,
+                        unreadable_share=tile.unreadable_share,
+                    )
+                    advance(1)
+
+
+def encode_tiles(
+    reader: TileReader, stage_one: StageOne, indices: Iterable[int], in_roi: np.ndarray, threads: int | None
+) -> Generator[tuple[Tile, Regions | None], None, None]:
+    """Each tile in order, with boxes in slide pixels. Reading, inference and the caller's work overlap."""
+
+    def read(index: int) -> Tile:
+        return reader.read(index) if in_roi[index] else Tile(index, None)
+
+    def infer(batch: list[Tile]) -> list[tuple[Tile, Regions | None]]:
+        found = iter(stage_one.encode([tile.pixels for tile in batch if tile.pixels is not None]))
+        return [(tile, None if tile.pixels is None else place(tile, next(found))) for tile in batch]
+
+    def place(tile: Tile, regions: Regions) -> Regions:
+        if not np.isfinite(regions.table).all():
+            raise ModelError("The network's output is not finite. Try --device cpu, or other weights.")
+        regions.box[:] = reader.grid.to_slide_px(tile.index, regions.box)
+        return regions
+
+    threads = min(threads or usable_cores(), 32)
+    with ExitStack() as stack:
+        tiles = stack.enter_context(
+            closing(prefetch(read, indices, threads=threads, ahead=threads + stage_one.batch_size))
+        )
+        batches = prefetch(
+            infer, _batched(tiles, stage_one), threads=stage_one.concurrency, ahead=stage_one.concurrency + 1
+        )
+        for batch in stack.enter_context(closing(batches)):
+            yield from batch
+
+
+def _batched(tiles: Iterable[Tile], stage_one: StageOne) -> Iterator[list[Tile]]:
+    batch: list[Tile] = []
+    for tile in tiles:
+        batch.append(tile)
+        if (
+            sum(t.pixels is not None for t in batch) >= stage_one.batch_size
+            or len(batch) == _MAX_TILES_PER_BATCH
+        ):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+@lru_cache(2)
+def _stage_one(model: Model, compute: Compute, lossless: bool) -> StageOne:
+    return load_stage_one(
+        model,
+        compute.device,
+        threads=(compute.threads or usable_cores()) * compute.tasks_per_process,
+        lossless=lossless,
+        compiled=compute.compiled,
+        batch_size=compute.batch_size,
+    )

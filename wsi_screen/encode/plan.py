@@ -1,0 +1,241 @@
+"""Before any long work: the grid for a slide, and a store that is new, resumed or refused."""
+
+import logging
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from wsi_screen import __version__
+from wsi_screen.errors import ModelError, SlideError, StoreError, UsageError
+from wsi_screen.geometry.grid import TileGrid, downsample_for
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.head import ModelSpec
+from wsi_screen.models.model import Model
+from wsi_screen.outputs.files import remove_results
+from wsi_screen.query.coverage import too_much_is_unreadable
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.qupath import read_objects
+from wsi_screen.slides.opening import open_slide
+from wsi_screen.slides.slide import Slide
+from wsi_screen.store import writing
+from wsi_screen.store.layout import Provenance, Status
+
+log = logging.getLogger(__name__)
+
+_TOO_COARSE = 1.3
+_SETTING_NAMES = {"mpp": "pixel size", "model_mpp": "--model-mpp", "roi_wkb": "--roi", "plane": "--plane"}
+
+
+@dataclass(frozen=True)
+class EncodeSettings:
+    """What decides the features."""
+
+    mpp: float | None = None
+    model_mpp: float | None = None
+    roi: Path | None = None
+    plane: int | None = None
+    icc: bool = True
+    lossless: bool = False
+    uncropped: bool = False
+
+
+@dataclass(frozen=True)
+class Compute:
+    """How they are computed, which changes them by rounding at most."""
+
+    device: str = "auto"
+    threads: int | None = None
+    batch_size: int | None = None
+    compiled: bool = True
+    fast_reader: bool = True
+    tasks_per_process: int = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """One slide's encoding, in a form that can be sent to a worker."""
+
+    slide: Path
+    store: Path
+    model: str
+    model_sha256: str
+    settings: EncodeSettings = EncodeSettings()
+    compute: Compute = Compute()
+    overwrite: bool = False
+
+    def open_slide(self) -> Slide:
+        return open_slide(
+            self.slide, mpp=self.settings.mpp, icc=self.settings.icc, fast=self.compute.fast_reader
+        )
+
+    def load_model(self) -> Model:
+        return _model(self.model, self.model_sha256)
+
+
+@lru_cache(4)
+def _model(name: str, sha256: str) -> Model:
+    model = find_model(name)
+    if model.sha256 != sha256:
+        raise ModelError(
+            f"{model.weights}: these are not the weights that this run was started with. Put the same model "
+            "on every machine, or start afresh with --model and --overwrite."
+        )
+    return model
+
+
+def grid_for(slide: Slide, spec: ModelSpec, model_mpp: float | None = None) -> TileGrid:
+    across, down = (
+        downsample_for(mpp, model_mpp or spec.mpp) for mpp in (slide.pixel_size.x_um, slide.pixel_size.y_um)
+    )
+    return TileGrid(slide.width_px, slide.height_px, across, down, spec.tile, spec.margin)
+
+
+def tile_size(grid: TileGrid, spec: ModelSpec) -> tuple[int, int]:
+    """Where every location is a region, Top-P counts them, so the tile is never cut down."""
+    return grid.snug_size() if spec.has_objectness else (grid.tile, grid.tile)
+
+
+def warnings_for(slide: Slide, grid: TileGrid) -> list[str]:
+    if min(grid.downsample_x, grid.downsample_y) * _TOO_COARSE >= 1:
+        return slide.warnings
+    scan_mpp = max(slide.pixel_size.x_um, slide.pixel_size.y_um)
+    model_mpp = slide.pixel_size.x_um * grid.downsample_x
+    coarse = (
+        f"At {scan_mpp:.2f} µm/px the scan is too coarse for the model's {model_mpp:.2f}, "
+        "so cells will be missed."
+    )
+    return [*slide.warnings, coarse]
+
+
+def read_roi(slide: Slide, settings: EncodeSettings) -> shapely.Geometry | None:
+    if settings.roi is None:
+        return None
+    drawn = [item.geometry for item in read_objects(settings.roi) if not item.is_detection]
+    areas = [part for part in shapely.get_parts(drawn) if part.area > 0] if drawn else []
+    if not areas:
+        raise UsageError(f"{settings.roi}: it holds no annotation with an area. Draw one and export it.")
+    offset = np.array(slide.reader.bounds_offset_px) * settings.uncropped
+    roi = shapely.transform(shapely.union_all(areas), lambda points: points - offset)
+    roi = roi.intersection(shapely.box(0, 0, slide.width_px, slide.height_px))
+    if roi.area == 0:
+        raise SlideError(
+            f"{settings.roi}: it lies outside {slide.path.name}. Check that it was drawn on this slide."
+        )
+    return roi.normalize()
+
+
+def tiles_in(roi: shapely.Geometry | None, grid: TileGrid) -> np.ndarray:
+    if roi is None:
+        return np.ones(len(grid), bool)
+    shapely.prepare(roi)
+    return shapely.intersects(roi, shapely.box(*grid.core_px(np.arange(len(grid))).T))
+
+
+def prepare(job: Job) -> dict[int, int]:
+    """Make the store ready, and return the number of tiles left in each unfinished block."""
+    with job.open_slide() as slide:
+        if job.settings.plane is not None and not 0 <= job.settings.plane < slide.reader.planes:
+            raise SlideError(f"{job.slide}: its planes are 0 to {slide.reader.planes - 1}. Change --plane.")
+        facts, roi = _slide_facts(slide, job), read_roi(slide, job.settings)
+        if not (job.store.exists() and _can_resume(job, slide, facts, roi)):
+            model = job.load_model()
+            remove_results(job.store.parent)
+            writing.create_store(
+                job.store,
+                _provenance(job, slide, model.spec, facts, roi),
+                model.head.tensors,
+                tile_count=len(grid_for(slide, model.spec, job.settings.model_mpp)),
+                channels=model.spec.stored_channels,
+                code_type=model.spec.code_type(job.settings.lossless),
+            )
+    return _tiles_left(EncodedSlide(job.store, writable=True))
+
+
+def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
+    """Nothing else of the scanner's metadata is kept: it can name the patient."""
+    status = slide.path.stat()
+    return {
+        "fingerprint": slide.fingerprint(),
+        "path": str(slide.path.resolve()),
+        "size_and_mtime": [status.st_size, status.st_mtime_ns],
+        "vendor": slide.reader.vendor,
+        "reader": slide.reader.name,
+        "planes": slide.reader.planes,
+        "mpp_source": slide.pixel_size.source,
+        "mpp_override": job.settings.mpp,
+        "bounds_offset_px": list(slide.reader.bounds_offset_px),
+    }
+
+
+def _provenance(
+    job: Job, slide: Slide, spec: ModelSpec, facts: dict[str, Any], roi: shapely.Geometry | None
+) -> Provenance:
+    grid = grid_for(slide, spec, job.settings.model_mpp)
+    return Provenance(
+        slide=facts | {"warnings": warnings_for(slide, grid)},
+        model={"source": job.model, "sha256": job.model_sha256, "spec": spec.to_json()},
+        settings={
+            "mpp": [round(slide.pixel_size.x_um, 6), round(slide.pixel_size.y_um, 6)],
+            "model_mpp": job.settings.model_mpp or spec.mpp,
+            "roi_wkb": roi.wkb_hex if roi else None,
+            "plane": job.settings.plane if slide.reader.planes > 1 else None,
+            "icc": slide.applies_icc,
+            "lossless": job.settings.lossless,
+        },
+        grid=asdict(grid),
+        written_by={"version": __version__, "time": datetime.now(UTC).isoformat(timespec="seconds")},
+    )
+
+
+def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geometry | None) -> bool:
+    """False means that the store is to be replaced, which only --overwrite allows."""
+    try:
+        encoded = EncodedSlide(job.store, writable=True)
+        encoded.store.head_tensors()
+        old, new = encoded.provenance, _provenance(job, slide, encoded.spec, facts, roi)
+        changed = [
+            _SETTING_NAMES.get(key, key) for key in new.settings if new.settings[key] != old.settings[key]
+        ]
+        if old.slide["fingerprint"] != facts["fingerprint"]:
+            changed = ["slide"]
+        elif old.model["sha256"] != job.model_sha256:
+            changed = [f"model ({encoded.spec.name})"]
+        elif changed:
+            changed = [f"setting ({', '.join(changed)})"]
+        if changed:
+            raise StoreError(
+                f"{job.store} was made with another {changed[0]}. Use another --out to keep it, or "
+                "--overwrite to replace it and its results."
+            )
+    except StoreError:
+        if job.overwrite:
+            return False
+        raise
+    moved = {key: facts[key] for key in ("path", "size_and_mtime")}
+    if any(old.slide[key] != value for key, value in moved.items()):
+        writing.update_slide(encoded.store, {**old.slide, **moved})
+    return True
+
+
+def _tiles_left(encoded: EncodedSlide) -> dict[int, int]:
+    store = encoded.store
+    for block in range(store.block_count):
+        try:
+            for _ in store.read(store.block_tiles(block)):
+                pass
+        except StoreError:
+            log.warning("%s: a damaged part will be encoded again.", store.path)
+            writing.clear_block(store, block)
+    records = store.records()
+    if too_much_is_unreadable(records, encoded.grid):  # perhaps only the disk or the network was down
+        for block in np.unique(np.flatnonzero(records["unreadable_share"]) // store.block_size).tolist():
+            writing.clear_block(store, block)
+    blocks = np.flatnonzero(store.records()["status"] == Status.PENDING) // store.block_size
+    return {
+        int(block): int(count) for block, count in zip(*np.unique(blocks, return_counts=True), strict=True)
+    }

@@ -1,0 +1,1 @@
+"""Grids, boxes, merging, outlines and groups: pure functions."""

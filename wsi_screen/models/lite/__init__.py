@@ -1,0 +1,1 @@
+"""The fastest model: a cut ResNet-18 heat map."""

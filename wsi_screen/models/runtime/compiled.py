@@ -1,0 +1,121 @@
+"""Stage I on a CPU through OpenVINO.
+
+Each core works on a tile of its own, which scales better than sharing one and makes the numbers independent
+of the number of cores. PyTorch is needed only once per model, for the export.
+"""
+
+import logging
+import sys
+import threading
+import warnings
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wsi_screen import __version__
+from wsi_screen.files import atomic
+from wsi_screen.models.model import Model
+from wsi_screen.paths import cache_folder
+from wsi_screen.store.regions import Regions
+
+log = logging.getLogger(__name__)
+
+
+def import_openvino() -> Any:
+    """Without its model converter, which reports its import to a telemetry server."""
+    converter = "openvino.tools.ovc"
+    if converter not in sys.modules:
+        sys.modules[converter] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    finally:
+        if sys.modules[converter] is None:
+            del sys.modules[converter]
+    return openvino
+
+
+def _initialise_bindings() -> None:
+    """One inference from one thread, since two first ones at once can deadlock.
+
+    OpenVINO's bindings fill a C++ static on first use, and release the GIL meanwhile. A second thread then
+    waits for the static while it holds the GIL, which the first needs to finish.
+    """
+    openvino = import_openvino()
+    pixels = openvino.opset13.parameter([1], np.uint8)
+    graph = openvino.Model([openvino.opset13.convert(pixels, np.float32)], [pixels])
+    openvino.Core().compile_model(graph, "CPU").create_infer_request().infer([np.zeros(1, np.uint8)])
+
+
+class CompiledStageOne:
+    name = "OpenVINO on cpu"
+    batch_size = 1
+
+    def __init__(self, model: Model, threads: int, lossless: bool) -> None:
+        self.concurrency = threads
+        self._core = import_openvino().Core()
+        path = exported(model, lossless)
+        try:
+            self._graph = self._core.read_model(path)
+        except RuntimeError:
+            path.unlink()  # damaged: export it again next time
+            raise
+        _initialise_bindings()
+        self._lock = threading.Lock()
+        self._compiled = lru_cache(4)(self._compile)
+        self._compiled((model.spec.tile, model.spec.tile, 3))
+
+    def encode(self, tiles: list[np.ndarray]) -> list[Regions]:
+        return [self._encode(tile) for tile in tiles]
+
+    def _encode(self, tile: np.ndarray) -> Regions:
+        with self._lock:
+            network, idle = self._compiled(tile.shape)
+            request = idle.pop() if idle else network.create_infer_request()
+        _, table, codes = request.infer([tile[None]]).to_tuple()
+        idle.append(request)
+        return Regions(table, codes)
+
+    def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
+        graph = self._graph.clone()
+        graph.reshape([1, *shape])
+        settings = {
+            "NUM_STREAMS": self.concurrency,
+            "INFERENCE_NUM_THREADS": self.concurrency,
+            "INFERENCE_PRECISION_HINT": "f32",
+            "ENABLE_CPU_PINNING": False,  # other workers share this machine
+        }
+        return self._core.compile_model(graph, "CPU", settings), []
+
+
+def exported(model: Model, lossless: bool) -> Path:
+    """The network as ONNX, cached by its weights."""
+    code_type = model.spec.code_type(lossless)
+    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}-{code_type}.onnx"
+    if path.exists():
+        return path
+    log.info("Compiling %s for this CPU, once.", model.spec.name)
+    import torch
+
+    from wsi_screen.models.cytospm.rewrites import rewrite
+    from wsi_screen.models.lite import int8
+    from wsi_screen.models.lite.network import LiteNetwork
+    from wsi_screen.models.runtime.eager import Packed
+
+    if isinstance(network := model.network(), LiteNetwork):
+        int8.convert(network)
+    else:
+        rewrite(network)
+    example = torch.zeros((1, model.spec.tile, model.spec.tile, 3), dtype=torch.uint8)
+    with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            Packed(network, code_type).eval(),
+            (example,),
+            str(scratch),
+            input_names=["pixels"],
+            dynamic_axes={"pixels": {1: "height", 2: "width"}} if model.spec.has_objectness else None,
+            opset_version=17,
+            dynamo=False,
+        )
+    return path

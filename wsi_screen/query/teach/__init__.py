@@ -1,0 +1,1 @@
+"""Classes learned from cells that the user classified."""

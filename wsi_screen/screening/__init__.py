@@ -1,1 +1,0 @@
-"""Where slides, models, vocabularies and the store meet: plan, encode, score, merge."""
