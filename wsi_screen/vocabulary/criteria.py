@@ -1,0 +1,76 @@
+"""Conditions on a cell's measurements, such as `nc_ratio >= 0.7`. They are parsed, never run as code."""
+
+import math
+import operator
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsi_screen.errors import UsageError
+from wsi_screen.vocabulary.parsing import suggestion
+
+MEASUREMENTS = (
+    "nucleus_area_um2",
+    "cell_area_um2",
+    "nc_ratio",
+    "nucleus_darkness",
+    "nucleus_irregularity",
+    "nucleus_elongation",
+    "atypia",
+    "group_size",
+    "cell_score",
+)
+"""The columns that say what a cell is like rather than where it is, and so can define a class."""
+
+_OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_OTHER_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
+_CRITERION = re.compile(r"(.*[^<>=!])([<>=!]=|[<>=≤≥≠]) ?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)")
+_MAX_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Criterion:
+    column: str
+    operator: str
+    number: float
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.operator} {str(self.number).removesuffix('.0')}"
+
+
+def parse_criterion(text: str, columns: Collection[str] = MEASUREMENTS) -> Criterion:
+    """`columns` are those that it may name, in any letter case."""
+    text = " ".join(text.replace("\u2212", "-").split())
+    match = _CRITERION.fullmatch(text) if len(text) <= _MAX_CHARACTERS else None
+    if not match or not math.isfinite(number := float(match[3].replace(",", "."))):
+        raise UsageError(
+            f"{text[:_MAX_CHARACTERS]!r} is not a criterion. Write one column, one of {' '.join(_OPERATORS)} "
+            "and a number without a unit, like 'nc_ratio >= 0.7'."
+        )
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", match[3]):
+        raise UsageError(f"{text!r}: the comma could mark thousands or decimals. Drop it, or use a point.")
+    name = match[1].strip()
+    column = next((own for own in columns if own.casefold() == name.casefold()), None)
+    if column is None and re.search("[<>=≤≥≠]", name):
+        raise UsageError(f"{text!r} makes several comparisons. Give each as a criterion of its own.")
+    if column is None:
+        raise UsageError(f"{text!r}: there is no column {name!r}. {suggestion(name, list(columns))}")
+    return Criterion(column, _OTHER_SPELLINGS.get(match[2], match[2]), number)
+
+
+def meets(criteria: Iterable[Criterion], columns: Mapping[str, np.ndarray], count: int) -> np.ndarray:
+    """Which of `count` cells meet every criterion. An empty measurement, NaN or absent, meets none."""
+    mask = np.ones(count, bool)
+    for criterion in criteria:
+        values = columns.get(criterion.column, np.nan)
+        mask &= _OPERATORS[criterion.operator](values, criterion.number) & ~np.isnan(values)
+    return mask
