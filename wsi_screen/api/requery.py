@@ -7,7 +7,7 @@ from pathlib import Path
 from wsi_screen.api import shared
 from wsi_screen.api.shared import PathLike, Paths
 from wsi_screen.cohort.inputs import find_stores
-from wsi_screen.cohort.tasks import Call, Progress, Silence, Steps, cause_of
+from wsi_screen.cohort.tasks import Progress, Silence, cause_of
 from wsi_screen.errors import StoreError, UsageError, VocabularyError
 from wsi_screen.files import file_name, write_text
 from wsi_screen.outputs.files import ResultFiles
@@ -57,13 +57,13 @@ def requery(
         progress or Silence(),
     )
 
-    def steps(slide: str, store: Path) -> Steps[SlideResult]:
+    def score(slide: str, store: Path) -> SlideResult:
         try:
             encoded = EncodedSlide(store)
             _refuse_foreign_folder(encoded, targets[slide].folder)
-            [result] = yield [
-                Call(write_results, (store, scorers.get(encoded, vocabulary), targets[slide], settings))
-            ]
+            result = runner.call(
+                write_results, store, scorers.get(encoded, vocabulary), targets[slide], settings
+            )
         except Exception as failure:
             if isinstance(failure, VocabularyError) and (len(found) == 1 or not vocabulary.taught_with):
                 raise
@@ -73,7 +73,7 @@ def requery(
 
     watcher.begin("slides", len(found))
     with shared.runner_for(workers, scheduler) as runner:
-        results = runner.run(steps(slide, store) for slide, store in found.items())
+        results = runner.each_slide(score, found.items())
     watcher.end("slides")
     return shared.conclude(out, name, results, len(found) > 1)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from wsi_screen.api import shared
 from wsi_screen.api.shared import PathLike, Paths
 from wsi_screen.cohort.inputs import SlideInput, find_slides
-from wsi_screen.cohort.tasks import Call, Progress, Silence, Steps, cause_of
+from wsi_screen.cohort.tasks import Progress, Runner, Silence, cause_of
 from wsi_screen.encode.blocks import encode_blocks
 from wsi_screen.encode.plan import Compute, EncodeSettings, Job, prepare
 from wsi_screen.errors import SlideError, StoreError, UsageError
@@ -101,7 +101,7 @@ def run(
     cluster = {key: options[key] for key in ("workers", "scheduler", "slurm", "device") if key in options}
     with shared.runner_for(**cluster) as runner:
         work = zip(inputs, vocabularies, results, models, strict=True)
-        outcomes = runner.run(screening.steps(*slide, runner.is_local) for slide in work)
+        outcomes = runner.each_slide(partial(screening.screen, runner), work)
     names = {files.name for files in results}
     is_cohort = len(inputs) > 1 or sources[0].suffix.lower() in (".csv", ".tsv")
     return shared.conclude(Path(out), names.pop() if len(names) == 1 else "all", outcomes, is_cohort)
@@ -155,14 +155,14 @@ class _Screening:
         is_named = self._model_name in ("auto", "lite", "cytospm")
         return model.spec.architecture if is_named else str(Path(self._model_name).resolve()), model.sha256
 
-    def steps(
+    def screen(
         self,
+        runner: Runner,
         slide: SlideInput,
         vocabulary: Vocabulary,
         files: ResultFiles,
         model: tuple[str, str],
-        is_local: bool,
-    ) -> Steps[SlideResult]:
+    ) -> SlideResult:
         settings = _settings(EncodeSettings, self._options)
         folder, advance = files.folder.resolve(), partial(self._progress.advance, slide.name)
         job = Job(
@@ -178,7 +178,7 @@ class _Screening:
                 raise SlideError(f"{slide.path}: no such slide file. Check the path.")
             with exclusive(job.store):
                 started = time.monotonic()
-                [left] = yield [Call(prepare, (job,))]
+                left = runner.call(prepare, job)
                 encoded = EncodedSlide(job.store)
                 scorer = self._scorers.get(encoded, vocabulary)
                 if (done := len(encoded.grid) - sum(left.values())) > 0:
@@ -186,22 +186,16 @@ class _Screening:
                         "%s: %d of %d tiles are already in the store.", slide.name, done, len(encoded.grid)
                     )
                 self._progress.begin(slide.name, sum(left.values()))
-                if left and is_local:
-                    yield [Call(encode_blocks, (job, list(left), advance))]
-                elif left:
-                    yield [
-                        Call(encode_blocks, (job, [block]), partial(advance, n)) for block, n in left.items()
-                    ]
+                if runner.is_local:  # one stream, so that reading never pauses between blocks
+                    encode_blocks(job, list(left), advance)
+                else:
+                    blocks = runner.map(encode_blocks, [(job, [block]) for block in left])
+                    for _, tiles in zip(blocks, left.values(), strict=True):
+                        advance(tiles)
                 tidy_up(encoded.store)
                 outputs = _settings(OutputSettings, self._options)
-                arguments = (
-                    job.store,
-                    scorer,
-                    replace(files, folder=folder),
-                    outputs,
-                    time.monotonic() - started,
-                )
-                [result] = yield [Call(write_results, arguments)]
+                files, seconds = replace(files, folder=folder), time.monotonic() - started
+                result = runner.call(write_results, job.store, scorer, files, outputs, seconds)
         except Exception as failure:
             result = SlideResult(slide.name, folder, cause_of(failure))
         finally:

@@ -1,12 +1,13 @@
 """What `run`, `requery` and `search` have in common."""
 
 import logging
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.cohort.tasks import Runner, ThisProcess
+from wsi_screen.cohort.tasks import Runner
 from wsi_screen.errors import UsageError
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
@@ -46,7 +47,7 @@ def runner_for(
     if workers is not None and (scheduler or workers < 1):
         raise UsageError("Give either --workers, of at least 1, or --scheduler.")
     if not (scheduler or slurm) and (workers or 1) == 1:
-        return nullcontext(ThisProcess())
+        return nullcontext(Runner())
     from wsi_screen.cohort.cluster import connect
 
     return connect(workers, scheduler, slurm, device)
@@ -57,11 +58,13 @@ class Scorers:
 
     def __init__(self) -> None:
         self._made: dict[tuple[object, ...], Scorer] = {}
+        self._lock = threading.Lock()
 
     def get(self, encoded: EncodedSlide, vocabulary: Vocabulary) -> Scorer:
         key = (encoded.provenance.model["sha256"], encoded.spec, id(vocabulary))
-        if key not in self._made:
-            self._made[key] = Scorer(encoded.head, vocabulary)
+        with self._lock:
+            if key not in self._made:
+                self._made[key] = Scorer(encoded.head, vocabulary)
         return self._made[key]
 
 

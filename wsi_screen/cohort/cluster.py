@@ -1,4 +1,4 @@
-"""Steps on dask.distributed, which places them and redoes those of a lost worker.
+"""Work as Dask futures. Dask places them, and redoes those of a lost worker.
 
 Only file names, settings and summaries travel. Workers read slides and write stores themselves.
 """
@@ -6,17 +6,17 @@ Only file names, settings and summaries travel. Workers read slides and write st
 import logging
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
 
 from wsi_screen import __version__
-from wsi_screen.cohort.tasks import Call, Steps
+from wsi_screen.cohort.tasks import Runner
 from wsi_screen.errors import SlideError, UsageError, WsiScreenError
 from wsi_screen.models.runtime.choice import gpu_count
 from wsi_screen.paths import usable_cores
@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 _CONNECT_TIMEOUT_S = 10
-_POLL_S = 2
+_POLL_S = 1
+_MAX_SLIDES_AT_ONCE = 256
 _SETTINGS = {
     # Dask would keep its last thousand messages, each with a vocabulary in it.
     "distributed.admin.low-level-log-length": 10,
@@ -67,6 +68,8 @@ def connect(
                 )
         if not local_workers:  # whose warnings already reach this terminal
             client.forward_logging("wsi_screen", logging.WARNING)
+        if not client.nthreads():
+            log.info("Waiting for workers to join the cluster.")
         yield Cluster(client, local_workers)
 
 
@@ -153,98 +156,81 @@ def _on_worker(
     return function(*arguments)
 
 
-@dataclass
-class _Slide(Generic[T]):
-    number: int
-    steps: Steps[T]
-    results: list[Any] = field(default_factory=list)
-    outstanding: int = 0
-    failure: Exception | None = None
+class _Abandoned(BaseException):
+    """The whole run is over. It is no `Exception`, so that no slide takes it for a failure of its own."""
 
 
-class Cluster:
-    """Keeps just enough calls submitted to occupy the workers.
-
-    The client's memory then stays flat however many slides there are, and a block that kills its worker
-    rarely has another slide's work queued behind it to share the blame.
-    """
+class Cluster(Runner):
+    """Each slide under way has a thread here, which submits its futures and waits for them."""
 
     is_local = False
 
     def __init__(self, client: Client, local_workers: int = 0) -> None:
         self._client, self._local_workers = client, local_workers
-        self._something_ended = threading.Event()
+        self._is_over, self._one_suspect = threading.Event(), threading.Lock()
 
-    def run(self, slides: Iterable[Steps[T]]) -> list[T]:
-        waiting = (_Slide(number, steps) for number, steps in enumerate(slides))
-        ready: deque[tuple[_Slide[T], int, Call, bool]] = deque()
-        running: dict[Future, tuple[_Slide[T], int, Call, bool]] = {}
-        finished: dict[int, T] = {}
-
-        def step(slide: _Slide[T], first: bool = False) -> None:
+    def each_slide(self, work: Callable[..., T], slides: Iterable[tuple[Any, ...]]) -> list[T]:
+        """No more slides are begun than occupy the workers, so memory is flat however many there are."""
+        begun, running = [], set[Any]()
+        with ThreadPoolExecutor(_MAX_SLIDES_AT_ONCE) as threads:
             try:
-                if slide.failure:
-                    calls = slide.steps.throw(slide.failure)
-                else:
-                    calls = next(slide.steps) if first else slide.steps.send(slide.results)
-            except StopIteration as stop:
-                finished[slide.number] = stop.value
-                return
-            slide.results, slide.outstanding, slide.failure = [None] * len(calls), len(calls), None
-            ready.extend((slide, index, call, False) for index, call in enumerate(calls))
+                for slide in slides:
+                    begun.append(threads.submit(work, *slide))
+                    running.add(begun[-1])
+                    while len(running) > self._slots():
+                        running = _still_running(running)
+                while running := _still_running(running):
+                    self._slots()
+                return [slide.result() for slide in begun]
+            except (OSError, _Abandoned):
+                raise WsiScreenError(
+                    "The Dask scheduler was lost. Repeat the command: finished work is kept."
+                ) from None
+            finally:
+                self._is_over.set()
 
-        def settle(slide: _Slide[T]) -> None:
-            slide.outstanding -= 1
-            if not slide.outstanding:
-                step(slide)
-
-        if not self._client.nthreads():
-            log.info("Waiting for workers to join the cluster.")
+    def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        futures = {self._submit(function, call): call for call in calls}
         try:
-            while True:
-                slots = max(1, sum(self._client.nthreads().values()))
-                while len(running) < slots:
-                    if ready:
-                        entry = slide, _, call, _ = ready.popleft()
-                        if slide.failure:
-                            settle(slide)
-                        else:
-                            running[self._submit(call)] = entry
-                    elif upcoming := next(waiting, None):
-                        step(upcoming, first=True)
-                    else:
-                        break
-                if not running:
-                    return [finished[number] for number in sorted(finished)]
-                self._something_ended.wait(_POLL_S)
-                self._something_ended.clear()
-                for future in [future for future in running if future.done()]:
-                    slide, index, call, is_retry = running.pop(future)
-                    try:
-                        slide.results[index] = future.result()
-                        call.on_done()
-                    except KilledWorker:
-                        if not is_retry:  # it may only have been queued behind the culprit
-                            ready.append((slide, index, call, True))
-                            continue
-                        slide.failure = SlideError(
-                            "A part of this slide keeps killing workers. It may be damaged, or need more "
-                            "memory: run it alone, without a cluster, to see which."
-                        )
-                    except Exception as failure:
-                        slide.failure = slide.failure or failure
-                    settle(slide)
-        except OSError:
-            raise WsiScreenError(
-                "The Dask scheduler was lost. Repeat the command: finished work is kept."
-            ) from None
+            for future, call in futures.items():
+                try:
+                    yield self._result(future)
+                except KilledWorker:
+                    yield self._second_chance(function, call)
         finally:
-            for slide, *_ in [*ready, *running.values()]:
-                slide.steps.close()
+            for future in futures:
+                future.release()  # after a failure, this cancels the calls that are left
 
-    def _submit(self, call: Call) -> Future:
-        future = self._client.submit(
-            _on_worker, __version__, self._local_workers, call.function, call.arguments, pure=False
+    def _second_chance(self, function: Callable[..., T], call: tuple[Any, ...]) -> T:
+        """Dask blames every task that a dead worker held, so this one may only have been in the queue."""
+        with self._one_suspect, suppress(KilledWorker):
+            return self._result(self._submit(function, call))
+        raise SlideError(
+            "A part of this slide keeps killing workers. It may be damaged, or need more memory: run it "
+            "alone, without a cluster, to see which."
         )
-        future.add_done_callback(lambda _: self._something_ended.set())
-        return future
+
+    def _slots(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def _submit(self, function: Callable[..., Any], call: tuple[Any, ...]) -> Future:
+        if self._is_over.is_set() or self._client.status != "running":
+            raise _Abandoned
+        return self._client.submit(_on_worker, __version__, self._local_workers, function, call, pure=False)
+
+    def _result(self, future: Future) -> Any:
+        while not self._is_over.is_set() and not future.cancelled():
+            with suppress(TimeoutError, CancelledError):
+                if future.exception(timeout=_POLL_S) is None:
+                    return future.result(timeout=_CONNECT_TIMEOUT_S)
+            if future.status == "error":
+                raise future.exception()
+        raise _Abandoned
+
+
+def _still_running(slides: set[Any]) -> set[Any]:
+    """Waits a moment for a slide to end. What a slide raises is a fault of the whole run."""
+    ended, running = wait(slides, _POLL_S, FIRST_COMPLETED)
+    for slide in ended:
+        slide.result()
+    return running

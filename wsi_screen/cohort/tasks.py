@@ -1,8 +1,8 @@
-"""A slide's work as a generator of steps, which one process or a cluster can carry out alike."""
+"""Where a slide's work is done, who watches it, and what is said when it fails."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 from wsi_screen.errors import WsiScreenError
@@ -29,46 +29,22 @@ class Silence:
         """Nobody is watching."""
 
 
-@dataclass(frozen=True)
-class Call:
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    on_done: Callable[[], None] = lambda: None
+class Runner:
+    """Does everything in this process. `cluster.Cluster` does the same on Dask."""
 
-
-Steps = Generator[list[Call], list[Any], T]
-"""Yields calls that may run side by side, and is sent their results or thrown the first failure."""
-
-
-class Runner(Protocol):
-    is_local: bool
-
-    def run(self, slides: Iterable[Steps[T]]) -> list[T]:
-        """Each slide's final value, in order."""
-        ...
-
-
-class ThisProcess:
     is_local = True
 
-    def run(self, slides: Iterable[Steps[T]]) -> list[T]:
-        return [self._finish(steps) for steps in slides]
+    def each_slide(self, work: Callable[..., T], slides: Iterable[tuple[Any, ...]]) -> list[T]:
+        """`work(*slide)` for each slide. It stays in this process, and hands its heavy parts to `map`."""
+        return list(starmap(work, slides))
 
-    @staticmethod
-    def _finish(steps: Steps[T]) -> T:
-        try:
-            calls = next(steps)
-            while True:
-                try:
-                    results = [call.function(*call.arguments) for call in calls]
-                except Exception as failure:
-                    calls = steps.throw(failure)
-                else:
-                    calls = steps.send(results)
-        except StopIteration as stop:
-            return stop.value
-        finally:
-            steps.close()
+    def map(self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """`function(*call)` for each call, in order. They may run side by side, on any worker."""
+        return starmap(function, calls)
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        [result] = self.map(function, [arguments])
+        return result
 
 
 def cause_of(failure: Exception) -> str:
