@@ -12,7 +12,8 @@ from tests.golden import golden_state
 from wsi_screen.models.catalog import find_model
 from wsi_screen.models.model import Model
 from wsi_screen.models.runtime.choice import StageOne, load_stage_one
-from wsi_screen.models.runtime.compiled import exported, import_openvino
+from wsi_screen.models.runtime.compiled import exported
+from wsi_screen.models.runtime.cpu import import_openvino
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.threads import prefetch

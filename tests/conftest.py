@@ -19,14 +19,15 @@ settings.load_profile("seeded")
 def offline_with_an_empty_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WSI_SCREEN_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("HF_HUB_OFFLINE", "1")  # for child processes
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
         yield
 
 
 @pytest.fixture(scope="session")
 def minilm(offline_with_an_empty_cache):
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("HF_HUB_OFFLINE")
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
         try:
             return load_encoder("minilm")
         except ModelError as error:

@@ -1,5 +1,8 @@
 """Failures a user can act on. Each message names the file, the cause and the remedy."""
 
+import difflib
+from collections.abc import Collection
+
 
 class WsiScreenError(Exception):
     """Base of every error that wsi-screen raises on purpose."""
@@ -31,3 +34,9 @@ class ModelError(WsiScreenError):
 
 class OutputError(WsiScreenError):
     """A result cannot be written."""
+
+
+def suggestion(word: str, known: Collection[str]) -> str:
+    """The remedy for a name that is not known."""
+    close = difflib.get_close_matches(word, known, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}."

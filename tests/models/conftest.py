@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import torch
+from huggingface_hub import close_session
 
 from tests.golden import golden_state
 from wsi_screen.models import catalog
@@ -54,15 +55,18 @@ def hub_files(checkpoint, tmp_path_factory):
 
 
 class StandIn(BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_HEAD(self):
         self.server.requests.append(self.path)
-        body, fault = self.server.files[self.path.rpartition("/")[2]], self.server.fault
-        if fault == "refused":
-            self.send_error(403)
-            return
-        self.send_response(200)
+        body = self.server.files[self.path.rpartition("/")[2]]
+        self.send_response(403 if self.server.fault == "refused" else 200)
         self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", str(len(body)))
+        self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
+        return body
+
+    def do_GET(self):
+        body, fault = self.do_HEAD(), self.server.fault
         self.wfile.write(body[: len(body) // 2] if fault == "interrupted" else body[::-1] if fault else body)
 
     def log_message(self, *_):
@@ -77,11 +81,15 @@ def hub(hub_files, tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
     digest = hashlib.sha256(hub_files[catalog.CHECKPOINT.name]).hexdigest()
     monkeypatch.setattr(catalog, "CHECKPOINT", replace(catalog.CHECKPOINT, sha256=digest))
-    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    url = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", url)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setenv("WSI_SCREEN_CACHE", str(server.cache))
-    monkeypatch.delenv("HF_HUB_OFFLINE")
     load_encoder.cache_clear()
+    close_session()
     yield server
+    close_session()  # it keeps the proxy settings that it started with
     server.shutdown()
     server.server_close()
     load_encoder.cache_clear()

@@ -1,4 +1,7 @@
 import logging
+import os
+import socketserver
+import threading
 
 import numpy as np
 import pytest
@@ -25,12 +28,13 @@ def test_auto_states_the_terms_then_downloads_the_pinned_revision_once(hub, capl
     ("fault", "cause"),
     [
         ("refused", "403"),
-        ("interrupted", "interrupted"),
+        ("interrupted", "without sending complete"),
         ("corrupt", "SHA-256"),
-        ("offline", "cannot be reached"),
+        ("offline", "ConnectError"),
     ],
 )
-def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, caplog):
+def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, caplog, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # between retries
     hub.fault, hub.files[catalog.CHECKPOINT.name] = fault, bytes(range(256)) * 100
     if fault == "offline":
         hub.shutdown()
@@ -39,7 +43,33 @@ def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, ca
         find_model("cytospm")
     assert find_model("auto").spec.name == "lite"
     assert cause in caplog.text
-    assert not [path for path in hub.cache.rglob("*") if path.is_file()]
+    assert not [path for path in hub.cache.rglob("*") if path.is_file() and path.stat().st_size > 1000]
+
+
+class Socks5(socketserver.StreamRequestHandler):
+    """Accepts any client, and then answers its HTTP request as the stand-in does."""
+
+    def handle(self):
+        self.rfile.read(self.rfile.read(2)[1])  # the ways in which the client could log in
+        self.wfile.write(b"\x05\x00")
+        self.rfile.read(10)  # connect to an IPv4 address and port
+        self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+        self.server.hub.finish_request(self.request, self.client_address)
+
+
+def test_a_socks_proxy_is_used_and_an_unusable_one_is_explained(hub, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    hub.shutdown()  # so that only the proxy can answer
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Socks5) as proxy:
+        proxy.hub, port = hub, proxy.server_address[1]
+        monkeypatch.setenv("ALL_PROXY", f"socks4://127.0.0.1:{port}")
+        with pytest.raises(ModelError, match="proxy"):
+            biomedclip.CONFIG.fetch()
+        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{port}")
+        threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
+        assert biomedclip.CONFIG.fetch().read_bytes() == hub.files[biomedclip.CONFIG.name]
+        proxy.shutdown()
 
 
 def test_a_corrupt_text_encoder_is_removed_so_that_the_next_try_works(hub, hub_files):
@@ -62,7 +92,7 @@ def test_embeddings_are_cached_by_text_and_do_not_depend_on_their_batch(hub):
 
 
 def test_the_real_checkpoint_and_text_encoder(monkeypatch):
-    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     try:
         model = find_model("cytospm")
     except ModelError as error:

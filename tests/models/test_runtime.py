@@ -6,8 +6,6 @@ import sys
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from timm.models.convnext import ConvNeXt
 
@@ -15,10 +13,9 @@ from wsi_screen.errors import ModelError
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.models.catalog import find_model
 from wsi_screen.models.cytospm.rewrites import rewrite
-from wsi_screen.models.cytospm.winograd import WinogradConvolution
 from wsi_screen.models.lite import int8
 from wsi_screen.models.lite.network import LiteNetwork
-from wsi_screen.models.runtime import compiled
+from wsi_screen.models.runtime import compiled, cpu
 from wsi_screen.models.runtime.choice import load_stage_one
 from wsi_screen.paths import bundled
 from wsi_screen.query.scoring import Scorer
@@ -70,13 +67,6 @@ def test_a_rewritten_convnext_computes_the_same():
     torch.testing.assert_close(network.forward_features(pixels), expected, atol=1e-3, rtol=1e-3)
 
 
-@given(st.integers(1, 13), st.integers(1, 13), st.booleans())
-def test_winograd_is_the_same_convolution_at_any_size(height, width, has_bias):
-    torch.manual_seed(height * width)
-    convolution, x = torch.nn.Conv2d(3, 5, 3, padding=1, bias=has_bias), torch.randn(1, 3, height, width)
-    torch.testing.assert_close(WinogradConvolution(convolution)(x), convolution(x), atol=1e-4, rtol=0)
-
-
 def test_bounds_are_set_once_and_cut_off_the_largest_inputs(tiles):
     network, batch = LiteNetwork(), torch.from_numpy(np.stack(tiles))
     layer, inputs = network.get_submodule("trunk.1.0.conv1"), []
@@ -98,7 +88,7 @@ def test_pytorch_takes_over_with_a_notice(monkeypatch, caplog, tiles):
 
 def test_openvino_is_imported_without_its_telemetry():
     code = (
-        f"import sys, {compiled.__name__} as c; c.import_openvino(); "
+        f"import sys, {cpu.__name__} as c; c.cpu_runtime(); "
         "print([m for m in sys.modules if 'telemetry' in m])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
@@ -123,8 +113,8 @@ def test_cuda_finds_the_cells_that_the_cpu_does(tiles):
     on_cpu, on_gpu = (
         load_stage_one(find_model("lite"), device, threads=2).encode(tiles) for device in ("cpu", "cuda")
     )
-    for cpu, gpu in zip(on_cpu, on_gpu, strict=True):
-        gaps = np.abs(cpu.box[cpu.objectness > 0.5, None] - gpu.box[None]).max(axis=2).min(axis=1)
+    for expected, found in zip(on_cpu, on_gpu, strict=True):
+        gaps = np.abs(expected.box[expected.objectness > 0.5, None] - found.box[None]).max(axis=2).min(axis=1)
         assert (gaps < 3).all()
 
 

@@ -1,19 +1,11 @@
 """Pinned files from Hugging Face: checked, and cached whole or not at all."""
 
-import hashlib
-import logging
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from wsi_screen.errors import ModelError
-from wsi_screen.files import atomic
+from wsi_screen.files import sha256_of
 from wsi_screen.paths import cache_folder
-
-log = logging.getLogger(__name__)
-
-_CONNECT_TIMEOUT_S = 5
-_STALL_TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
@@ -24,41 +16,32 @@ class HubFile:
     sha256: str | None = None
 
     @property
+    def _folder(self) -> Path:
+        return cache_folder() / "hub" / self.repo.replace("/", "--") / self.revision
+
+    @property
     def path(self) -> Path:
-        return cache_folder() / "hub" / self.repo.replace("/", "--") / self.revision / self.name
+        return self._folder / self.name
 
     def fetch(self) -> Path:
-        """The cached file, downloaded first if need be.
-
-        `hf_hub_download` is not used: it retries for a long time when offline, leaves partial files
-        behind and checks no hash.
-        """
+        """The cached file, downloaded first if need be."""
         if self.path.exists():
             return self.path
-        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
-            raise self._failure("HF_HUB_OFFLINE is set")
-        import httpx
+        import huggingface_hub as hub
 
-        endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-        url = f"{endpoint}/{self.repo}/resolve/{self.revision}/{self.name}"
-        timeout = httpx.Timeout(_STALL_TIMEOUT_S, connect=_CONNECT_TIMEOUT_S)
         try:
-            with httpx.stream("GET", url, timeout=timeout, follow_redirects=True) as reply:
-                if reply.status_code != 200:
-                    raise self._failure(f"the server answered {reply.status_code} {reply.reason_phrase}")
-                if (size_mb := int(reply.headers.get("content-length", 0)) / 1e6) > 5:
-                    log.info("Downloading %s from %s (%.0f MB).", self.name, self.repo, size_mb)
-                digest = hashlib.sha256()
-                with atomic(self.path) as scratch, scratch.open("wb") as file:
-                    for piece in reply.iter_bytes():
-                        digest.update(piece)
-                        file.write(piece)
-                    if self.sha256 and digest.hexdigest() != self.sha256:
-                        raise self._failure("the file arrived corrupt: its SHA-256 is not the pinned one")
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
-            raise self._failure("the server cannot be reached") from None
-        except httpx.HTTPError:
-            raise self._failure("the download was interrupted") from None
+            # Asked first because it fails at once, where a download would retry for half a minute.
+            hub.get_hf_file_metadata(hub.hf_hub_url(self.repo, self.name, revision=self.revision), timeout=5)
+            hub.hf_hub_download(self.repo, self.name, revision=self.revision, local_dir=self._folder)
+        except hub.errors.OfflineModeIsEnabled:
+            raise self._failure("HF_HUB_OFFLINE is set") from None
+        except hub.errors.HfHubHTTPError as cause:
+            raise self._failure(f"the server answered {cause.response.status_code}") from None
+        except Exception as cause:  # the network, a proxy setting or the disk, each with errors of its own
+            raise self._failure(f"{type(cause).__name__}, {str(cause).rstrip('.')}") from None
+        if self.sha256 and sha256_of(self.path) != self.sha256:
+            self.path.unlink()
+            raise self._failure("the file arrived corrupt: its SHA-256 is not the pinned one")
         return self.path
 
     def _failure(self, cause: str) -> ModelError:

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsi_screen.errors import UsageError
-from wsi_screen.vocabulary.parsing import suggestion
+from wsi_screen.errors import UsageError, suggestion
 
 MEASUREMENTS = (
     "nucleus_area_um2",
@@ -63,7 +62,7 @@ def parse_criterion(text: str, columns: Collection[str] = MEASUREMENTS) -> Crite
     if column is None and re.search("[<>=≤≥≠]", name):
         raise UsageError(f"{text!r} makes several comparisons. Give each as a criterion of its own.")
     if column is None:
-        raise UsageError(f"{text!r}: there is no column {name!r}. {suggestion(name, list(columns))}")
+        raise UsageError(f"{text!r}: there is no column {name!r}. {suggestion(name, columns)}")
     return Criterion(column, _OTHER_SPELLINGS.get(match[2], match[2]), number)
 
 

@@ -1,6 +1,9 @@
 """YAML or JSON as a tree in which every value is text and knows its line.
 
-Keeping text as text is what lets a class be called `No` or `1`.
+`yaml.safe_load` would turn a class called `No` or `1.10` into something else, lose the lines that messages
+name, and expand aliases without limit. The repairs are kept because version 0.1 reads such files, so users
+have them: tabs and no-break spaces in indents, `color: #d62728` (a comment, to YAML), JSON's escape pairs for
+rare characters, and an unquoted `name: Bethesda VI: Malignant`.
 """
 
 import json

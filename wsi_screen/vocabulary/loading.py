@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from wsi_screen.errors import UsageError, VocabularyError
+from wsi_screen.errors import UsageError, VocabularyError, suggestion
 from wsi_screen.files import read_text
 from wsi_screen.paths import bundled
 from wsi_screen.vocabulary.document import Node, parse_document
-from wsi_screen.vocabulary.parsing import parse_classes, parse_vocabulary, suggestion
+from wsi_screen.vocabulary.parsing import parse_classes, parse_vocabulary
 from wsi_screen.vocabulary.schema import DOMAINS, MAX_FILE_MB, Vocabulary
 from wsi_screen.vocabulary.sheet import sheet_document
 

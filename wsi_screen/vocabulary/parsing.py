@@ -1,4 +1,7 @@
-"""From a document's tree to a Vocabulary: generous about form, strict about meaning."""
+"""From a document's tree to a Vocabulary: generous about form, strict about meaning.
+
+Each shorthand taken here is one that docs/vocabularies.md promises.
+"""
 
 import base64
 import difflib
@@ -8,6 +11,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wsi_screen.errors import suggestion
 from wsi_screen.files import tidy
 from wsi_screen.qupath import class_key
 from wsi_screen.sheets import parse_number
@@ -218,8 +222,3 @@ def _choice(node: Node, known: Sequence[str]) -> str:
     if (word := text_of(node).casefold()) not in known:
         raise node.error(f"{text_of(node)!r} is not known here. {suggestion(word, known)}")
     return word
-
-
-def suggestion(word: str, known: Sequence[str]) -> str:
-    close = difflib.get_close_matches(word, known, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Use one of: {', '.join(known)}."

@@ -1,14 +1,13 @@
-"""The same arithmetic in forms that a CPU runs faster. Applied to a network just before its export."""
+"""ConvNeXt's arithmetic without its transpositions, applied to the network just before its export.
+
+It is kept because OpenVINO then takes 12% less time a tile: 1.41 s against 1.60 s, on one core with AVX2.
+"""
 
 import timm.layers
 import timm.models.convnext
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
-
-from wsi_screen.models.cytospm.network import Unit
-from wsi_screen.models.cytospm.winograd import WinogradConvolution
 
 
 @torch.no_grad()
@@ -18,21 +17,12 @@ def rewrite(module: nn.Module) -> None:
             setattr(module, name, _ConvolutionalBlock(child))
         elif isinstance(child, timm.layers.LayerNorm2d):
             setattr(module, name, _ChannelNorm(child))
-        elif isinstance(child, Unit) and _suits_winograd(child.conv):
-            fused = WinogradConvolution(fuse_conv_bn_eval(child.conv, child.bn))
-            setattr(module, name, nn.Sequential(fused, child.activation))
         else:
             rewrite(child)
 
 
-def _suits_winograd(convolution: nn.Conv2d) -> bool:
-    """In a narrow layer, the transforms cost more than they save."""
-    is_wide = min(convolution.in_channels, convolution.out_channels) >= 48
-    return is_wide and convolution.kernel_size == (3, 3) and convolution.stride == (1, 1)
-
-
 class _ConvolutionalBlock(nn.Module):
-    """A ConvNeXt block as convolutions alone, since its two transpositions cost a sixth of its time."""
+    """A ConvNeXt block as convolutions alone, with its norm's and its output's gains folded into them."""
 
     def __init__(self, block: timm.models.convnext.ConvNeXtBlock) -> None:
         super().__init__()

@@ -5,7 +5,6 @@ of the number of cores. PyTorch is needed only once per model, for the export.
 """
 
 import logging
-import sys
 import threading
 import warnings
 from functools import lru_cache
@@ -17,35 +16,11 @@ import numpy as np
 from wsi_screen import __version__
 from wsi_screen.files import atomic
 from wsi_screen.models.model import Model
+from wsi_screen.models.runtime.cpu import cpu_runtime
 from wsi_screen.paths import cache_folder
 from wsi_screen.store.regions import Regions
 
 log = logging.getLogger(__name__)
-
-
-def import_openvino() -> Any:
-    """Without its model converter, which reports its import to a telemetry server."""
-    converter = "openvino.tools.ovc"
-    if converter not in sys.modules:
-        sys.modules[converter] = None  # type: ignore[assignment]
-    try:
-        import openvino
-    finally:
-        if sys.modules[converter] is None:
-            del sys.modules[converter]
-    return openvino
-
-
-def _initialise_bindings() -> None:
-    """One inference from one thread, since two first ones at once can deadlock.
-
-    OpenVINO's bindings fill a C++ static on first use, and release the GIL meanwhile. A second thread then
-    waits for the static while it holds the GIL, which the first needs to finish.
-    """
-    openvino = import_openvino()
-    pixels = openvino.opset13.parameter([1], np.uint8)
-    graph = openvino.Model([openvino.opset13.convert(pixels, np.float32)], [pixels])
-    openvino.Core().compile_model(graph, "CPU").create_infer_request().infer([np.zeros(1, np.uint8)])
 
 
 class CompiledStageOne:
@@ -54,14 +29,13 @@ class CompiledStageOne:
 
     def __init__(self, model: Model, threads: int, lossless: bool) -> None:
         self.concurrency = threads
-        self._core = import_openvino().Core()
+        self._core = cpu_runtime()
         path = exported(model, lossless)
         try:
             self._graph = self._core.read_model(path)
         except RuntimeError:
             path.unlink()  # damaged: export it again next time
             raise
-        _initialise_bindings()
         self._lock = threading.Lock()
         self._compiled = lru_cache(4)(self._compile)
         self._compiled((model.spec.tile, model.spec.tile, 3))
@@ -80,12 +54,7 @@ class CompiledStageOne:
     def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
         graph = self._graph.clone()
         graph.reshape([1, *shape])
-        settings = {
-            "NUM_STREAMS": self.concurrency,
-            "INFERENCE_NUM_THREADS": self.concurrency,
-            "INFERENCE_PRECISION_HINT": "f32",
-            "ENABLE_CPU_PINNING": False,  # other workers share this machine
-        }
+        settings = {"NUM_STREAMS": self.concurrency, "INFERENCE_NUM_THREADS": self.concurrency}
         return self._core.compile_model(graph, "CPU", settings), []
 
 

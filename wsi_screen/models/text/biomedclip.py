@@ -1,7 +1,6 @@
 """BiomedCLIP's text tower, through open_clip. Its image tower is never built."""
 
 import json
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +15,6 @@ WEIGHTS = HubFile(_REPO, _REVISION, "open_clip_pytorch_model.bin")
 # Only the layer sizes come from this file, and loading the pinned weights checks them.
 BERT_CONFIG = HubFile("microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract", "main", "config.json")
 FILES = (CONFIG, TOKENIZER, BERT_CONFIG, WEIGHTS)
-_BATCH = 64
 
 
 class BiomedClip:
@@ -50,22 +48,13 @@ class BiomedClip:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
 
-    def count_tokens(self, text: str) -> int:
-        return len(self._tokens(text))
-
-    def encode(self, texts: Sequence[str]) -> np.ndarray:
-        import torch
-
-        batches = []
-        for start in range(0, len(texts), _BATCH):
-            rows = [torch.tensor(self._tokens(text)) for text in texts[start : start + _BATCH]]
-            padding = self._tower.config.pad_token_id
-            ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
-            with torch.inference_mode():
-                batches.append(self._tower(ids).numpy())
-        return np.concatenate(batches)
-
-    def _tokens(self, text: str) -> list[int]:
+    def tokens(self, text: str) -> list[int]:
         from open_clip.tokenizer import get_clean_fn
 
         return self._tokenizer.encode(get_clean_fn("whitespace")(text)).ids
+
+    def encode(self, ids: np.ndarray) -> np.ndarray:
+        import torch
+
+        with torch.inference_mode():
+            return self._tower(torch.from_numpy(ids)).numpy()

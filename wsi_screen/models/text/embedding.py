@@ -2,8 +2,8 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -15,12 +15,15 @@ from wsi_screen.paths import bundled, cache_folder
 
 log = logging.getLogger(__name__)
 
+_BATCH = 64
+_TABLE = "CREATE TABLE IF NOT EXISTS embedding (encoder, text, vector, PRIMARY KEY (encoder, text))"
+
 
 class TextEncoder(Protocol):
     max_tokens: int
 
-    def count_tokens(self, text: str) -> int: ...
-    def encode(self, texts: Sequence[str]) -> np.ndarray: ...
+    def tokens(self, text: str) -> list[int]: ...
+    def encode(self, ids: np.ndarray) -> np.ndarray: ...
 
 
 @cache
@@ -43,14 +46,13 @@ def shipped_path(encoder: str) -> Path:
 
 def embed(encoder: str, texts: Sequence[str]) -> np.ndarray:
     known = dict(_shipped(encoder))
-    if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-        known |= _from_cache(encoder, missing)
-    if missing := [text for text in missing if text not in known]:
-        computed = dict(zip(missing, compute(encoder, missing), strict=True))
-        with _database() as database, database:
-            rows = [(encoder, text, vector.tobytes()) for text, vector in computed.items()]
-            database.executemany("INSERT OR IGNORE INTO embedding VALUES (?, ?, ?)", rows)
-        known |= computed
+    if missing := [(encoder, text) for text in dict.fromkeys(texts) if text not in known]:
+        cached = _in_cache("SELECT text, vector FROM embedding WHERE encoder = ? AND text = ?", missing)
+        known |= {text: np.frombuffer(vector, np.float32) for text, vector in cached}
+    if new := [text for _, text in missing if text not in known]:
+        known |= zip(new, compute(encoder, new), strict=True)
+        rows = [(encoder, text, known[text].tobytes()) for text in new]
+        _in_cache("INSERT OR IGNORE INTO embedding VALUES (?, ?, ?)", rows)
     return np.stack([known[text] for text in texts])
 
 
@@ -71,13 +73,18 @@ def compute(encoder: str, texts: Sequence[str]) -> np.ndarray:
         model = load_encoder(encoder)
     except ModelError as error:
         raise ModelError(f"New text, such as {texts[0][:60]!r}, needs the text encoder. {error}") from None
-    for text in texts:
-        if (count := model.count_tokens(text)) > model.max_tokens:
+    tokens = {text: model.tokens(text) for text in texts}
+    found: dict[str, np.ndarray] = {}
+    for count in sorted(set(map(len, tokens.values())), reverse=True):  # equal lengths need no padding
+        alike = [text for text, ids in tokens.items() if len(ids) == count]
+        if count > model.max_tokens:
             raise VocabularyError(
-                f"The text starting {text[:60]!r} is too long: {count} tokens, where the encoder reads "
+                f"The text starting {alike[0][:60]!r} is too long: {count} tokens, where the encoder reads "
                 f"{model.max_tokens}. Split it into short prompts, one feature each."
             )
-    vectors = model.encode(texts).astype(np.float32)
+        for batch in (alike[start : start + _BATCH] for start in range(0, len(alike), _BATCH)):
+            found |= zip(batch, model.encode(np.array([tokens[text] for text in batch])), strict=True)
+    vectors = np.array([found[text] for text in texts], np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
@@ -89,29 +96,13 @@ def _shipped(encoder: str) -> dict[str, np.ndarray]:
         return dict(zip(arrays["texts"].tolist(), arrays["vectors"], strict=True))
 
 
-def _from_cache(encoder: str, texts: Sequence[str]) -> dict[str, np.ndarray]:
-    found = {}
-    query = "SELECT vector FROM embedding WHERE encoder = ? AND text = ?"
-    with _database() as database:
-        for text in texts:
-            if row := database.execute(query, (encoder, text)).fetchone():
-                found[text] = np.frombuffer(row[0], np.float32)
-    return found
-
-
-@contextmanager
-def _database() -> Iterator[sqlite3.Connection]:
-    """The cache only saves time, so trouble with it is never an error."""
-    table = "CREATE TABLE IF NOT EXISTS embedding (encoder, text, vector, PRIMARY KEY (encoder, text))"
+def _in_cache(statement: str, rows: Sequence[tuple]) -> list[tuple]:
+    """Runs `statement` for each row. The cache only saves time, so trouble with it is never an error."""
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(cache_folder() / "text-embeddings.sqlite", timeout=10)
-        connection.execute(table)
-    except (OSError, sqlite3.Error):
-        connection = sqlite3.connect(":memory:")
-        connection.execute(table)
-    with closing(connection):
-        try:
-            yield connection
-        except sqlite3.Error as cause:
-            log.warning("The text cache in %s cannot be used (%s).", cache_folder(), cause)
+        with closing(sqlite3.connect(cache_folder() / "text-embeddings.sqlite", timeout=10)) as db, db:
+            db.execute(_TABLE)
+            return [found for row in rows for found in db.execute(statement, row)]
+    except (OSError, sqlite3.Error) as cause:
+        log.warning("The text cache in %s cannot be used (%s).", cache_folder(), cause)
+        return []
