@@ -54,10 +54,37 @@ def test_uncropped_coordinates_add_the_bounds_offset(data, tmp_path):
     assert (uncropped - cropped).mean(axis=0) == pytest.approx([3000, 2000], abs=1)
 
 
-def test_foreign_files_are_screened_or_refused_with_a_cause(data, tmp_path):
-    results = screen([data / "formats/foreign", data / "formats/cut-off.svs"], tmp_path)
-    assert len(results) == 12 and "truncated" in results[-1].error
-    assert not [result.error for result in results if "Unexpected" in (result.error or "")]
+@pytest.mark.parametrize(
+    ("name", "mpp", "fewest_cells"),
+    [
+        ("CMU-1-Small-Region.svs", 0.499, 2000),
+        ("OS-2-ndpi.ome.tif", 0.2271, 700),
+        ("cells.ome.tif", 0.25, 1),
+        ("sm_image.dcm", 0.499, 0),  # these two are smaller than a cell's surroundings
+        ("small.svs", 0.499, 0),
+    ],
+)
+def test_a_sound_foreign_file_is_screened_at_its_scale(data, tmp_path, name, mpp, fewest_cells):
+    [result] = screen(data / "formats/foreign" / name, tmp_path)
+    assert result.error is None
+    assert result.summary["slide"]["mpp"] == pytest.approx([mpp, mpp], rel=1e-3)
+    assert result.summary["cells"] >= fewest_cells
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("foreign/boxes.tiff", "--mpp"),
+        ("foreign/yb10kx5k.zstd.tiff", "--mpp"),
+        ("foreign/cells-2z.ome.tif", "greyscale"),
+        ("foreign/broken.svs", "damaged"),
+        ("foreign/unopenable.tiff", "compression"),
+        ("foreign/unreadable.svs", "decoded"),
+        ("cut-off.svs", "truncated"),
+    ],
+)
+def test_a_file_that_cannot_be_screened_is_refused_with_its_cause(data, tmp_path, name, cause):
+    assert cause in screen(data / "formats" / name, tmp_path)[0].error
 
 
 def test_accuracy_on_cric(data):

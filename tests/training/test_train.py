@@ -12,7 +12,7 @@ import wsi_screen
 from tests.support import cli
 from wsi_screen.paths import bundled
 from wsi_screen.training import loop
-from wsi_screen.training.lite import phrases
+from wsi_screen.training.lite import calibration, phrases
 from wsi_screen.training.recipe import Recipe
 
 
@@ -76,6 +76,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(labels, tmp_path):
 
 def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minilm, monkeypatch):
     monkeypatch.setattr(phrases, "_COMPOUNDS", 10)
+    monkeypatch.setattr(calibration, "_MIN_CELLS", 2)
     settings = {
         "start_from": "lite",
         "teacher": "lite",
@@ -90,7 +91,7 @@ def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minil
     [result] = wsi_screen.run(slide, domain="cervical", model=folder, out=tmp_path / "out", report=False)
     trust = {entry["name"]: entry["trust"] for entry in result.summary["classes"]}
     assert (trust["NILM"], trust["LSIL"]) == ("trained", "text-only")
-    assert result.summary["cells"] > 0 and not result.summary["min_score_is_calibrated"]
+    assert result.summary["cells"] > 0 and result.summary["min_score_is_calibrated"]
 
 
 def test_cytospm_trains_in_two_processes_and_is_evaluated(labels, tmp_path, minilm):

@@ -1,6 +1,5 @@
 import json
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 import yaml
@@ -11,7 +10,7 @@ from wsi_screen.errors import VocabularyError
 from wsi_screen.files import tidy
 from wsi_screen.models.model import read_spec
 from wsi_screen.paths import bundled
-from wsi_screen.vocabulary.loading import bank, bank_names, load_vocabulary
+from wsi_screen.vocabulary.loading import bank, bank_names, from_yaml, load_vocabulary
 from wsi_screen.vocabulary.schema import DOMAINS, CellClass, Vocabulary
 from wsi_screen.vocabulary.writing import to_yaml
 
@@ -167,8 +166,17 @@ def test_what_is_written_reads_back_the_same(tmp_path_factory, name, prompts):
 
 
 @pytest.mark.parametrize("name", bank_names())
-def test_a_shown_bank_reads_back_the_same(load, name):
-    assert replace(load(to_yaml(load_vocabulary(name))), name=name) == load_vocabulary(name)
+def test_a_shown_bank_reads_back_the_same(name):
+    assert from_yaml(to_yaml(load_vocabulary(name)), name) == load_vocabulary(name)
+
+
+def test_a_class_is_for_every_model_unless_it_names_some_and_morph_inherits_from_lite(load):
+    vocabulary = load("[A, {name: B, models: lite, text: {lite: b}}, {name: C, models: cytospm}]")
+    texts = {
+        model: "".join(c.text_for(model) for c in vocabulary.for_architecture(model).classes)
+        for model in ("lite", "morph", "cytospm", "another")
+    }
+    assert texts == {"lite": "Ab", "morph": "Ab", "cytospm": "AC", "another": "A"}
 
 
 def test_the_banks_hold_the_papers_categories():

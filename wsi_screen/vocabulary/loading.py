@@ -53,6 +53,11 @@ def load_vocabulary(
     return _with_competitors(vocabulary) if competitors else vocabulary
 
 
+def from_yaml(text: str, name: str) -> Vocabulary:
+    """What `to_yaml` wrote."""
+    return parse_vocabulary(parse_document(text, Path(name)), name)
+
+
 def _with_competitors(vocabulary: Vocabulary) -> Vocabulary:
     if vocabulary.domain is None or vocabulary.taught_with:  # a taught one was saved complete
         return vocabulary

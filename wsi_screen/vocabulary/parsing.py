@@ -10,9 +10,11 @@ import re
 import struct
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from wsi_screen.errors import suggestion
 from wsi_screen.files import tidy
+from wsi_screen.paths import bundled
 from wsi_screen.qupath import class_key
 from wsi_screen.sheets import parse_number
 from wsi_screen.vocabulary import schema
@@ -91,7 +93,6 @@ def _class(node: Node) -> CellClass:
     if not text_of(fields["name"]):
         raise node.error("this class's name is blank. Give it one.")
     absent = Node(node.where, "")
-    models = tuple(_choice(item, schema.ARCHITECTURES) for item in _items(fields.get("models", absent)))
     return CellClass(
         name=text_of(fields["name"]),
         role=_choice(fields["role"], schema.ROLES) if "role" in fields else "abnormal",
@@ -99,7 +100,7 @@ def _class(node: Node) -> CellClass:
         prompts_by_attribute=_prompts(fields.get("prompts", absent), ""),
         color=_color(fields["color"]) if "color" in fields else None,
         aliases=tuple(map(text_of, _items(fields.get("aliases", absent)))),
-        models=models or schema.ARCHITECTURES,
+        models=tuple(_choice(item, _architectures()) for item in _items(fields.get("models", absent))),
         lesson=_lesson(fields["lesson"]) if "lesson" in fields else None,
     )
 
@@ -135,10 +136,13 @@ def _holds_a_list(node: Node) -> bool:
 
 def _texts(node: Node) -> dict[str, str]:
     if isinstance(node.value, tuple):
-        return {
-            key: text_of(value) for key, value in _fields(node, ("default", *schema.ARCHITECTURES)).items()
-        }
+        return {key: text_of(value) for key, value in _fields(node, ("default", *_architectures())).items()}
     return {"default": text_of(node)}
+
+
+@cache
+def _architectures() -> list[str]:
+    return sorted(path.parent.name for path in bundled("models").glob("*/model.json"))
 
 
 def _color(node: Node) -> str:

@@ -10,7 +10,6 @@ FORMAT_VERSION = 1
 DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")
 ROLES = ("abnormal", "organism", "benign", "background")
 """In the order a reviewer wants to see them."""
-ARCHITECTURES = ("lite", "cytospm")
 REJECTED_PREFIX = "Not "
 """An example labelled `Not LSIL` says only that the cell is not LSIL."""
 
@@ -18,6 +17,9 @@ MAX_FILE_MB = 8
 MAX_CLASSES = 500
 MAX_PROMPTS_PER_CLASS = 200
 MAX_TEXT_CHARACTERS = 2000
+
+_INHERITS_FROM = {"morph": "lite"}
+"""Files written before morph say `models: [lite]` of whatever does not suit cytospm."""
 
 _PALETTES = {
     "abnormal": ("#d62728", "#e6550d", "#c2185b", "#8e24aa", "#ad4b00", "#ff4081", "#7b1f3a", "#f57c00"),
@@ -54,7 +56,8 @@ class CellClass:
     prompts_by_attribute: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     color: str | None = None
     aliases: tuple[str, ...] = ()
-    models: tuple[str, ...] = ARCHITECTURES
+    models: tuple[str, ...] = ()
+    """The architectures that it is for. None named means all."""
     lesson: Lesson | None = None
 
     @property
@@ -76,7 +79,8 @@ class CellClass:
         return list(bytes.fromhex(self.hex_color[1:]))
 
     def text_for(self, architecture: str) -> str:
-        return self.text.get(architecture) or self.text.get("default") or self.name
+        keys = (architecture, _INHERITS_FROM.get(architecture, architecture), "default")
+        return next(filter(None, map(self.text.get, keys)), self.name)
 
 
 @dataclass(frozen=True)
@@ -108,4 +112,5 @@ class Vocabulary:
         return next(by_name, next(by_alias, None))
 
     def for_architecture(self, architecture: str) -> "Vocabulary":
-        return replace(self, classes=tuple(c for c in self.classes if architecture in c.models))
+        names = {architecture, _INHERITS_FROM.get(architecture)}
+        return replace(self, classes=tuple(c for c in self.classes if not c.models or names & {*c.models}))

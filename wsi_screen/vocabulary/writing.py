@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from wsi_screen.vocabulary.schema import ARCHITECTURES, FORMAT_VERSION, CellClass, Vocabulary
+from wsi_screen.vocabulary.schema import FORMAT_VERSION, CellClass, Vocabulary
 
 
 def to_yaml(vocabulary: Vocabulary) -> str:
@@ -31,7 +31,7 @@ def _class(cell_class: CellClass) -> dict[str, Any]:
         "text": dict(cell_class.text),
         "color": cell_class.color,
         "aliases": list(cell_class.aliases),
-        "models": list(cell_class.models) if cell_class.models != ARCHITECTURES else None,
+        "models": list(cell_class.models),
         "prompts": groups[""] if list(groups) == [""] else groups,
     }
     if lesson := cell_class.lesson:

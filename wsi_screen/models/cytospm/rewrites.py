@@ -1,6 +1,6 @@
 """ConvNeXt's arithmetic without its transpositions, applied to the network just before its export.
 
-It is kept because OpenVINO then takes 12% less time a tile: 1.41 s against 1.60 s, on one core with AVX2.
+It is kept because OpenVINO then takes 12% less time a tile; docs/speed.md has the measurement.
 """
 
 import timm.layers
