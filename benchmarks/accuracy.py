@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.labelled_cells import LabelledCells, few_shot
 from wsi_screen.api.evaluate import ablated
@@ -21,7 +22,7 @@ from wsi_screen.store.regions import Regions
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.evaluation.fields import EncodedImage, ImageEncoder
-from wsi_screen.training.evaluation.metrics import Boxes, auroc, centre_ap
+from wsi_screen.training.evaluation.metrics import Boxes, centre_ap
 from wsi_screen.training.evaluation.protocol import measure
 from wsi_screen.vocabulary.loading import load_vocabulary
 
@@ -96,7 +97,7 @@ class Measures:
         is_one = cells.labels == "endocervical cell"
         print(
             "cytocrowd endocervical, text-only AUROC: "
-            f"{auroc(scores, is_one):.3f} ({is_one.sum()} of {len(is_one)})"
+            f"{roc_auc_score(is_one, scores):.3f} ({is_one.sum()} of {len(is_one)})"
         )
 
     def examples(self) -> None:
@@ -109,7 +110,7 @@ class Measures:
             scores, others = few_shot(
                 embeddings, is_abnormal.astype(int), cells.found, background, rng, self._group
             )
-            figures.append(auroc((scores[:, 1] * objectness)[others], is_abnormal[others]))
+            figures.append(roc_auc_score(is_abnormal[others], (scores[:, 1] * objectness)[others]))
         print(f"CRIC val, 5 + 5 examples and no text, AUROC: {np.mean(figures):.3f} ({others.sum()} cells)")
 
     def crops(self) -> None:
@@ -144,7 +145,7 @@ class Measures:
                     raise SystemExit(
                         f"This model was trained on {label}. Train pipelines/lite-held-out.yaml."
                     )
-                figures.append(auroc(cells.values(scorer.scores)[:, index], cells.labels == label))
+                figures.append(roc_auc_score(cells.labels == label, cells.values(scorer.scores)[:, index]))
             print(
                 f"{' + '.join(terms)}: mean AUROC {np.mean(figures):.3f};",
                 ", ".join(f"{f:.2f}" for f in figures),

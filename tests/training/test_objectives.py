@@ -2,12 +2,13 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from torchvision.ops import complete_box_iou
 
 from wsi_screen.models.cytospm.network import locations
 from wsi_screen.training.blobs import optical_density
-from wsi_screen.training.cytospm.losses import assign, ciou, distribution_focal_loss
+from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss
 from wsi_screen.training.datasets.images import LabelledImage
-from wsi_screen.training.evaluation.metrics import Boxes, auroc, centre_ap, coco_ap
+from wsi_screen.training.evaluation.metrics import Boxes, centre_ap, coco_ap
 from wsi_screen.training.lite import augment, morphology, red_cells
 from wsi_screen.training.lite.cells import TRAITS, Field, new_cells
 from wsi_screen.training.lite.fields import real_field
@@ -23,22 +24,12 @@ def one_cell(side, x, y):
     return canvas.pixels()
 
 
-def test_ciou_equals_torchvision():
-    from torchvision.ops import complete_box_iou
-
-    corners = torch.rand(2, 20, 2, generator=torch.Generator().manual_seed(0)) * 50
-    boxes = torch.cat([corners[0], corners[0] + corners[1] + 1], dim=1)
-    torch.testing.assert_close(
-        ciou(boxes[:10, None], boxes[None, 10:]), complete_box_iou(boxes[:10], boxes[10:])
-    )
-
-
 def test_an_object_takes_its_ten_best_inner_locations_and_its_best_overlap():
     centres = locations(64, 64, torch.device("cpu"))[0]
     boxes, truth = torch.cat([centres - 18, centres + 18], dim=1), torch.tensor([[9.0, 9, 50, 47]])
     targets, _ = assign(torch.full((len(boxes), 3), 0.5), boxes, centres, truth, torch.tensor([2]))
     assert (targets > 0).sum(dim=0).tolist() == [0, 0, 10]
-    assert targets.max() == pytest.approx(ciou(truth, boxes).max().item())
+    assert targets.max() == pytest.approx(complete_box_iou(truth, boxes).max().item())
 
 
 def test_distribution_loss_is_least_for_the_two_neighbouring_bins():
@@ -131,4 +122,3 @@ def test_metrics_on_a_case_worked_by_hand():
     assert centre_ap([found], [truth], [5]) == pytest.approx((1 + 2 / 3) / 3)
     figures = coco_ap([found], [truth], [0])[0]
     assert (figures["AP50"], figures["AP75"]) == pytest.approx(((34 + 33 * 2 / 3) / 101, 34 / 101))
-    assert auroc(np.array([1, 2, 2, 3]), np.array([False, False, True, True])) == 0.875

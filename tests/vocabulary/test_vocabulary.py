@@ -63,6 +63,7 @@ FORMS = {
     "a string for a list": (CLEAN.replace("[spindle cell]", "spindle cell"), ".yaml"),
     "tab indents": (CLEAN.replace("\n    ", "\n\t"), ".yaml"),
     "a tab for each level": (CLEAN.replace("  ", "\t"), ".yaml"),
+    "defaults merged in": (CLEAN.replace("role: benign", "<<: {role: benign, name: Yes}"), ".yaml"),
     "pasted": (f"```yaml\n{CLEAN}```\n".replace("domain: ", "domain:\u00a0"), ".yaml"),
     "json": (json.dumps(yaml.safe_load(CLEAN), indent="\t"), ".json"),
     "json numbers": (json.dumps(yaml.safe_load(CLEAN)).replace('"1"', "1"), ".json"),

@@ -10,14 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from wsi_screen.errors import ModelError
+from wsi_screen.errors import ModelError, UsageError
 from wsi_screen.files import atomic
+from wsi_screen.models.catalog import find_model
 from wsi_screen.threads import prefetch
 from wsi_screen.training.recipe import Recipe
 
@@ -42,16 +43,18 @@ class Task(nn.Module, ABC):
         return 1.0
 
 
-def new_network(kind: Callable[..., N], start_from: str) -> N:
-    """With a backbone from `imagenet`, or a `random` one."""
+def first_network(kind: Callable[..., N], source: str) -> N:
+    """That of a model, or a new one with a backbone from `imagenet` or a `random` one."""
+    if source not in ("imagenet", "random"):
+        if type(network := find_model(source).network()) is not kind:
+            raise UsageError(f"{source}: this model is not of the recipe's architecture. Name one that is.")
+        return cast(N, network)
     try:
-        return kind(pretrained=start_from == "imagenet")
+        return kind(pretrained=source == "imagenet")
     except Exception:
-        if start_from != "imagenet":
+        if source != "imagenet":
             raise
-        raise ModelError(
-            "The ImageNet weights cannot be downloaded. Try when online, or change `start_from`."
-        ) from None
+        raise ModelError("Cannot download the ImageNet weights. Go online, or change `start_from`.") from None
 
 
 @dataclass(frozen=True)

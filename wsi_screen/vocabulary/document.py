@@ -53,7 +53,7 @@ def _parse(text: str, path: Path) -> Node:
     lines = _BARE_COLOUR.sub(r'\1"\2"', text).split("\n")
     for _ in range(_MAX_REPAIRS):
         try:
-            return _Builder(path).document(yaml.parse("\n".join(lines), _LOADER))
+            return _build(yaml.parse("\n".join(lines), _LOADER), path)
         except yaml.MarkedYAMLError as error:
             line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
             match = _KEY_AND_VALUE.match(lines[line])
@@ -68,63 +68,48 @@ def _parse(text: str, path: Path) -> Node:
     raise VocabularyError(f"{path}: too many unquoted values contain a colon. Put quotes round them.")
 
 
-class _Builder:
-    """Builds from the parser's events, so that limits apply before anything large exists."""
+def _build(events: Iterator[yaml.Event], path: Path) -> Node:
+    """From the parser's events, so that limits apply before anything large exists."""
+    anchors: dict[str | None, Node] = {}
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._anchors: dict[str, Node] = {}
-
-    def document(self, events: Iterator[yaml.Event]) -> Node:
-        roots = [self._node(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)]
-        roots = [root for root in roots if root.value]
-        if not roots:
-            raise VocabularyError(f"{self._path}: the file is empty. List some classes under `classes:`.")
-        if len(roots) > 1:
-            raise roots[1].error("a second document starts here. Remove the `---` above it.")
-        return roots[0]
-
-    def _node(self, event: yaml.NodeEvent, events: Iterator[yaml.Event], depth: int) -> Node:
-        node = Node(f"{self._path}, line {event.start_mark.line + 1 if event.start_mark else 1}", "")
+    def build(event: yaml.NodeEvent, depth: int) -> Node:
+        node = Node(f"{path}, line {event.start_mark.line + 1 if event.start_mark else 1}", "")
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
+            if event.anchor not in anchors:
                 raise node.error(f"*{event.anchor} refers to no anchor. Put quotes round it if it is text.")
-            node = self._anchors[event.anchor]
+            node = anchors[event.anchor]
         elif isinstance(event, yaml.ScalarEvent):
-            is_null = not event.style and event.value in ("~", "null")
-            node = Node(node.where, "" if is_null else event.value)
+            node = Node(node.where, "" if not event.style and event.value in ("~", "null") else event.value)
         elif depth < MAX_DEPTH:
-            node = self._collection(node, isinstance(event, yaml.MappingStartEvent), events, depth)
+            children, size = [], 1
+            while isinstance(inner := next(events), yaml.NodeEvent):
+                children.append(build(inner, depth + 1))
+                if (size := size + children[-1].size) > MAX_VALUES:
+                    raise node.error(f"expands to more than {MAX_VALUES:,} values. Use fewer aliases.")
+            value = _merged(children) if isinstance(event, yaml.MappingStartEvent) else children
+            node = Node(node.where, value, size, 1 + max((child.depth for child in children), default=0))
         if depth + max(node.depth, 1) > MAX_DEPTH:
             raise node.error(f"nested more than {MAX_DEPTH} levels deep. A vocabulary needs five.")
-        if event.anchor:
-            self._anchors[event.anchor] = node
+        anchors[event.anchor] = node
         return node
 
-    def _collection(self, start: Node, is_mapping: bool, events: Iterator[yaml.Event], depth: int) -> Node:
-        children, size = [], 1
-        while isinstance(event := next(events), yaml.NodeEvent):
-            children.append(self._node(event, events, depth + 1))
-            size += children[-1].size
-            if size > MAX_VALUES:
-                raise start.error(f"expands to more than {MAX_VALUES:,} values. Use fewer aliases.")
-        height = 1 + max((child.depth for child in children), default=0)
-        if not is_mapping:
-            return Node(start.where, children, size, height)
-        return Node(start.where, _merged(list(zip(children[::2], children[1::2], strict=True))), size, height)
+    documents = (build(event, 0) for event in events if isinstance(event, yaml.NodeEvent))
+    roots = [root for root in documents if root.value]
+    if not roots:
+        raise VocabularyError(f"{path}: the file is empty. List some classes under `classes:`.")
+    if len(roots) > 1:
+        raise roots[1].error("a second document starts here. Remove the `---` above it.")
+    return roots[0]
 
 
-def _merged(pairs: list[tuple[Node, Node]]) -> tuple[tuple[Node, Node], ...]:
-    """Apply YAML's `<<: *defaults`."""
+def _merged(children: list[Node]) -> tuple[tuple[Node, Node], ...]:
+    """A mapping's pairs, with YAML's `<<: *defaults` applied."""
+    pairs = list(zip(children[::2], children[1::2], strict=True))
     own = [(key, value) for key, value in pairs if key.value != "<<"]
     for sources in (value for key, value in pairs if key.value == "<<"):
         for source in sources.value if isinstance(sources.value, list) else [sources]:
             if not isinstance(source.value, tuple):
                 raise source.error("`<<` takes a mapping. Remove it.")
             taken = {key.value for key, _ in own if isinstance(key.value, str)}
-            own += [
-                pair
-                for pair in source.value
-                if not isinstance(pair[0].value, str) or pair[0].value not in taken
-            ]
+            own += [(k, v) for k, v in source.value if not isinstance(k.value, str) or k.value not in taken]
     return tuple(own)

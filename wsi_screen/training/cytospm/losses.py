@@ -1,30 +1,14 @@
 """Task-aligned assignment, and the box losses."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import complete_box_iou
 
 from wsi_screen.models.cytospm.network import BINS
 
 _TOP_LOCATIONS = 10
 _EPSILON = 1e-9
-
-
-def ciou(a: Tensor, b: Tensor) -> Tensor:
-    """Complete IoU of boxes, broadcast against each other."""
-    size_a, size_b = a[..., 2:] - a[..., :2], b[..., 2:] - b[..., :2]
-    shared = (
-        (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
-    )
-    iou = shared / (size_a.prod(-1) + size_b.prod(-1) - shared + 1e-7)
-    hull = torch.maximum(a[..., 2:], b[..., 2:]) - torch.minimum(a[..., :2], b[..., :2])
-    offset = (a[..., :2] + a[..., 2:] - b[..., :2] - b[..., 2:]) / 2
-    angles = [torch.atan(size[..., 0] / (size[..., 1] + 1e-7)) for size in (size_a, size_b)]
-    shape = 4 / math.pi**2 * (angles[0] - angles[1]).square()
-    trade_off = (shape / (shape - iou + 1 + 1e-7)).detach()
-    return iou - offset.square().sum(-1) / (hull.square().sum(-1) + 1e-7) - trade_off * shape
 
 
 @torch.no_grad()
@@ -37,7 +21,7 @@ def assign(
         return targets, boxes
     margins = torch.cat([centres - truth[:, None, :2], truth[:, None, 2:] - centres], dim=2)
     inside = margins.amin(dim=2) > _EPSILON
-    overlap = ciou(truth[:, None], boxes[None]).clamp(min=0)
+    overlap = complete_box_iou(truth, boxes).clamp(min=0)
     metric = scores.T[labels].sqrt() * overlap.square()
     best = (metric * inside).topk(min(_TOP_LOCATIONS, len(boxes)), dim=1).indices
     chosen = torch.zeros_like(inside).scatter_(1, best, True) & inside

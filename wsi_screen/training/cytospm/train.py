@@ -1,27 +1,23 @@
 """The paper's objective, and saving the result as a model folder."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import complete_box_iou_loss
 
-from wsi_screen.errors import UsageError
-from wsi_screen.models.catalog import find_model
 from wsi_screen.models.cytospm.checkpoint import head_tensors
 from wsi_screen.models.cytospm.network import CytoSpmNetwork, decode_boxes, locations
 from wsi_screen.models.model import read_spec, save_model
 from wsi_screen.models.spm import PromptBank, SpmSettings
 from wsi_screen.models.text.embedding import embed_classes
 from wsi_screen.paths import bundled
-from wsi_screen.training.cytospm.losses import assign, ciou, distribution_focal_loss
+from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss
 from wsi_screen.training.cytospm.samples import Samples
-from wsi_screen.training.loop import Process, Task, fit, new_network
+from wsi_screen.training.loop import Process, Task, first_network, fit
 from wsi_screen.training.recipe import Recipe
-
-log = logging.getLogger(__name__)
 
 _BOX_WEIGHT, _DISTRIBUTION_WEIGHT = 5.0, 0.375
 
@@ -80,9 +76,10 @@ class CytoSpmTask(Task):
         spread = distribution_focal_loss(
             sides[image, place], truth[image, place], centres[place], strides[place]
         )
+        misfit = complete_box_iou_loss(boxes[image, place], truth[image, place])
         losses = {
             "class": functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum"),
-            "box": _BOX_WEIGHT * quality[image, place] @ (1 - ciou(boxes[image, place], truth[image, place])),
+            "box": _BOX_WEIGHT * quality[image, place] @ misfit,
             "distribution": _DISTRIBUTION_WEIGHT * quality[image, place] @ spread,
         }
         return {name: loss / targets.sum().clamp(min=1) * self._batch for name, loss in losses.items()}
@@ -97,7 +94,7 @@ def train_cytospm(recipe: Recipe, process: Process) -> None:
     ]
     text = embed_classes(encoder, classes.texts, prompts)
     torch.manual_seed(recipe.seed)
-    network = _first_network(recipe.start_from)
+    network = first_network(CytoSpmNetwork, recipe.start_from)
     steps = recipe.steps or max(1, recipe.epochs * len(samples) // recipe.batch)
     task = CytoSpmTask(network, samples, text, recipe.spm_settings(), recipe.batch)
     fit(task, recipe, steps, recipe.checkpoints / "detect.pt", process)
@@ -109,12 +106,3 @@ def train_cytospm(recipe: Recipe, process: Process) -> None:
         spec = replace(spec, tile=recipe.crop, margin=max(16, recipe.crop // 320 * 32), trained_texts=trained)
         weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
         save_model(recipe.out, spec, weights, head_tensors(network))
-
-
-def _first_network(start_from: str) -> CytoSpmNetwork:
-    if start_from in ("imagenet", "random"):
-        return new_network(CytoSpmNetwork, start_from)
-    network = find_model(start_from).network()
-    if not isinstance(network, CytoSpmNetwork):
-        raise UsageError(f"{start_from}: this is not a cytospm model. Name one that is.")
-    return network

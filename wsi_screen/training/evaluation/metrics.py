@@ -102,12 +102,3 @@ def coco_ap(
         }
         for k, label in enumerate(evaluation.params.catIds)
     }
-
-
-def auroc(scores: np.ndarray, is_positive: np.ndarray) -> float:
-    from scipy.stats import rankdata
-
-    positives, negatives = is_positive.sum(), (~is_positive).sum()
-    return float(
-        (rankdata(scores)[is_positive].sum() - positives * (positives + 1) / 2) / (positives * negatives)
-    )

@@ -1,14 +1,15 @@
 """Train, round, calibrate and save a lite model."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
-from wsi_screen.errors import UsageError
 from wsi_screen.models.catalog import find_model
-from wsi_screen.models.head import ModelSpec
 from wsi_screen.models.lite import int8
-from wsi_screen.models.lite.network import FEATURE_CHANNELS, GENERAL_CHANNELS, MATCHED_CHANNELS, LiteNetwork
-from wsi_screen.models.model import save_model
+from wsi_screen.models.lite.network import MATCHED_CHANNELS, LiteNetwork
+from wsi_screen.models.model import read_spec, save_model
+from wsi_screen.paths import bundled
 from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.general import fit_general
@@ -16,7 +17,7 @@ from wsi_screen.training.lite.grounding import fit_words, sample_cells
 from wsi_screen.training.lite.language import Language, names_of
 from wsi_screen.training.lite.naming import fit_names, in_crops, in_fields
 from wsi_screen.training.lite.tasks import DetectTask
-from wsi_screen.training.loop import Process, fit, new_network
+from wsi_screen.training.loop import Process, first_network, fit
 from wsi_screen.training.recipe import Recipe
 
 _BOUNDING_CROPS = 48
@@ -24,18 +25,15 @@ _BOUNDING_CROPS = 48
 
 def train_lite(recipe: Recipe, process: Process) -> None:
     classes, mpp, encoder = recipe.classes(), recipe.mpp or 0.5, recipe.text_encoder or "minilm"
-    teacher = _load(recipe.teacher)[0].to(process.device) if recipe.teacher else None
+    teacher = first_network(LiteNetwork, recipe.teacher).to(process.device) if recipe.teacher else None
     corpus = Corpus(recipe, classes, mpp, teacher)
     torch.manual_seed(recipe.seed)
     language = Language(classes.vocabulary.classes, corpus, encoder, recipe.spm_settings())
-    if recipe.start_from in ("imagenet", "random"):
-        network = new_network(LiteNetwork, recipe.start_from)
-    else:
-        network, head = _load(recipe.start_from)
+    network = first_network(LiteNetwork, recipe.start_from)
+    if recipe.start_from not in ("imagenet", "random"):
+        head = dict(find_model(recipe.start_from).head.tensors)
         if head["adapter_in"].shape == language.adapter["adapter_in"].shape:
-            language.adapter.load_state_dict(
-                {name: torch.from_numpy(head[name]) for name in language.adapter}
-            )
+            language.adapter.load_state_dict({k: torch.from_numpy(head[k]) for k in language.adapter})
 
     rng = np.random.default_rng(recipe.seed)
     int8.bound(network, torch.from_numpy(np.stack([c.pixels for c in corpus.crops(_BOUNDING_CROPS, rng)])))
@@ -61,42 +59,17 @@ def train_lite(recipe: Recipe, process: Process) -> None:
     }
     head = language.tensors() | {"names": np.stack(list(names.values()))}
     head |= {"scale": np.ones(1, np.float32), "bias": np.full(1, bias, np.float32)}
-    spec = ModelSpec(
-        recipe.out.name,
-        "lite",
-        encoder,
-        mpp,
-        tile=1024,
-        margin=48,
-        nms_iou=0.4,
-        min_score=0.3,
-        calibrated=False,
-        spm=recipe.spm_settings(),
-        trained_texts=tuple(names),
-        stored_channels=FEATURE_CHANNELS,
-        embedding_channels=FEATURE_CHANNELS,
-        group_channels=GENERAL_CHANNELS,
-    )
+    spec = replace(read_spec(bundled("models") / "lite"), name=recipe.out.name, text_encoder=encoder, mpp=mpp)
+    spec = replace(spec, min_score=0.3, calibrated=False, text_only=None)
+    spec = replace(spec, spm=recipe.spm_settings(), trained_texts=tuple(names))
     weights = {name: _compact(tensor) for name, tensor in network.state_dict().items()}
     weights["objectness_calibration"] = np.array([1, 0], np.float32)
     raw = save_model(recipe.checkpoints / "uncalibrated", spec, weights, head)
     fitted = calibrate(raw, classes, corpus, str(process.device))
     weights["objectness_calibration"][:] = fitted.objectness
     gain, offset = map(float, fitted.classes)
-    save_model(
-        recipe.out,
-        fitted.spec,
-        weights,
-        head | {"scale": head["scale"] * gain, "bias": head["bias"] * gain + offset},
-    )
-
-
-def _load(name: str) -> tuple[LiteNetwork, dict[str, np.ndarray]]:
-    model = find_model(name)
-    network = model.network()
-    if not isinstance(network, LiteNetwork):
-        raise UsageError(f"{name}: this is not a lite model. Name one that is.")
-    return network, dict(model.head.tensors)
+    head |= {"scale": head["scale"] * gain, "bias": head["bias"] * gain + offset}
+    save_model(recipe.out, fitted.spec, weights, head)
 
 
 def _compact(tensor: torch.Tensor) -> np.ndarray:
