@@ -104,7 +104,7 @@ class Measures:
         cells, rng = LabelledCells(self._cric), np.random.default_rng(0)
         embeddings, is_abnormal = cells.values(Regions.features), cells.labels != "NILM"
         objectness = cells.values(lambda regions: regions.objectness[:, None])[:, 0]
-        background = np.concatenate([regions.features() for f in self._cric for _, regions in f.tiles])
+        background = np.concatenate([regions.features() for f in self._cric for _, regions in f.tiles()])
         figures = []
         for _ in range(DRAWS):
             scores, others = few_shot(

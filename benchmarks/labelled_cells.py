@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.query.scoring import sigmoid
+from wsi_screen.models.matcher import sigmoid
 from wsi_screen.query.teach.lessons import learn
 from wsi_screen.store.regions import Regions
 from wsi_screen.training.evaluation.fields import EncodedImage
@@ -23,7 +23,7 @@ class LabelledCells:
 
     def values(self, function: Callable[[Regions], np.ndarray]) -> np.ndarray:
         """[cells, columns] of whatever `function` says about a tile's regions."""
-        columns = function(next(regions for field in self._fields for _, regions in field.tiles)).shape[1]
+        columns = function(next(regions for field in self._fields for _, regions in field.tiles())).shape[1]
         parts = []
         for field in self._fields:
             image, cells = field.image, field.cells(function, columns)

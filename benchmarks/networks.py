@@ -9,9 +9,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.harness import sample_tiles, timed
 from tests.golden import golden_state
+from wsi_screen.models.architecture import StageOne
 from wsi_screen.models.catalog import find_model
 from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.choice import StageOne, load_stage_one
+from wsi_screen.models.runtime.choice import load_stage_one
 from wsi_screen.models.runtime.compiled import exported
 from wsi_screen.models.runtime.cpu import import_openvino
 from wsi_screen.paths import usable_cores

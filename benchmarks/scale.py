@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import benchmark_slide, command, repeated_part, run_lite
+from wsi_screen.encode.blocks import finish
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store
@@ -26,7 +27,7 @@ def area(scratch: Path) -> None:
 def cells(scratch: Path, source: Path) -> None:
     costs = []
     for count in (100_000, 1_000_000):
-        _store_of(count, EncodedSlide(source), scratch / f"{count}/slide/features.zarr")
+        store_of(count, EncodedSlide(source), scratch / f"{count}/slide/features.zarr")
         costs.append(
             command("requery", "--domain", "thyroid", "--min-score", 0, "--out", scratch / str(count))
         )
@@ -61,7 +62,7 @@ def slides(scratch: Path) -> None:
     print(f"requery of the 200: {cost.seconds / 200:.3f} s a slide")
 
 
-def _store_of(count: int, source: EncodedSlide, path: Path) -> None:
+def store_of(count: int, source: EncodedSlide, path: Path) -> None:
     """Real features on a lattice of 400 cells to a tile."""
     grid = source.grid
     side_px = int(grid.core * grid.downsample_x)
@@ -77,6 +78,8 @@ def _store_of(count: int, source: EncodedSlide, path: Path) -> None:
         tile_count=len(grid),
         channels=source.spec.stored_channels,
         code_type=source.spec.code_type(False),
+        chunk_rows=4096,
+        extras={},
     )
     pool, rng = Regions.join([regions for _, regions in source.tiles()]), np.random.default_rng(0)
     corners = np.indices((20, 20)).reshape(2, -1).T * (grid.core / 20) + grid.margin + 8
@@ -91,3 +94,4 @@ def _store_of(count: int, source: EncodedSlide, path: Path) -> None:
             )
             writer.add(tile, Status.SCREENED, regions)
         writer.close()
+    finish(path)

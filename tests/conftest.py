@@ -6,8 +6,10 @@ import pytest
 from hypothesis import settings
 
 import wsi_screen
+from tests import measuring
 from tests.support import write_slide
 from wsi_screen.errors import ModelError
+from wsi_screen.models.catalog import ARCHITECTURES
 from wsi_screen.models.text.embedding import load_encoder
 from wsi_screen.training.synthetic.demo_slide import draw_specimen
 
@@ -65,3 +67,23 @@ def slide(screened_once):
 def out(screened_once, tmp_path):
     """A private copy of the output folder of `slide`."""
     return shutil.copytree(screened_once[1].folder.parent, tmp_path / "out")
+
+
+@pytest.fixture(scope="session")
+def measured_once(tmp_path_factory, specimen):
+    """The specimen scanned at 0.25 µm, and screened with a stand-in model that outlines and measures."""
+    folder = tmp_path_factory.mktemp("measured")
+    slide = write_slide(folder / "case.svs", specimen[0].repeat(2, axis=0).repeat(2, axis=1), "0.25")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(ARCHITECTURES, "measuring", measuring.Measuring())
+        model = measuring.write_model(folder / "model")
+        [result] = wsi_screen.run(slide, domain="cervical", model=model, out=folder / "out", report=False)
+    assert result.error is None
+    return slide, result
+
+
+@pytest.fixture
+def measured(measured_once, tmp_path, monkeypatch):
+    """A private copy of the output folder of `measured_once`."""
+    monkeypatch.setitem(ARCHITECTURES, "measuring", measuring.Measuring())
+    return shutil.copytree(measured_once[1].folder.parent, tmp_path / "measured")

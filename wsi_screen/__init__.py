@@ -12,8 +12,10 @@ __all__ = [
     "SlideResult",
     "UsageError",
     "WsiScreenError",
+    "cells",
     "demo",
     "evaluate",
+    "export",
     "inspect",
     "requery",
     "run",
@@ -24,6 +26,7 @@ __all__ = [
 if TYPE_CHECKING:
     from wsi_screen.api.demo import demo
     from wsi_screen.api.evaluate import evaluate
+    from wsi_screen.api.export import cells, export
     from wsi_screen.api.inspect import inspect
     from wsi_screen.api.requery import requery
     from wsi_screen.api.run import run
@@ -32,7 +35,12 @@ if TYPE_CHECKING:
     from wsi_screen.outputs.matches import Match, SearchResult
     from wsi_screen.outputs.results import SlideResult
 
-_HOMES = {"Match": "outputs.matches", "SearchResult": "outputs.matches", "SlideResult": "outputs.results"}
+_HOMES = {
+    "cells": "api.export",
+    "Match": "outputs.matches",
+    "SearchResult": "outputs.matches",
+    "SlideResult": "outputs.results",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,9 +6,10 @@ from wsi_screen.geometry import merge
 from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.merge import suppress
-from wsi_screen.models.head import ModelSpec
+from wsi_screen.models.head import Head, ModelSpec
 from wsi_screen.query.adequacy import count_groups
 from wsi_screen.query.detect import detect
+from wsi_screen.query.encoded import Encoded
 from wsi_screen.store.regions import Regions
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -62,9 +63,8 @@ def test_every_cell_comes_out_once_wherever_the_seams_fall(seed, tile, downsampl
             yield index, Regions(table.astype(np.float32), np.zeros((len(seen), 1)))
 
     spec = ModelSpec("perfect", architecture, "", 0.5, tile, 32, nms_iou=0.4, min_score=0.1, calibrated=False)
-    cells = detect(
-        tiles(), lambda regions: regions.objectness[:, None], 1, grid=grid, spec=spec, min_score=0.1
-    )
+    encoded = Encoded(Head(spec, "", {}), grid, np.ones(2), dict(tiles()))
+    cells = detect(encoded, lambda regions: regions.objectness[:, None], 1, min_score=0.1)
     nearest = np.hypot(*(centres(cells.box_px)[:, None] - points[None]).T).argmin(axis=0)
     assert sorted(nearest) == list(range(len(points)))
 

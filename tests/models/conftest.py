@@ -10,7 +10,7 @@ import torch
 from huggingface_hub import close_session
 
 from tests.golden import golden_state
-from wsi_screen.models import catalog
+from wsi_screen.models import cytospm
 from wsi_screen.models.text import biomedclip
 from wsi_screen.models.text.embedding import load_encoder
 
@@ -42,7 +42,7 @@ def hub_files(checkpoint, tmp_path_factory):
     torch.save(state | extras, weights := io.BytesIO())
     text_config = {"hf_proj_type": "mlp", "hf_pooler_type": pooler, "context_length": 256}
     return {
-        catalog.CHECKPOINT.name: checkpoint.read_bytes(),
+        cytospm.CHECKPOINT.name: checkpoint.read_bytes(),
         biomedclip.CONFIG.name: json.dumps(
             {"model_cfg": {"embed_dim": 512, "text_cfg": text_config}}
         ).encode(),
@@ -79,8 +79,8 @@ def hub(hub_files, tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
     server.files, server.requests, server.fault, server.cache = dict(hub_files), [], None, tmp_path / "cache"
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    digest = hashlib.sha256(hub_files[catalog.CHECKPOINT.name]).hexdigest()
-    monkeypatch.setattr(catalog, "CHECKPOINT", replace(catalog.CHECKPOINT, sha256=digest))
+    digest = hashlib.sha256(hub_files[cytospm.CHECKPOINT.name]).hexdigest()
+    monkeypatch.setattr(cytospm, "CHECKPOINT", replace(cytospm.CHECKPOINT, sha256=digest))
     url = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
     monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", url)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)

@@ -16,7 +16,7 @@ from wsi_screen.vocabulary.loading import load_vocabulary
 
 @torch.no_grad()
 def direct_scores(model, scorer, pixels):
-    network, bank = model.network(), scorer.bank
+    network, bank = model.network(), scorer.matcher.bank
     levels = []
     for level, features in zip(
         network.heads(), network.dense(torch.from_numpy(pixels[None]))[0], strict=True
@@ -70,4 +70,9 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path):
     assert taught.counts["Mine"] > 0
     with pytest.raises(wsi_screen.UsageError, match="another model"):
         Scorer(find_model("lite").head, load_vocabulary(out / "thyroid-examples.yaml"))
+    with pytest.raises(wsi_screen.UsageError, match="no cells until it has a vocabulary"):
+        wsi_screen.cells(out)
+    table = wsi_screen.cells(out, domain="thyroid", min_score=0.05).to_pylist()
+    assert [cell["id"] for cell in table if cell["class"]] == [row["id"] for row in rows]
+    assert len(table[0]["embedding"]) == 512 and table[0]["cell_score"] is None
     assert len(wsi_screen.search("dark nucleus", out=out, top=5).matches) == 5

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from wsi_screen.errors import ModelError
-from wsi_screen.models import catalog
+from wsi_screen.models import cytospm
 from wsi_screen.models.catalog import find_model
 from wsi_screen.models.text import biomedclip
 from wsi_screen.models.text.embedding import compute, embed, load_encoder
@@ -18,7 +18,7 @@ def test_auto_states_the_terms_then_downloads_the_pinned_revision_once(hub, capl
     caplog.set_level(logging.INFO)
     assert find_model("auto").spec.name == "cytospm"
     assert "GPL-3.0" in caplog.messages[0] and "estimates" in caplog.messages[0]
-    assert catalog.CHECKPOINT.revision in hub.requests[0]
+    assert cytospm.CHECKPOINT.revision in hub.requests[0]
     hub.requests.clear()
     assert find_model("auto").spec.name == "cytospm"
     assert not hub.requests
@@ -35,7 +35,7 @@ def test_auto_states_the_terms_then_downloads_the_pinned_revision_once(hub, capl
 )
 def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, caplog, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)  # between retries
-    hub.fault, hub.files[catalog.CHECKPOINT.name] = fault, bytes(range(256)) * 100
+    hub.fault, hub.files[cytospm.CHECKPOINT.name] = fault, bytes(range(256)) * 100
     if fault == "offline":
         hub.shutdown()
         hub.server_close()

@@ -23,7 +23,6 @@ from tests.support import (
     wait_until,
     write_slide,
 )
-from wsi_screen.encode import blocks
 from wsi_screen.outputs import detections
 from wsi_screen.store import layout, writing
 from wsi_screen.store.reading import Store
@@ -94,7 +93,7 @@ def test_a_block_is_saved_part_way_and_taken_up_again(out, monkeypatch):
 
 
 def test_a_finished_slide_is_not_encoded_again_even_after_it_moves(slide, out, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "encode_tiles", None)
+    monkeypatch.setattr("wsi_screen.encode.blocks.encode_tiles", None)
     result = run(shutil.copy(slide, tmp_path), out, model="auto")
     assert result.error is None
     assert wsi_screen.inspect(out / "case")["slide"] == str(tmp_path / "case.svs")
@@ -118,7 +117,7 @@ def test_another_store_is_replaced_only_on_request(slide, out, tmp_path, specime
         assert not (out / "case/cervical.csv").exists() and (out / "case/notes.json").exists()
 
 
-@pytest.mark.parametrize("chunk", ["features/c.0.0.0", "regions/c.0.0.0", "tiles/c.0.0.0"])
+@pytest.mark.parametrize("chunk", ["features/c.0.0.0", "regions/c.0.0.0", "tiles/c.0.0.0", "cells/x1/c.0"])
 @pytest.mark.parametrize(
     "harm", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:-9])]
 )
@@ -133,7 +132,7 @@ def test_damage_is_refused_by_requery_and_repaired_by_run(slide, out, chunk, har
 def test_a_newer_format_is_refused(out):
     path = out / "case/features.zarr/zarr.json"
     document = json.loads(path.read_text())
-    document["attributes"]["wsi_screen"] = {"format": 2}
+    document["attributes"]["wsi_screen"] = {"format": layout.FORMAT_VERSION + 1}
     path.write_text(json.dumps(document))
     assert "Upgrade wsi-screen" in requery(out).error
 
@@ -174,15 +173,42 @@ def test_a_large_slide_needs_few_files():
     assert 3 * 20_000 / layout.tiles_per_block(20_000) < 300
 
 
-def test_a_version_1_store_and_taught_vocabulary_still_give_their_results(tmp_path):
-    """These files were written by the first release. Never write them again."""
-    for vocabulary in ("plain", "taught"):
-        [result] = wsi_screen.requery(
-            DATA / "v1", vocab=DATA / f"v1/{vocabulary}.yaml", out=tmp_path, min_score=0
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("vocabulary", ["plain", "taught"])
+def test_stores_and_taught_vocabularies_of_every_format_give_their_results(tmp_path, version, vocabulary):
+    """These files were written when their format was new. Never write them again."""
+    before = contents(DATA / version)
+    [result] = wsi_screen.requery(
+        DATA / version, vocab=DATA / f"{version}/{vocabulary}.yaml", out=tmp_path, min_score=0, report=False
+    )
+    found, expected = rows_of(result.files["csv"]), rows_of(DATA / f"{version}/{vocabulary}.csv")
+    assert [(row["id"], row["class"]) for row in found] == [(row["id"], row["class"]) for row in expected]
+    for column in expected[0].keys() - {"id", "class"}:
+        assert [float(row[column]) for row in found] == pytest.approx(
+            [float(row[column]) for row in expected], abs=2e-4
         )
-        found, expected = rows_of(result.files["csv"]), rows_of(DATA / f"v1/{vocabulary}.csv")
-        assert [row["id"] for row in found] == [row["id"] for row in expected]
-        for column in expected[0].keys() - {"id", "class"}:
-            assert [float(row[column]) for row in found] == pytest.approx(
-                [float(row[column]) for row in expected], abs=2e-4
-            )
+    assert wsi_screen.cells(DATA / version)["id"].to_pylist() == [row["id"] for row in expected]
+    assert contents(DATA / version) == before
+
+
+def test_a_run_killed_just_before_its_cell_table_gives_the_same_results(slide, out):
+    expected = (out / "case/cervical.csv").read_bytes()
+    (out / "case/features.zarr/cells").rename(out / "case/features.zarr/.cells.new")
+    assert requery(out).files["csv"].read_bytes() == expected
+    assert run(slide, out).files["csv"].read_bytes() == expected
+    assert [path.name for path in (out / "case/features.zarr").glob("*cells*")] == ["cells"]
+
+
+def test_an_unfinished_format_1_store_resumes_as_format_1(slide, out):
+    expected, store = (
+        (out / "case/cervical.csv").read_bytes(),
+        Store(out / "case/features.zarr", writable=True),
+    )
+    writing.clear_block(store, 0)
+    store.group.attrs[layout.ATTRIBUTE] = {**store.group.attrs[layout.ATTRIBUTE], "format": 1}
+    assert run(slide, out).files["csv"].read_bytes() == expected
+    assert wsi_screen.inspect(store.path)["format"] == 1 and not (store.path / "cells").exists()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

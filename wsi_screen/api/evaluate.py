@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.api.shared import PathLike, Paths, as_paths
+from wsi_screen.api.shared import as_paths
 from wsi_screen.errors import UsageError
 from wsi_screen.models.catalog import find_model
 from wsi_screen.models.head import Head
+from wsi_screen.options import PathLike, Paths
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.formats import read_dataset

@@ -5,23 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from wsi_screen.api.shared import PathLike
 from wsi_screen.cohort.inputs import find_slides
 from wsi_screen.encode import plan
 from wsi_screen.errors import StoreError, UsageError
-from wsi_screen.models import catalog
+from wsi_screen.models.catalog import find_spec
 from wsi_screen.models.head import ModelSpec
-from wsi_screen.models.model import read_spec
-from wsi_screen.paths import bundled
-from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.options import EncodeSettings, PathLike
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
-from wsi_screen.store.layout import FORMAT_VERSION, STORE_NAME, Status
+from wsi_screen.store.layout import STORE_NAME, Status
+from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import COLUMNS
 
 _SAMPLED_TILES = 200
-_CELLS_PER_MM2 = (100, 10_000)
-"""From a sparse fluid to a thick smear."""
 
 
 def inspect(
@@ -41,36 +37,21 @@ def inspect(
     slides = find_slides([path])
     if len(slides) > 1:
         raise UsageError(f"{path}: it holds {len(slides)} slides. Name one of them.")
-    settings = plan.EncodeSettings(mpp, model_mpp, Path(roi) if roi else None)
-    return _slide(slides[0].path, _spec(str(model)), settings)
+    settings = EncodeSettings(mpp=mpp, model_mpp=model_mpp, roi=roi or None)
+    return _slide(slides[0].path, find_spec(str(model)), settings)
 
 
-def _spec(model: str) -> ModelSpec:
-    if model == "auto":
-        model = "cytospm" if all(file.path.exists() for file in catalog.cytospm_files()) else "lite"
-    return (
-        read_spec(bundled("models") / model)
-        if model in ("lite", "cytospm")
-        else catalog.find_model(model).spec
-    )
-
-
-def _slide(path: Path, spec: ModelSpec, settings: plan.EncodeSettings) -> dict[str, Any]:
+def _slide(path: Path, spec: ModelSpec, settings: EncodeSettings) -> dict[str, Any]:
     with open_slide(path, mpp=settings.mpp) as slide:
         grid = plan.grid_for(slide, spec, settings.model_mpp)
         wanted = np.flatnonzero(plan.tiles_in(plan.read_roi(slide, settings), grid))
-        reader = TileReader(slide, grid, plan.tile_size(grid, spec))
+        reader = TileReader(slide, grid, spec.kind.tile_size(grid))
         sample = np.random.default_rng(0).permutation(wanted)[:_SAMPLED_TILES].tolist()
         to_screen = round(len(wanted) * np.mean([not reader.is_blank(tile) for tile in sample]))
     size = slide.pixel_size
     row_mb = (spec.stored_channels * np.dtype(spec.code_type(False)).itemsize + 4 * len(COLUMNS)) / 1e6
     tile_mm2 = np.prod(reader.size) * (settings.model_mpp or spec.mpp) ** 2 / 1e6
-    dense_rows = spec.tile**2 * 21 / 1024  # strides 8, 16 and 32
-    rows = (
-        [density * tile_mm2 for density in _CELLS_PER_MM2]
-        if spec.has_objectness
-        else [0.8 * dense_rows, dense_rows]
-    )
+    rows = spec.kind.likely_regions(spec, float(tile_mm2))
     return {
         "kind": "slide",
         "path": str(path),
@@ -96,29 +77,29 @@ def _slide(path: Path, spec: ModelSpec, settings: plan.EncodeSettings) -> dict[s
 
 
 def _store(path: Path) -> dict[str, Any]:
-    encoded = EncodedSlide(path)
-    provenance, done, regions, damage = encoded.provenance, 0, 0, []
+    store = Store(path)
+    provenance, done, regions, damage = store.provenance, 0, 0, []
     try:
-        done = int((encoded.store.records()["status"] != Status.PENDING).sum())
-        encoded.store.head_tensors()
-        regions = sum(len(rows) for _, rows in encoded.store.read())
+        done = int((store.records()["status"] != Status.PENDING).sum())
+        store.head_tensors()
+        regions = store.verify()
     except StoreError as error:
         damage = [str(error)]
     return {
         "kind": "store",
         "path": str(path),
-        "state": "damaged" if damage else "complete" if done == len(encoded.grid) else "unfinished",
-        "tiles": len(encoded.grid),
+        "state": "damaged" if damage else "complete" if done == store.tile_count else "unfinished",
+        "tiles": store.tile_count,
         "tiles_done": done,
         "regions": regions,
         "size_mb": round(sum(file.stat().st_size for file in path.rglob("*") if file.is_file()) / 1e6, 2),
-        "format": FORMAT_VERSION,
+        "format": store.format,
         "slide": provenance.slide["path"],
         "slide_fingerprint": provenance.slide["fingerprint"],
-        "model": encoded.spec.name,
+        "model": provenance.model["spec"]["name"],
         "model_sha256": provenance.model["sha256"],
         "settings": {key: value for key, value in provenance.settings.items() if key != "roi_wkb"},
-        "has_roi": encoded.roi is not None,
+        "has_roi": store.roi is not None,
         "written_by": dict(provenance.written_by),
         "warnings": [*damage, *provenance.slide["warnings"]],
     }

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from wsi_screen.api import shared
-from wsi_screen.api.shared import PathLike, Paths
 from wsi_screen.cohort.inputs import find_stores
 from wsi_screen.cohort.tasks import Progress, Silence, cause_of
 from wsi_screen.errors import StoreError, UsageError, VocabularyError
 from wsi_screen.files import file_name, write_text
+from wsi_screen.options import DEFAULT_OUT, OutputSettings, PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
-from wsi_screen.outputs.results import OutputSettings, SlideResult, write_results
+from wsi_screen.outputs.results import SlideResult, write_results
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.vocabulary.loading import load_vocabulary
@@ -27,7 +27,7 @@ def requery(
     vocab: PathLike | None = None,
     domain: str | None = None,
     examples: PathLike | None = None,
-    out: PathLike = shared.DEFAULT_OUT,
+    out: PathLike = DEFAULT_OUT,
     min_score: float | None = None,
     name: str | None = None,
     report: bool = True,
@@ -52,7 +52,7 @@ def requery(
             vocabulary, list(found.values()), Path(examples), out / f"{name}.yaml", uncropped
         )
     settings, scorers, watcher = (
-        OutputSettings(min_score, report, gzip, uncropped),
+        OutputSettings(min_score=min_score, report=report, gzip=gzip, uncropped=uncropped),
         shared.Scorers(),
         progress or Silence(),
     )

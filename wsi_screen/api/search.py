@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from wsi_screen.api import shared
-from wsi_screen.api.shared import PathLike, Paths
 from wsi_screen.cohort.inputs import find_stores
 from wsi_screen.cohort.tasks import cause_of
 from wsi_screen.errors import ModelError, UsageError
 from wsi_screen.files import tidy
+from wsi_screen.options import DEFAULT_OUT, PathLike, Paths
 from wsi_screen.outputs.matches import Match, SearchResult, write_matches
 from wsi_screen.query.coverage import coverage_of
 from wsi_screen.query.encoded import EncodedSlide
@@ -28,7 +28,7 @@ def search(
     stores: Paths = (),
     *,
     like: str | None = None,
-    out: PathLike = shared.DEFAULT_OUT,
+    out: PathLike = DEFAULT_OUT,
     top: int = 48,
     uncropped: bool = False,
 ) -> SearchResult:

@@ -9,6 +9,7 @@ from typing import Any
 
 from wsi_screen.cohort.tasks import Runner
 from wsi_screen.errors import UsageError
+from wsi_screen.options import PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
 from wsi_screen.query.encoded import EncodedSlide
@@ -16,10 +17,6 @@ from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.schema import Vocabulary
 
 log = logging.getLogger(__name__)
-
-PathLike = str | Path
-Paths = PathLike | Iterable[PathLike]
-DEFAULT_OUT = "wsi-screen-out"
 
 
 def as_paths(paths: Paths) -> list[Path]:

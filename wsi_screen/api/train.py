@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.api.shared import PathLike
 from wsi_screen.models.runtime.choice import resolve_device
+from wsi_screen.options import PathLike
 from wsi_screen.training.recipe import Recipe
 
 

@@ -68,35 +68,27 @@ def check(source: Source, domain: options.Domain = None, model: options.Model = 
 @models.command("list")
 def list_models() -> None:
     """The named models, and whether they are on this machine."""
-    from wsi_screen.models.catalog import cytospm_files
+    from wsi_screen.models.catalog import ARCHITECTURES, is_here
     from wsi_screen.models.text import minilm
     from wsi_screen.paths import cache_folder
 
     has_minilm = minilm.WEIGHTS.path.exists() and minilm.TOKENIZER.path.exists()
-    has_cytospm = all(file.path.exists() for file in cytospm_files())
+    bundled = "bundled" if has_minilm else "bundled; new text needs 90 MB"
     rows = [
-        (
-            "lite",
-            "bundled" + ("" if has_minilm else "; new text needs 90 MB"),
-            "A small detector trained by this project",
-        ),
-        (
-            "cytospm",
-            "cached" if has_cytospm else "needs about 950 MB",
-            "The authors' checkpoint; GPL-3.0 assumed",
-        ),
+        (name, ("cached" if is_here(name) else "not here") if kind.downloads() else bundled, kind.description)
+        for name, kind in ARCHITECTURES.items()
     ]
     display.table(["Name", "State", "What it is"], rows)
     display.say(f"Cache: {cache_folder()}")
 
 
 @models.command()
-def pull(name: Annotated[str, Argument(metavar="lite|cytospm")] = "cytospm") -> None:
+def pull(name: Annotated[str, Argument(metavar="NAME")] = "cytospm") -> None:
     """Download a model and its text encoder."""
-    from wsi_screen.models.catalog import find_model
+    from wsi_screen.models.catalog import ARCHITECTURES, find_model
     from wsi_screen.models.text.embedding import load_encoder
 
-    if name not in ("lite", "cytospm"):
-        raise UsageError(f"There is no model {name!r} to pull. Use lite or cytospm.")
+    if name not in ARCHITECTURES:
+        raise UsageError(f"There is no model {name!r} to pull. Use {' or '.join(ARCHITECTURES)}.")
     load_encoder(find_model(name).head.spec.text_encoder)
     display.say(f"{name} and its text encoder are ready for offline use.")

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit
 
@@ -13,16 +13,12 @@ if TYPE_CHECKING:
     pass
 
 
+@options.with_flags("model", "mpp", "model_mpp", "roi")
 def inspect(
-    path: Annotated[Path, Argument(metavar="SLIDE_OR_STORE")],
-    model: options.Model = None,
-    mpp: options.Mpp = None,
-    model_mpp: options.ModelMpp = None,
-    roi: options.Roi = None,
-    as_json: options.Json = False,
+    path: Annotated[Path, Argument(metavar="SLIDE_OR_STORE")], as_json: options.Json = False, **flags: Any
 ) -> None:
     """Describe a slide before screening it, or a store afterwards."""
-    facts = wsi_screen.inspect(path, model=model or "auto", mpp=mpp, model_mpp=model_mpp, roi=roi)
+    facts = wsi_screen.inspect(path, **options.arguments(flags))
     if as_json:
         print(json.dumps(facts, indent=2))
     else:

@@ -9,13 +9,21 @@ from typing import Annotated
 import typer
 
 from wsi_screen import __version__
-from wsi_screen.cli import banks, display, inspect, learning, run, search
+from wsi_screen.cli import banks, display, export, inspect, learning, run, search
 from wsi_screen.errors import WsiScreenError
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (run.demo, run.run, run.requery, search.search, inspect.inspect, learning.train):
+for command in (
+    run.demo,
+    run.run,
+    run.requery,
+    search.search,
+    export.export,
+    inspect.inspect,
+    learning.train,
+):
     app.command()(command)
 app.command("eval")(learning.evaluate)
 app.add_typer(banks.vocab, name="vocab")

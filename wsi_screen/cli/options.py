@@ -1,43 +1,50 @@
-"""Options that several commands share."""
+"""Flags, made from the declarations in `wsi_screen.options`."""
 
+from collections.abc import Callable
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
-OUT = Path("wsi-screen-out")
+from wsi_screen.options import DEFAULT_OUT, OPTIONS
 
-Domain = Annotated[
-    str | None, Option(metavar="NAME", help="cervical, urinary, respiratory, serous or thyroid.")
-]
-Vocab = Annotated[
-    str | None, Option(metavar="FILE", help="A vocabulary (YAML, JSON or CSV), or a built-in bank's name.")
-]
-Out = Annotated[Path, Option(metavar="DIR", help="Where results go, a folder for each slide.")]
-Model = Annotated[
-    str | None, Option(metavar="NAME_OR_PATH", help="auto (the default), lite, cytospm, or a model's path.")
-]
-Mpp = Annotated[
-    float | None, Option(metavar="X", help="The slide's pixel size in µm, if the file lacks it or is wrong.")
-]
-ModelMpp = Annotated[float | None, Option(metavar="X", help="The pixel size that the network is fed.")]
-Roi = Annotated[
-    Path | None, Option(metavar="FILE.geojson", help="Screen only inside these QuPath annotations.")
-]
-MinScore = Annotated[
-    float | None, Option(metavar="S", help="Cells below it are unclassified. Default: the model's.")
-]
-Device = Annotated[str | None, Option(metavar="D", help="auto (the default), cpu, cuda or cuda:N.")]
-Workers = Annotated[int | None, Option(metavar="N", help="Start a local cluster of N workers.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Use a Dask cluster that shares this file system.")
-]
-Name = Annotated[
-    str | None, Option("--name", metavar="NAME", help="Name of the result files. Default: the vocabulary's.")
-]
-NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
-Gzip = Annotated[bool, Option("--gzip", help="Compress the full GeoJSON; QuPath reads it as it is.")]
-NoCrop = Annotated[
-    bool, Option("--no-crop", help="Use the coordinates of a slide opened in QuPath with --no-crop.")
-]
+OUT = Path(DEFAULT_OUT)
+
+
+def flag(name: str) -> Any:
+    about = OPTIONS[name].metadata
+    spelling = ("--no-" if OPTIONS[name].default is True else "--") + name.replace("_", "-")
+    return Option(about["flag"] or spelling, metavar=about["metavar"] or None, help=about["help"])
+
+
+def with_flags(*names: str) -> Callable[[Any], Any]:
+    """Give a command these flags in place of its `**flags`, which `arguments` then interprets."""
+
+    def decorate(command: Any) -> Any:
+        parameters = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        for name in names:
+            kind = next(iter(get_args(OPTIONS[name].type)), OPTIONS[name].type)  # str, of `str | Path | None`
+            default = False if kind is bool else OPTIONS[name].default
+            annotation: Any = Annotated[kind, flag(name)]
+            parameters.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+        command.__signature__ = signature(command).replace(parameters=parameters)
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        return command
+
+    return decorate
+
+
+def arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as a function takes them: a switch turns its option's default round."""
+    given = {name: value for name, value in flags.items() if value is not None and value is not False}
+    return {name: not OPTIONS[name].default if value is True else value for name, value in given.items()}
+
+
+Domain = Annotated[str | None, flag("domain")]
+Out = Annotated[Path, flag("out")]
+Model = Annotated[str | None, flag("model")]
+Mpp = Annotated[float | None, flag("mpp")]
+Device = Annotated[str | None, flag("device")]
+NoCrop = Annotated[bool, flag("uncropped")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

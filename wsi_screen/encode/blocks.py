@@ -5,19 +5,23 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import lru_cache
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
-from wsi_screen.encode.plan import Compute, Job, tile_size, tiles_in
+from wsi_screen.encode.plan import Compute, Job, tiles_in
 from wsi_screen.errors import ModelError
+from wsi_screen.models.architecture import Frame, StageOne
+from wsi_screen.models.head import Head, ModelSpec
+from wsi_screen.models.merging import SEAM_SLACK, merge
 from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.choice import StageOne, load_stage_one
+from wsi_screen.models.runtime.choice import load_stage_one
 from wsi_screen.paths import usable_cores
-from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.slides.tiles import Tile, TileReader
 from wsi_screen.store.layout import Status
+from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.writing import BlockWriter
+from wsi_screen.store.writing import BlockWriter, tidy_up, write_cells
 from wsi_screen.threads import prefetch
 
 _MAX_TILES_PER_BATCH = 64
@@ -29,8 +33,8 @@ _loading = threading.Lock()
 def encode_blocks(
     job: Job, blocks: Iterable[int], advance: Callable[[int], None] = lambda tiles: None
 ) -> None:
-    encoded = EncodedSlide(job.store, writable=True)
-    store, grid = encoded.store, encoded.grid
+    store = Store(job.store, writable=True)
+    grid, spec = store.grid, ModelSpec.from_json(store.provenance.model["spec"])
     todo = [
         tile
         for block in blocks
@@ -41,10 +45,10 @@ def encode_blocks(
         return
     with _loading:
         stage_one = _stage_one(job.load_model(), job.compute, job.settings.lossless)
-    in_roi = tiles_in(encoded.roi, grid)
+    in_roi = tiles_in(store.roi, grid)
     with ExitStack() as stack:
         slide = stack.enter_context(job.open_slide())
-        reader = TileReader(slide, grid, tile_size(grid, encoded.spec), encoded.provenance.settings["plane"])
+        reader = TileReader(slide, grid, spec.kind.tile_size(grid), store.provenance.settings["plane"])
         results = stack.enter_context(
             closing(encode_tiles(reader, stage_one, todo, in_roi, job.compute.threads))
         )
@@ -63,22 +67,41 @@ def encode_blocks(
                     advance(1)
 
 
+def finish(path: Path) -> None:
+    """Merge the regions of a fully encoded store into its cell table. Format 1 has no place for one."""
+    store = Store(path)
+    head, records = Head.of(store), store.finished_records()
+    lacks_table = store.format > 1 and not head.spec.kind.is_dense and store.cells() is None
+    if lacks_table and not store.too_much_is_unreadable(records):  # those tiles will be tried again
+        planes = records["plane"].astype(np.int16)
+        write_cells(store, merge(store.read(extras=True), head, store.grid, store.mpp, store.roi, planes))
+    tidy_up(store)
+
+
 def encode_tiles(
     reader: TileReader, stage_one: StageOne, indices: Iterable[int], in_roi: np.ndarray, threads: int | None
 ) -> Generator[tuple[Tile, Regions | None], None, None]:
     """Each tile in order, with boxes in slide pixels. Reading, inference and the caller's work overlap."""
 
+    grid, size = reader.grid, reader.slide.pixel_size
+    scale = np.array([grid.downsample_x, grid.downsample_y])
+
+    def frame(index: int) -> Frame:
+        core = (grid.core_px(index) - grid.to_slide_px(index, np.zeros(4))) / np.tile(scale, 2)
+        return Frame(core + np.array([-1, -1, 1, 1]) * SEAM_SLACK, scale * (size.x_um, size.y_um))
+
     def read(index: int) -> Tile:
         return reader.read(index) if in_roi[index] else Tile(index, None)
 
     def infer(batch: list[Tile]) -> list[tuple[Tile, Regions | None]]:
-        found = iter(stage_one.encode([tile.pixels for tile in batch if tile.pixels is not None]))
+        frames = [frame(tile.index) for tile in batch if tile.pixels is not None]
+        found = iter(stage_one.encode([tile.pixels for tile in batch if tile.pixels is not None], frames))
         return [(tile, None if tile.pixels is None else place(tile, next(found))) for tile in batch]
 
     def place(tile: Tile, regions: Regions) -> Regions:
         if not np.isfinite(regions.table).all():
             raise ModelError("The network's output is not finite. Try --device cpu, or other weights.")
-        regions.box[:] = reader.grid.to_slide_px(tile.index, regions.box)
+        regions.move(grid.to_slide_px(tile.index, np.zeros(4))[:2], scale)
         return regions
 
     threads = min(threads or usable_cores(), 32)

@@ -1,7 +1,9 @@
 """Before any long work: the grid for a slide, and a store that is new, resumed or refused."""
 
 import logging
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -14,39 +16,26 @@ from wsi_screen import __version__
 from wsi_screen.errors import ModelError, SlideError, StoreError, UsageError
 from wsi_screen.geometry.grid import TileGrid, downsample_for
 from wsi_screen.models.catalog import find_model
-from wsi_screen.models.head import ModelSpec
+from wsi_screen.models.head import Head, ModelSpec
 from wsi_screen.models.model import Model
-from wsi_screen.outputs.files import remove_results
-from wsi_screen.query.coverage import too_much_is_unreadable
-from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.options import EncodeSettings
 from wsi_screen.qupath import read_objects
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store import writing
 from wsi_screen.store.layout import Provenance, Status
+from wsi_screen.store.reading import Store
 
 log = logging.getLogger(__name__)
 
 _TOO_COARSE = 1.3
+_CHUNK_ROWS, _DENSE_CHUNK_ROWS = 4096, 2 * 8400
 _SETTING_NAMES = {"mpp": "pixel size", "model_mpp": "--model-mpp", "roi_wkb": "--roi", "plane": "--plane"}
 
 
 @dataclass(frozen=True)
-class EncodeSettings:
-    """What decides the features."""
-
-    mpp: float | None = None
-    model_mpp: float | None = None
-    roi: Path | None = None
-    plane: int | None = None
-    icc: bool = True
-    lossless: bool = False
-    uncropped: bool = False
-
-
-@dataclass(frozen=True)
 class Compute:
-    """How they are computed, which changes them by rounding at most."""
+    """How the features are computed, which changes them by rounding at most."""
 
     device: str = "auto"
     threads: int | None = None
@@ -64,9 +53,11 @@ class Job:
     store: Path
     model: str
     model_sha256: str
-    settings: EncodeSettings = EncodeSettings()
+    settings: EncodeSettings = field(default_factory=EncodeSettings)
     compute: Compute = Compute()
     overwrite: bool = False
+    uncropped: bool = False
+    """The frame that the region of interest was drawn in."""
 
     def open_slide(self) -> Slide:
         return open_slide(
@@ -95,11 +86,6 @@ def grid_for(slide: Slide, spec: ModelSpec, model_mpp: float | None = None) -> T
     return TileGrid(slide.width_px, slide.height_px, across, down, spec.tile, spec.margin)
 
 
-def tile_size(grid: TileGrid, spec: ModelSpec) -> tuple[int, int]:
-    """Where every location is a region, Top-P counts them, so the tile is never cut down."""
-    return grid.snug_size() if spec.has_objectness else (grid.tile, grid.tile)
-
-
 def warnings_for(slide: Slide, grid: TileGrid) -> list[str]:
     if min(grid.downsample_x, grid.downsample_y) * _TOO_COARSE >= 1:
         return slide.warnings
@@ -112,14 +98,14 @@ def warnings_for(slide: Slide, grid: TileGrid) -> list[str]:
     return [*slide.warnings, coarse]
 
 
-def read_roi(slide: Slide, settings: EncodeSettings) -> shapely.Geometry | None:
+def read_roi(slide: Slide, settings: EncodeSettings, uncropped: bool = False) -> shapely.Geometry | None:
     if settings.roi is None:
         return None
-    drawn = [item.geometry for item in read_objects(settings.roi) if not item.is_detection]
+    drawn = [item.geometry for item in read_objects(Path(settings.roi)) if not item.is_detection]
     areas = [part for part in shapely.get_parts(drawn) if part.area > 0] if drawn else []
     if not areas:
         raise UsageError(f"{settings.roi}: it holds no annotation with an area. Draw one and export it.")
-    offset = np.array(slide.reader.bounds_offset_px) * settings.uncropped
+    offset = np.array(slide.reader.bounds_offset_px) * uncropped
     roi = shapely.transform(shapely.union_all(areas), lambda points: points - offset)
     roi = roi.intersection(shapely.box(0, 0, slide.width_px, slide.height_px))
     if roi.area == 0:
@@ -136,15 +122,18 @@ def tiles_in(roi: shapely.Geometry | None, grid: TileGrid) -> np.ndarray:
     return shapely.intersects(roi, shapely.box(*grid.core_px(np.arange(len(grid))).T))
 
 
-def prepare(job: Job) -> dict[int, int]:
-    """Make the store ready, and return the number of tiles left in each unfinished block."""
+def prepare(job: Job, clear_folder: Callable[[Path], None] = lambda folder: None) -> dict[int, int]:
+    """Make the store ready, and return the number of tiles left in each unfinished block.
+
+    `clear_folder` is called before a new store is made, so that no result outlives the store it came from.
+    """
     with job.open_slide() as slide:
         if job.settings.plane is not None and not 0 <= job.settings.plane < slide.reader.planes:
             raise SlideError(f"{job.slide}: its planes are 0 to {slide.reader.planes - 1}. Change --plane.")
-        facts, roi = _slide_facts(slide, job), read_roi(slide, job.settings)
+        facts, roi = _slide_facts(slide, job), read_roi(slide, job.settings, job.uncropped)
         if not (job.store.exists() and _can_resume(job, slide, facts, roi)):
             model = job.load_model()
-            remove_results(job.store.parent)
+            clear_folder(job.store.parent)
             writing.create_store(
                 job.store,
                 _provenance(job, slide, model.spec, facts, roi),
@@ -152,8 +141,10 @@ def prepare(job: Job) -> dict[int, int]:
                 tile_count=len(grid_for(slide, model.spec, job.settings.model_mpp)),
                 channels=model.spec.stored_channels,
                 code_type=model.spec.code_type(job.settings.lossless),
+                chunk_rows=_DENSE_CHUNK_ROWS if model.spec.kind.is_dense else _CHUNK_ROWS,
+                extras=model.spec.kind.columns,
             )
-    return _tiles_left(EncodedSlide(job.store, writable=True))
+    return _tiles_left(Store(job.store, writable=True))
 
 
 def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
@@ -195,16 +186,16 @@ def _provenance(
 def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geometry | None) -> bool:
     """False means that the store is to be replaced, which only --overwrite allows."""
     try:
-        encoded = EncodedSlide(job.store, writable=True)
-        encoded.store.head_tensors()
-        old, new = encoded.provenance, _provenance(job, slide, encoded.spec, facts, roi)
+        store = Store(job.store, writable=True)
+        spec = Head.of(store).spec
+        old, new = store.provenance, _provenance(job, slide, spec, facts, roi)
         changed = [
             _SETTING_NAMES.get(key, key) for key in new.settings if new.settings[key] != old.settings[key]
         ]
         if old.slide["fingerprint"] != facts["fingerprint"]:
             changed = ["slide"]
         elif old.model["sha256"] != job.model_sha256:
-            changed = [f"model ({encoded.spec.name})"]
+            changed = [f"model ({spec.name})"]
         elif changed:
             changed = [f"setting ({', '.join(changed)})"]
         if changed:
@@ -218,24 +209,27 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
         raise
     moved = {key: facts[key] for key in ("path", "size_and_mtime")}
     if any(old.slide[key] != value for key, value in moved.items()):
-        writing.update_slide(encoded.store, {**old.slide, **moved})
+        writing.update_slide(store, {**old.slide, **moved})
     return True
 
 
-def _tiles_left(encoded: EncodedSlide) -> dict[int, int]:
-    store = encoded.store
+def _tiles_left(store: Store) -> dict[int, int]:
+    try:
+        store.verify()
+    except StoreError:
+        writing.drop_cells(store)
+        _clear_damaged_blocks(store)
+    if store.too_much_is_unreadable(records := store.records()):  # perhaps only the disk or network was down
+        for block in np.unique(np.flatnonzero(records["unreadable_share"]) // store.block_size).tolist():
+            writing.clear_block(store, block)
+    return Counter((np.flatnonzero(store.records()["status"] == Status.PENDING) // store.block_size).tolist())
+
+
+def _clear_damaged_blocks(store: Store) -> None:
     for block in range(store.block_count):
         try:
-            for _ in store.read(store.block_tiles(block)):
+            for _ in store.read(store.block_tiles(block), extras=True):
                 pass
         except StoreError:
             log.warning("%s: a damaged part will be encoded again.", store.path)
             writing.clear_block(store, block)
-    records = store.records()
-    if too_much_is_unreadable(records, encoded.grid):  # perhaps only the disk or the network was down
-        for block in np.unique(np.flatnonzero(records["unreadable_share"]) // store.block_size).tolist():
-            writing.clear_block(store, block)
-    blocks = np.flatnonzero(store.records()["status"] == Status.PENDING) // store.block_size
-    return {
-        int(block): int(count) for block, count in zip(*np.unique(blocks, return_counts=True), strict=True)
-    }

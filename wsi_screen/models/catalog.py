@@ -1,67 +1,56 @@
-"""Which model a name means, and fetching it."""
+"""Which model a name means."""
 
 import logging
 from pathlib import Path
 
 from wsi_screen.errors import ModelError, UsageError
-from wsi_screen.models.hub import HubFile
+from wsi_screen.models.cytospm import CytoSpm
+from wsi_screen.models.head import ModelSpec
+from wsi_screen.models.lite import Lite
 from wsi_screen.models.model import SPEC_FILE, WEIGHTS_FILE, Model, read_spec
 from wsi_screen.paths import bundled
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT = HubFile(
-    "Doilion111/CytoSPM",
-    "5533e885759371f62838577998aea8b68ae882ef",
-    "cytospm_convnext_t.pth",
-    "bc94215314319f712c731e8f5f24388df29d254cc2029695d32e815efb3aac4d",
-)
-_TERMS = (
-    "cytospm is the CytoSPM authors' checkpoint: about 150 MB, and about 800 MB for its text encoder. Its "
-    "licence is taken to be GPL-3.0. Its scale and its default threshold are estimates."
-)
+ARCHITECTURES = {kind.name: kind for kind in (CytoSpm(), Lite())}
+"""`auto` takes the first if it can be fetched, and otherwise the second, which is bundled."""
+PREFERRED, FALLBACK, *_ = ARCHITECTURES
 
 
 def find_model(name: str | Path) -> Model:
-    """`auto`, `lite`, `cytospm`, a folder that `train` wrote, or a copy of the published checkpoint."""
+    """`auto`, a model's name, a folder that `train` wrote, or a copy of the published checkpoint."""
     if name == "auto":
         try:
-            return find_model("cytospm")
+            return find_model(PREFERRED)
         except ModelError as error:
             cause = str(error).partition(". Try again")[0].rstrip(".")
-            log.warning("Using the bundled lite model. %s. (--model lite skips this attempt.)", cause)
-            return find_model("lite")
-    if name == "lite":
-        return Model.from_folder(bundled("models") / "lite")
-    if name == "cytospm":
-        return _fetch_cytospm()
+            log.warning(
+                "Using the bundled %s model. %s. (--model %s skips this attempt.)", FALLBACK, cause, FALLBACK
+            )
+            return find_model(FALLBACK)
+    if name in ARCHITECTURES:
+        return ARCHITECTURES[str(name)].fetch()
     path = Path(name)
     if path.name in (SPEC_FILE, WEIGHTS_FILE):
         path = path.parent
     if path.is_dir():
         return Model.from_folder(path)
     if not path.is_file():
-        raise UsageError(f"{name}: no such model. Use auto, lite, cytospm, or the path of a model.")
-    model = Model(read_spec(bundled("models") / "cytospm"), path)
-    if model.sha256 != CHECKPOINT.sha256:
-        log.warning("%s is not the published checkpoint: its SHA-256 differs.", path.name)
-    return model
+        raise UsageError(f"{name}: no such model. Use auto, {', '.join(ARCHITECTURES)}, or a model's path.")
+    return CytoSpm().from_checkpoint(path)
 
 
-def cytospm_files() -> tuple[HubFile, ...]:
-    from wsi_screen.models.text import biomedclip
-
-    return (CHECKPOINT, *biomedclip.FILES)
+def is_here(name: str) -> bool:
+    return all(file.path.exists() for file in ARCHITECTURES[name].downloads())
 
 
-def _fetch_cytospm() -> Model:
-    """The network is no use without its text encoder, so both must be there before any slide is read."""
-    if missing := [file for file in cytospm_files() if not file.path.exists()]:
-        log.info(_TERMS)
-        for file in missing:
-            file.fetch()
-    model = Model(read_spec(bundled("models") / "cytospm"), CHECKPOINT.path)
-    if model.sha256 != CHECKPOINT.sha256:
-        CHECKPOINT.path.unlink()
-        raise ModelError(f"{CHECKPOINT.path} was corrupt and has been removed. Try again to download it.")
-    return model
+def find_spec(name: str) -> ModelSpec:
+    """The settings of the model that `name` would mean, without downloading anything."""
+    if name == "auto":
+        name = PREFERRED if is_here(PREFERRED) else FALLBACK
+    return read_spec(bundled("models") / name) if name in ARCHITECTURES else find_model(name).spec
+
+
+def source_of(name: str, model: Model) -> str:
+    """What finds the model again from any folder, and on any worker."""
+    return model.spec.architecture if name in ("auto", *ARCHITECTURES) else str(Path(name).resolve())

@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from array_api_compat import array_namespace
 
+from wsi_screen.errors import ModelError
 from wsi_screen.models.spm import Array, SpmSettings, unit
 from wsi_screen.qupath import class_key
+from wsi_screen.store.reading import Store
+
+if TYPE_CHECKING:
+    from wsi_screen.models.architecture import Architecture
 
 MODEL_FORMAT = 1
 
@@ -45,15 +50,22 @@ class ModelSpec:
     embedding_channels: int = 512
     group_channels: int = 0
     """How many of the embedding's last channels describe a cell's surroundings rather than itself."""
+    detector_sha256: str | None = None
+    """If set, cell ids follow from it instead of from all the weights, and so survive a better encoder."""
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
+    """Settings that only this architecture has."""
     format: int = MODEL_FORMAT
 
     @property
-    def has_objectness(self) -> bool:
-        return self.architecture == "lite"
+    def kind(self) -> "Architecture":
+        from wsi_screen.models.catalog import ARCHITECTURES
+
+        if self.architecture not in ARCHITECTURES:
+            raise ModelError(f"The architecture {self.architecture!r} is not known. Upgrade wsi-screen.")
+        return ARCHITECTURES[self.architecture]
 
     def code_type(self, lossless: bool) -> str:
-        """How features are stored. lite has few regions and steep scores, so it gets more bits."""
-        return "float32" if lossless else "int16" if self.architecture == "lite" else "uint8"
+        return "float32" if lossless else self.kind.code_type
 
     def was_trained_on(self, text: str) -> bool:
         return class_key(text) in map(class_key, self.trained_texts)
@@ -88,6 +100,11 @@ class Head:
     spec: ModelSpec
     sha256: str
     tensors: Mapping[str, np.ndarray]
+
+    @classmethod
+    def of(cls, store: Store) -> "Head":
+        model = store.provenance.model
+        return cls(ModelSpec.from_json(model["spec"]), model["sha256"], store.head_tensors())
 
     def text_vectors(self, embeddings: np.ndarray) -> np.ndarray:
         if "adapter_in" not in self.tensors:

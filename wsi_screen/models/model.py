@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -14,10 +14,6 @@ from safetensors.numpy import save
 from wsi_screen.errors import ModelError
 from wsi_screen.files import atomic, read_text, sha256_of, write_text
 from wsi_screen.models.head import MODEL_FORMAT, Head, ModelSpec
-
-if TYPE_CHECKING:
-    from wsi_screen.models.cytospm.network import CytoSpmNetwork
-    from wsi_screen.models.lite.network import LiteNetwork
 
 SPEC_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
@@ -39,24 +35,16 @@ class Model:
 
     @cached_property
     def head(self) -> Head:
-        if self.weights.suffix == ".safetensors":
-            return Head(self.spec, self.sha256, self._tensors("head."))
-        from wsi_screen.models.cytospm.checkpoint import head_tensors, load_published
+        return Head(self.spec, self.sha256, self.spec.kind.head_tensors(self))
 
-        return Head(self.spec, self.sha256, head_tensors(load_published(self.weights)))
+    def network(self) -> Any:
+        return self.spec.kind.network(self)
 
-    def network(self) -> "LiteNetwork | CytoSpmNetwork":
+    def load_into(self, network: Any, prefix: str = "network.") -> Any:
         import torch
 
-        from wsi_screen.models.cytospm.checkpoint import load_published
-        from wsi_screen.models.cytospm.network import CytoSpmNetwork
-        from wsi_screen.models.lite.network import LiteNetwork
-
-        if self.weights.suffix != ".safetensors":
-            return load_published(self.weights)
-        network = LiteNetwork() if self.spec.architecture == "lite" else CytoSpmNetwork()
         try:
-            network.load_state_dict({k: torch.from_numpy(v) for k, v in self._tensors("network.").items()})
+            network.load_state_dict({k: torch.from_numpy(v) for k, v in self.tensors(prefix).items()})
         except RuntimeError:
             raise ModelError(
                 f"{self.weights}: these are not the weights of a {self.spec.architecture} network. Keep a "
@@ -64,7 +52,7 @@ class Model:
             ) from None
         return network.eval()
 
-    def _tensors(self, prefix: str) -> dict[str, np.ndarray]:
+    def tensors(self, prefix: str) -> dict[str, np.ndarray]:
         try:
             with safe_open(self.weights, "numpy") as file:
                 names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118

@@ -11,10 +11,10 @@ from typing import Any
 import geojson
 import numpy as np
 
-from wsi_screen.query.detect import Cells
 from wsi_screen.query.findings import Findings
 from wsi_screen.qupath import PREDICTED_KEY, qupath_name
 from wsi_screen.sheets import as_text_cell
+from wsi_screen.store.cells import Cells
 from wsi_screen.vocabulary.schema import CellClass
 
 _CELLS_PER_SLICE = 20_000
@@ -38,7 +38,7 @@ def write_features(path: Path, features: Iterable[geojson.Feature]) -> None:
 
 def write_geojson(path: Path, findings: Findings, offset_px: np.ndarray, *, compress: bool) -> None:
     """Fills in a template per class: building an object per cell would take most of a requery."""
-    templates = [_template(c, findings.encoded.spec.has_objectness) for c in findings.scorer.classes]
+    templates = [_template(c, "cell_score" in findings.cells) for c in findings.scorer.classes]
     with gzip.open(path, "wt", 3, encoding="ascii") if compress else path.open("w", encoding="ascii") as file:
         file.write('{"type":"FeatureCollection","features":[')
         separator = "\n"
@@ -56,7 +56,7 @@ def write_geojson(path: Path, findings: Findings, offset_px: np.ndarray, *, comp
 def write_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
     classes = findings.scorer.classes
     names = [csv_line([as_text_cell(c.name)]).rstrip("\n") for c in classes]
-    cell_score = "%.4f" if findings.encoded.spec.has_objectness else "%.0s"
+    cell_score = "%.4f" if "cell_score" in findings.cells else "%.0s"
     template = f"%s,%s,%s,%s,%s,%s,%.4f,{cell_score}" + ",%.4f" * len(classes) + "\n"
     header = [
         "id",
@@ -105,9 +105,9 @@ def _properties(cell_class: CellClass) -> dict[str, Any]:
     return {"objectType": "detection", "classification": classification, "metadata": {PREDICTED_KEY: name}}
 
 
-def _template(cell_class: CellClass, has_objectness: bool) -> str:
+def _template(cell_class: CellClass, has_cell_score: bool) -> str:
     """One feature, to be formatted with its id, four edges, score and objectness."""
-    measurements = {"Score": "<5:.4f>"} | ({"Cell score": "<6:.4f>"} if has_objectness else {})
+    measurements = {"Score": "<5:.4f>"} | ({"Cell score": "<6:.4f>"} if has_cell_score else {})
     shape = {"type": "Feature", "id": "<id>", "geometry": {"type": "Polygon", "coordinates": "<ring>"}}
     head, properties, tail = (
         json.dumps(part, separators=(",", ":")).replace("{", "{{").replace("}", "}}")

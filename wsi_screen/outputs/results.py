@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.files import atomic, writing_to
+from wsi_screen.options import OutputSettings
 from wsi_screen.outputs import detections
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.shortlist import Pick, shortlist
@@ -19,14 +20,6 @@ from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer
 
 SLOW_IMPORT_CELLS = 50_000
-
-
-@dataclass(frozen=True)
-class OutputSettings:
-    min_score: float | None = None
-    report: bool = True
-    gzip: bool = False
-    uncropped: bool = False
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def estimate_adequacy(findings: Findings) -> dict[str, Any] | None:
     )
     if rule.groups:
         estimate = count_groups(centres(findings.cells.box_px[rows]) * findings.encoded.mpp, rule.cells)
-    if not findings.encoded.spec.has_objectness:
+    if "cell_score" not in findings.cells:
         note += " This model may box a whole group as one, so the figure runs low."
     unit = "groups" if rule.groups else "cells"
     return result | {"estimate": estimate, "needed": rule.groups or rule.cells, "unit": unit, "note": note}

@@ -16,9 +16,9 @@ def confusable(scorer: Scorer) -> list[tuple[str, str, float]]:
     The distance is a share of the spread of all the prompts, since an encoder's vectors have so much in
     common that every cosine is high.
     """
-    bank = scorer.bank
+    bank = scorer.matcher.bank
     prototypes = unit(bank.prompts.sum(axis=1))
-    directions = unit(scorer.name_weight * bank.names + bank.settings.lambda1 * prototypes)
+    directions = unit(scorer.matcher.name_weight * bank.names + bank.settings.lambda1 * prototypes)
     spread = max(float(np.sqrt(bank.prompts[bank.mask].var(axis=0).sum())), 0.05)
     by_text = [index for index, trust in enumerate(scorer.trust) if trust != EXAMPLES]
     return [

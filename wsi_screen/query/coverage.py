@@ -5,12 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsi_screen.errors import SlideError
-from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.store.layout import Status
+from wsi_screen.store.layout import MAX_UNREADABLE_SHARE, Status
 
-MAX_UNREADABLE_SHARE = 0.10
-"""Of the area that is not blank. Beyond it the slide fails."""
 BLURRED_ABOVE_UM = 1.6
 
 
@@ -29,27 +26,20 @@ class Coverage:
         return self.records["blur_um"] > BLURRED_ABOVE_UM
 
 
-def too_much_is_unreadable(records: np.ndarray, grid: TileGrid) -> bool:
-    areas = _core_areas(grid) * (records["status"] == Status.SCREENED)
-    return bool(areas @ records["unreadable_share"] > MAX_UNREADABLE_SHARE * areas.sum())
-
-
 def coverage_of(encoded: EncodedSlide) -> Coverage:
     """Raises unless the store is finished and enough of the slide could be read."""
     records, grid = encoded.store.finished_records(), encoded.grid
-    if too_much_is_unreadable(records, grid):
+    if encoded.store.too_much_is_unreadable(records):
         raise SlideError(
             f"{encoded.provenance.slide['path']}: more than {MAX_UNREADABLE_SHARE:.0%} of its "
-            "specimen cannot "
-            "be decoded, so no result is given. Copy or scan the slide again."
+            "specimen cannot be decoded, so no result is given. Copy or scan the slide again."
         )
-    whole = inside = _core_areas(grid)
+    cores = grid.core_px(np.arange(len(grid)))
+    whole = inside = np.prod(cores[:, 2:] - cores[:, :2], axis=1)
     if encoded.roi is not None:
         import shapely
 
-        inside = shapely.area(
-            shapely.intersection(shapely.box(*grid.core_px(np.arange(len(grid))).T), encoded.roi)
-        )
+        inside = shapely.area(shapely.intersection(shapely.box(*cores.T), encoded.roi))
     screened = inside * (records["status"] == Status.SCREENED) * (1 - records["unreadable_share"])
     areas_px = {
         "slide": whole,
@@ -73,8 +63,3 @@ def coverage_of(encoded: EncodedSlide) -> Coverage:
     if not area["screened"]:
         warnings.append("Every tile is blank, so nothing was screened.")
     return Coverage(records, area, warnings)
-
-
-def _core_areas(grid: TileGrid) -> np.ndarray:
-    cores = grid.core_px(np.arange(len(grid)))
-    return np.prod(cores[:, 2:] - cores[:, :2], axis=1)

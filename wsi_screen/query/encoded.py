@@ -1,6 +1,6 @@
-"""An encoded slide: a store, read in the terms of the stages that wrote it."""
+"""An encoded slide: its regions, its cells and their embeddings, read with the model that wrote them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +9,9 @@ import numpy as np
 
 from wsi_screen.errors import WsiScreenError
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.models.head import Head, ModelSpec
+from wsi_screen.models.head import Head
+from wsi_screen.models.merging import PerRegion, merge
+from wsi_screen.store.cells import Cells
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
 
@@ -21,33 +23,84 @@ if TYPE_CHECKING:
 _LOCATION_BITS = 20
 
 
-class EncodedSlide:
-    def __init__(self, path: Path, *, writable: bool = False) -> None:
-        self.store = Store(path, writable=writable)
-        self.provenance = provenance = self.store.provenance
-        self.grid = TileGrid(**provenance.grid)
-        self.spec = ModelSpec.from_json(provenance.model["spec"])
-        self.mpp = np.array(provenance.settings["mpp"])
-        digits = provenance.identity
-        # A version 8 UUID, whose last 48 bits say which region it is.
-        self.id_prefix = f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:18]}-"
+class Encoded:
+    """An image whose regions are in memory."""
+
+    roi: "Geometry | None" = None
+    keeps_table = False
+    """If not, each query merges the regions as it scores them, which takes one pass instead of two."""
+
+    def __init__(self, head: Head, grid: TileGrid, mpp: np.ndarray, regions: Mapping[int, Regions]) -> None:
+        self.head, self.spec, self.grid, self.mpp, self._regions = head, head.spec, grid, mpp, regions
 
     @cached_property
-    def head(self) -> Head:
-        return Head(self.spec, self.provenance.model["sha256"], self.store.head_tensors())
+    def table(self) -> Cells | None:
+        """None for a dense model, which has no cells until it has a vocabulary."""
+        return None if self.spec.kind.is_dense else self.merge()
 
-    @cached_property
-    def roi(self) -> "Geometry | None":
-        if not (encoded := self.provenance.settings["roi_wkb"]):
-            return None
-        import shapely
+    def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
+        chosen = self._regions if wanted is None else sorted(self._regions.keys() & wanted)
+        return ((tile, self._regions[tile]) for tile in chosen)
 
-        shapely.prepare(roi := shapely.from_wkb(encoded))
-        return roi
+    def merge(self, score: PerRegion | None = None, width: int = 0, min_score: float = 0) -> Cells:
+        tiles, planes = self._unmerged()
+        return merge(tiles, self.head, self.grid, self.mpp, self.roi, planes, score, width, min_score)
 
-    def tiles(self) -> Iterator[tuple[int, Regions]]:
-        self.store.finished_records()
-        return self.store.read()
+    def by_tile(self, cells: Cells) -> Iterator[tuple[np.ndarray, Regions, np.ndarray]]:
+        """For each tile: which of `cells` lie in it, all of its regions, and those cells' rows among them."""
+        order, rows = np.argsort(cells.tile, kind="stable"), cells["row"]
+        tiles, starts = np.unique(cells.tile[order], return_index=True)
+        places = dict(zip(tiles.tolist(), np.split(order, starts[1:]), strict=False))
+        for tile, regions in self.tiles(places):
+            yield places[tile], regions, rows[places[tile]]
+
+    def per_cell(self, cells: Cells, function: PerRegion, width: int) -> np.ndarray:
+        values = np.empty((len(cells), width), np.float32)
+        for places, regions, rows in self.by_tile(cells):
+            values[places] = function(regions)[rows]
+        return values
+
+    def embedding(self, cells: Cells) -> np.ndarray:
+        values = np.empty((len(cells), self.spec.embedding_channels), np.float32)
+        for places, regions, rows in self.by_tile(cells):
+            values[places] = self.head.embedding((own := regions[rows]).features(), own.level)
+        return values
+
+    def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
+        """The regions with all their columns, and each tile's focal plane."""
+        return self.tiles(), np.zeros(len(self.grid), np.int16)
+
+
+class EncodedSlide(Encoded):
+    def __init__(self, path: Path, *, keep: bool = False) -> None:
+        """With `keep`, features stay in memory once read, unless they are a dense model's gigabytes."""
+        self.store = store = Store(path)
+        super().__init__(Head.of(store), store.grid, store.mpp, {})
+        self.provenance, self.roi, self.id_prefix = store.provenance, store.roi, store.provenance.id_prefix
+        self._keep = keep and not self.spec.kind.is_dense
+        if (cells := store.cells()) is not None:
+            self.table = cells
+        self.keeps_table = keep or cells is not None
+
+    def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
+        if not self._regions:
+            self.store.finished_records()
+            if not self._keep:
+                return self.store.read(wanted)
+            self._regions = dict(self.store.read())
+        return super().tiles(wanted)
+
+    def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
+        return self.store.read(extras=True), self.store.finished_records()["plane"].astype(np.int16)
+
+    def rows_of(self, cells: Cells, ids: Sequence[str]) -> np.ndarray:
+        """Where each id is in `cells`, or -1."""
+        places = [self.locate(cell_id) for cell_id in ids]
+        wanted = [-1 if place is None else place[0] << _LOCATION_BITS | place[1] for place in places]
+        numbers = cells.tile << _LOCATION_BITS | cells.location
+        rows = np.flatnonzero(np.isin(numbers, wanted))
+        found = dict(zip(numbers[rows].tolist(), rows.tolist(), strict=True))
+        return np.array([found.get(number, -1) for number in wanted], int)
 
     def cell_ids(self, tile: np.ndarray, location: np.ndarray) -> list[str]:
         return [f"{self.id_prefix}{number:012x}" for number in (tile << _LOCATION_BITS | location).tolist()]

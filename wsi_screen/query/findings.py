@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from wsi_screen.query.coverage import Coverage, coverage_of
-from wsi_screen.query.detect import Cells, detect
+from wsi_screen.query.detect import score_cells
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.store.cells import Cells
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,4 @@ class Findings:
 def find(encoded: EncodedSlide, scorer: Scorer, min_score: float | None = None) -> Findings:
     coverage = coverage_of(encoded)
     threshold = encoded.spec.min_score if min_score is None else min_score
-    cells = detect(
-        encoded.tiles(),
-        scorer.scores,
-        len(scorer.classes),
-        grid=encoded.grid,
-        spec=encoded.spec,
-        min_score=threshold,
-        roi=encoded.roi,
-    )
-    return Findings(encoded, scorer, coverage, cells, threshold)
+    return Findings(encoded, scorer, coverage, score_cells(encoded, scorer, threshold), threshold)

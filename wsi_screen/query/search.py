@@ -10,9 +10,10 @@ import numpy as np
 from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.models.head import Head
 from wsi_screen.models.spm import unit
-from wsi_screen.query.detect import Cells, detect
+from wsi_screen.query.detect import detect, score_cells
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
 from wsi_screen.vocabulary.schema import CellClass, Vocabulary
 
@@ -68,10 +69,14 @@ def best_cells(encoded: EncodedSlide, matcher: Scorer | Likeness, top: int) -> C
         raise StoreError(
             f"{encoded.store.path}: made by another model, so its cells cannot be compared. Search it apart."
         )
-    score = matcher.scores if encoded.spec.has_objectness else _only_the_best(matcher.scores, top)
-    cells = detect(
-        encoded.tiles(), score, 1, grid=encoded.grid, spec=encoded.spec, min_score=0, roi=encoded.roi
-    )
+    if encoded.table is None:
+        cells = detect(encoded, _only_the_best(matcher.scores, top), 1)
+    else:
+        cells = (
+            score_cells(encoded, matcher)
+            if isinstance(matcher, Scorer)
+            else detect(encoded, matcher.scores, 1)
+        )
     return cells[np.argsort(-cells.score, kind="stable")[:top]]
 
 

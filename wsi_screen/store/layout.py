@@ -14,9 +14,11 @@ import numpy as np
 
 from wsi_screen.store.regions import Regions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STORE_NAME = "features.zarr"
 ATTRIBUTE = "wsi_screen"
+MAX_UNREADABLE_SHARE = 0.10
+"""Of the area that is not blank. Beyond it the slide fails."""
 
 TILE_COLUMNS = ("status", "rows", "crc32", "plane", "blur_um", "unreadable_share")
 TILE = np.dtype([(name, np.float64) for name in TILE_COLUMNS])
@@ -41,8 +43,18 @@ class Provenance:
     @cached_property
     def identity(self) -> str:
         """The same for any two stores of one slide, model and settings, wherever they were made."""
-        parts = [self.slide["fingerprint"], self.model["sha256"], self.settings]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        return self._digest(self.model["sha256"], self.settings)
+
+    @cached_property
+    def id_prefix(self) -> str:
+        """All but the last 48 bits of a version 8 UUID. Those say which cell it is."""
+        detector = self.model["spec"].get("detector_sha256")
+        digits = self._digest(detector, self.grid) if detector else self.identity
+        return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:18]}-"
+
+    def _digest(self, *parts: object) -> str:
+        text = json.dumps([self.slide["fingerprint"], *parts], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
 
 
 def tiles_per_block(tile_count: int) -> int:

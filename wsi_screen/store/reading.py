@@ -1,17 +1,33 @@
 """Open a store, and read it with every tile checked."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import zarr
 from safetensors.numpy import load
 
 from wsi_screen.errors import StoreError
-from wsi_screen.store.layout import ATTRIBUTE, FORMAT_VERSION, TILE, Provenance, Status, checksum
+from wsi_screen.geometry.grid import TileGrid
+from wsi_screen.store.cells import Cells
+from wsi_screen.store.layout import (
+    ATTRIBUTE,
+    FORMAT_VERSION,
+    MAX_UNREADABLE_SHARE,
+    TILE,
+    Provenance,
+    Status,
+    checksum,
+)
 from wsi_screen.store.regions import Regions
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _ROWS_PER_READ = 50_000
 
@@ -24,9 +40,10 @@ class Store:
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
             self.group = zarr.open_group(path, mode="r+" if writable else "r", zarr_format=3)
             attributes = dict(self.group.attrs[ATTRIBUTE])
-            if (version := attributes.pop("format")) > FORMAT_VERSION:
+            self.format: int = attributes.pop("format")
+            if self.format > FORMAT_VERSION:
                 raise StoreError(
-                    f"{path}: its format is {version}, and this wsi-screen reads up to {FORMAT_VERSION}. "
+                    f"{path}: its format is {self.format}, and this wsi-screen reads up to {FORMAT_VERSION}. "
                     "Upgrade wsi-screen."
                 )
             self.tile_count: int = attributes.pop("tile_count")
@@ -35,7 +52,38 @@ class Store:
             self.tiles, self.regions, self.features = (
                 self.group[n] for n in ("tiles", "regions", "features")
             )
+            self.grid = TileGrid(**self.provenance.grid)
+            self.mpp = np.array(self.provenance.settings["mpp"])
         self.block_count, self.block_size = self.tiles.shape[:2]
+
+    @cached_property
+    def roi(self) -> "Geometry | None":
+        if not (encoded := self.provenance.settings["roi_wkb"]):
+            return None
+        import shapely
+
+        shapely.prepare(roi := shapely.from_wkb(encoded))
+        return roi
+
+    def cells(self) -> Cells | None:
+        """None in format 1, for a dense model, and until the last tile has been encoded."""
+        if not (self.path / "cells").exists():
+            return None
+        with self._undamaged():
+            about = self.group["cells"].attrs
+            return Cells({name: _Column(self, name, about["count"]) for name in about["columns"]})
+
+    def too_much_is_unreadable(self, records: np.ndarray) -> bool:
+        cores = self.grid.core_px(np.arange(self.tile_count))
+        areas = np.prod(cores[:, 2:] - cores[:, :2], axis=1) * (records["status"] == Status.SCREENED)
+        return bool(areas @ records["unreadable_share"] > MAX_UNREADABLE_SHARE * areas.sum())
+
+    def verify(self) -> int:
+        """Read everything, and return the number of regions."""
+        cells = self.cells()
+        for name in cells.names if cells is not None else ():
+            _Column(self, name, 0).verify()
+        return sum(len(regions) for _, regions in self.read(extras=cells is None))
 
     def head_tensors(self) -> dict[str, np.ndarray]:
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
@@ -65,8 +113,13 @@ class Store:
             )
         return records
 
-    def read(self, tiles: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
-        """Each tile that has regions, in order. Boxes are in full-resolution slide pixels."""
+    def read(
+        self, tiles: Iterable[int] | None = None, *, extras: bool = False
+    ) -> Iterator[tuple[int, Regions]]:
+        """Each tile that has regions, in order, in full-resolution slide pixels.
+
+        `extras` adds the model's own columns, which are here only until they move to the cell table.
+        """
         wanted = np.arange(self.tile_count) if tiles is None else np.unique(np.fromiter(tiles, int))
         for block in np.unique(wanted // self.block_size).tolist():
             records = self.block_records(block)
@@ -77,13 +130,25 @@ class Store:
             for group in (slots[reads == read] for read in np.unique(reads)):
                 first, last = edges[group[0]], edges[group[-1] + 1]
                 with self._undamaged():
-                    rows = Regions(self.regions[block, first:last], self.features[block, first:last])
+                    span = np.s_[block, first:last]
+                    rows = Regions(
+                        self.regions[span], self.features[span], self._extras(span) if extras else {}
+                    )
                 for slot in group.tolist():
                     regions = rows[edges[slot] - first : edges[slot + 1] - first]
                     with self._undamaged():
                         if checksum(regions) != records["crc32"][slot]:
                             raise ValueError("a tile fails its checksum")
                     yield block * self.block_size + slot, regions
+
+    def _extras(self, span: tuple[int, slice]) -> dict[str, np.ndarray]:
+        if not (self.path / "extras").exists():
+            return {}
+        packed, shapes = (array := self.group["extras"])[span], array.attrs["shapes"]
+        if np.isposinf(packed).all(axis=1).any():  # the fill value, which stands in for a missing chunk
+            raise ValueError("some of its measurements are missing")
+        parts = np.hsplit(packed, np.cumsum([math.prod(shape) for shape in shapes.values()]))
+        return {name: part.reshape(-1, *shapes[name]) for name, part in zip(shapes, parts, strict=False)}
 
     @contextmanager
     def _undamaged(self, remedy: str = "Repeat the `wsi-screen run` command to repair it.") -> Iterator[None]:
@@ -93,3 +158,30 @@ class Store:
             raise
         except Exception as cause:  # each codec has its own errors
             raise StoreError(f"{self.path}: the store is damaged ({cause}). {remedy}") from None
+
+
+class _Column:
+    """A column of numbers is read whole and kept. Outlines are large, so they are read by the row."""
+
+    def __init__(self, store: Store, name: str, count: int) -> None:
+        self._store, self._name, self._count = store, name, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        with self._store._undamaged():
+            values = self._values
+            return values[rows] if isinstance(values, np.ndarray) else values.oindex[rows]
+
+    def verify(self) -> None:
+        with self._store._undamaged():
+            for start in range(0, self._values.shape[0], _ROWS_PER_READ):
+                self._values[start : start + _ROWS_PER_READ]
+
+    @cached_property
+    def _values(self) -> "np.ndarray | zarr.Array":
+        array = self._store.group[f"cells/{self._name}"]
+        if len(list((self._store.path / array.path).glob("c.*"))) < array.nchunks:  # zarr would give zeros
+            raise ValueError(f"part of the column {self._name} is missing")
+        return array if array.ndim > 1 else array[:]

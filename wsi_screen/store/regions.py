@@ -1,11 +1,12 @@
-"""What Stage I makes of a tile: the currency between detector, store and scoring."""
+"""What Stage I makes of a tile: boxes, features and any further columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 COLUMNS = ("x1", "y1", "x2", "y2", "objectness", "location", "level", "low", "step")
+LARGEST_CODE = {"uint8": 255, "int16": 32767}
 _CACHED_ROWS = 1600
 """So many decoded rows stay in a CPU's cache until they are multiplied."""
 
@@ -16,16 +17,52 @@ class Regions:
 
     table: np.ndarray
     codes: np.ndarray
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def pack(
+        cls,
+        box: np.ndarray,
+        objectness: np.ndarray,
+        location: np.ndarray,
+        features: np.ndarray,
+        code_type: str,
+        columns: Mapping[str, np.ndarray] | None = None,
+    ) -> "Regions":
+        """Regions of one level, with their features rounded to `code_type`."""
+        low, step = np.zeros(len(box)), np.ones(len(box))
+        if largest := LARGEST_CODE.get(code_type):
+            low, step = features.min(axis=1), np.ptp(features, axis=1).clip(1e-6) / largest
+            features = ((features - low[:, None]) / step[:, None]).round()
+        table = np.column_stack([box, objectness, location, np.zeros(len(box)), low, step])
+        named = {name: np.array(values, np.float32) for name, values in (columns or {}).items()}
+        return cls(table.astype(np.float32), features.astype(code_type), named)
+
+    @classmethod
+    def none(cls, shapes: Mapping[str, tuple[int, ...]]) -> "Regions":
+        columns = {name: np.empty((0, *shape), np.float32) for name, shape in shapes.items()}
+        return cls(np.empty((0, len(COLUMNS)), np.float32), np.empty((0, 0)), columns)
 
     def __len__(self) -> int:
         return len(self.table)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Regions":
-        return Regions(self.table[rows], self.codes[rows])
+        return Regions(self.table[rows], self.codes[rows], {k: v[rows] for k, v in self.columns.items()})
 
     @classmethod
     def join(cls, parts: Sequence["Regions"]) -> "Regions":
-        return cls(np.concatenate([p.table for p in parts]), np.concatenate([p.codes for p in parts]))
+        columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
+        return cls(
+            np.concatenate([p.table for p in parts]), np.concatenate([p.codes for p in parts]), columns
+        )
+
+    def move(self, origin: np.ndarray, scale: np.ndarray) -> None:
+        """Take every coordinate to `origin + scale * point`, in place."""
+        self.box[:] = self.box * np.tile(scale, 2) + np.tile(origin, 2)
+        for name, values in self.columns.items():
+            if name in ("x", "y") or values.ndim == 3:
+                axis = {"x": np.s_[:1], "y": np.s_[1:]}.get(name, np.s_[:])
+                values[:] = values * scale[axis] + origin[axis]
 
     @property
     def box(self) -> np.ndarray:

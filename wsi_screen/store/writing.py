@@ -5,12 +5,14 @@ records last, so a record never points at rows that are not there.
 """
 
 import hashlib
+import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import zarr
@@ -21,6 +23,7 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 from wsi_screen.errors import StoreError
 from wsi_screen.files import writing_to
 from wsi_screen.store import layout
+from wsi_screen.store.cells import Cells
 from wsi_screen.store.layout import Provenance, Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import COLUMNS, Regions
@@ -28,7 +31,8 @@ from wsi_screen.store.regions import COLUMNS, Regions
 FLUSH_EVERY_S = 4.0
 _MAX_ROWS_PER_TILE = 2**20
 """More than a tile has locations. Rows that are never written cost nothing."""
-_CHUNK_ROWS = 8400 * 2
+_BYTES_PER_COLUMN_CHUNK = 2**21
+_FLAT_KEYS = {"name": "default", "separator": "."}
 
 
 def create_store(
@@ -39,6 +43,8 @@ def create_store(
     tile_count: int,
     channels: int,
     code_type: str,
+    chunk_rows: int,
+    extras: Mapping[str, tuple[int, ...]],
 ) -> None:
     """Replaces whatever is at `path`."""
     block_size = layout.tiles_per_block(tile_count)
@@ -50,33 +56,48 @@ def create_store(
         "head_sha256": hashlib.sha256(head_bytes).hexdigest(),
         **asdict(provenance),
     }
-    arrays = {
-        "tiles": ((blocks, block_size, len(layout.TILE_COLUMNS)), block_size, "float64", layout.TILE_COLUMNS),
-        "regions": ((blocks, rows, len(COLUMNS)), _CHUNK_ROWS, "float32", COLUMNS),
-        "features": ((blocks, rows, channels), _CHUNK_ROWS, code_type, ()),
+    arrays: dict[str, tuple[int, str, dict[str, Any]]] = {
+        "tiles": (len(layout.TILE_COLUMNS), "float64", {"columns": layout.TILE_COLUMNS}),
+        "regions": (len(COLUMNS), "float32", {"columns": COLUMNS}),
+        "features": (channels, code_type, {}),
+        "extras": (sum(map(math.prod, extras.values())), "float32", {"shapes": dict(extras)}),
     }
     scratch, old = (path.with_name(f".{path.name}.{word}") for word in ("new", "old"))
-    flat = {"name": "default", "separator": "."}
     with writing_to(path):
         for leftover in (scratch, old):
             shutil.rmtree(leftover, ignore_errors=True)
         group = zarr.create_group(scratch, zarr_format=3, attributes={layout.ATTRIBUTE: attributes})
-        for name, (shape, chunk_rows, dtype, columns) in arrays.items():
-            group.create_array(
-                name,
-                shape=shape,
-                chunks=(1, chunk_rows, shape[2]),
-                dtype=dtype,
-                compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
-                chunk_key_encoding=flat,
-                attributes={"columns": list(columns)} if columns else {},
-            )
+        for name, (width, dtype, about) in arrays.items():
+            length, chunk = (block_size, block_size) if name == "tiles" else (rows, chunk_rows)
+            shapes = {"shape": (blocks, length, width), "chunks": (1, chunk, width)}
+            fill = np.inf if name == "extras" else 0
+            if width:
+                _create_array(group, name, **shapes, dtype=dtype, fill_value=fill, attributes=about)
         data = np.frombuffer(head_bytes, np.uint8)
-        group.create_array("head", data=data, chunks=data.shape, chunk_key_encoding=flat)
+        group.create_array("head", data=data, chunks=data.shape, chunk_key_encoding=_FLAT_KEYS)
         if path.exists():
             path.rename(old)
         scratch.rename(path)
         shutil.rmtree(old, ignore_errors=True)
+
+
+def write_cells(store: Store, cells: Cells) -> None:
+    """The table appears whole or not at all."""
+    scratch = store.path / ".cells.new"
+    with writing_to(store.path):
+        about = {"count": len(cells), "columns": cells.names}
+        group = zarr.create_group(scratch, zarr_format=3, overwrite=True, attributes=about)
+        for name in cells.names:
+            values = cells[name]
+            rows = _BYTES_PER_COLUMN_CHUNK // (values.itemsize * math.prod(values.shape[1:]))
+            chunks = (max(1, min(rows, len(values))), *values.shape[1:])
+            _create_array(group, name, data=values, chunks=chunks, config={"write_empty_chunks": True})
+        scratch.rename(store.path / "cells")
+
+
+def _create_array(group: zarr.Group, name: str, **settings: Any) -> None:
+    codecs = [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()]
+    group.create_array(name, compressors=codecs, chunk_key_encoding=_FLAT_KEYS, **settings)
 
 
 @contextmanager
@@ -103,9 +124,16 @@ def update_slide(store: Store, slide: Mapping[str, object]) -> None:
         store.group.attrs[layout.ATTRIBUTE] = {**store.group.attrs[layout.ATTRIBUTE], "slide": dict(slide)}
 
 
-def clear_block(store: Store, block: int) -> None:
+def drop_cells(store: Store) -> None:
     with writing_to(store.path):
-        for name in ("tiles", "regions", "features"):  # the records first
+        if (store.path / "cells").exists():
+            shutil.rmtree(store.path / "cells")
+
+
+def clear_block(store: Store, block: int) -> None:
+    drop_cells(store)
+    with writing_to(store.path):
+        for name in ("tiles", "regions", "features", "extras"):  # the records first
             for chunk in (store.path / name).glob(f"c.{block}.*"):
                 chunk.unlink()
 
@@ -113,7 +141,8 @@ def clear_block(store: Store, block: int) -> None:
 def tidy_up(store: Store) -> None:
     """Remove what only mattered while the store was being written."""
     shutil.rmtree(store.path / ".locks", ignore_errors=True)
-    for leftover in store.path.glob("*/*.partial"):
+    moved_to_cells = store.path.glob("extras/c.*") if (store.path / "cells").exists() else ()
+    for leftover in (*store.path.glob("*/*.partial"), *moved_to_cells):
         leftover.unlink(missing_ok=True)
 
 
@@ -164,6 +193,10 @@ class BlockWriter:
                 rows = Regions.join(self._waiting)
                 span = slice(self._stored_rows, self._stored_rows + len(rows))
                 store.regions[block, span], store.features[block, span] = rows.table, rows.codes
+                if rows.columns:
+                    extras = store.group["extras"]
+                    parts = [rows.columns[name].reshape(len(rows), -1) for name in extras.attrs["shapes"]]
+                    extras[block, span] = np.hstack(parts)
                 self._stored_rows, self._waiting = span.stop, []
             if self._changed:
                 store.tiles[block, : len(self._records)] = self._records[:, None].view(np.float64)

@@ -3,26 +3,12 @@
 import ctypes
 import logging
 import re
-from typing import Protocol
-
-import numpy as np
 
 from wsi_screen.errors import ModelError, UsageError
+from wsi_screen.models.architecture import StageOne
 from wsi_screen.models.model import Model
-from wsi_screen.store.regions import Regions
 
 log = logging.getLogger(__name__)
-
-
-class StageOne(Protocol):
-    name: str
-    batch_size: int
-    concurrency: int
-    """How many batches may usefully be in flight at once."""
-
-    def encode(self, tiles: list[np.ndarray]) -> list[Regions]:
-        """Regions for each RGB tile, with boxes in the tile's own pixels."""
-        ...
 
 
 def gpu_count() -> int:
@@ -61,7 +47,13 @@ def load_stage_one(
     compiled: bool = True,
     batch_size: int | None = None,
 ) -> StageOne:
-    device = resolve_device(device)
+    settings = {"threads": threads, "lossless": lossless, "compiled": compiled, "batch_size": batch_size}
+    return model.spec.kind.stage_one(model, resolve_device(device), **settings)
+
+
+def run_network(
+    model: Model, device: str, *, threads: int, lossless: bool, compiled: bool, batch_size: int | None
+) -> StageOne:
     if device == "cpu" and compiled:
         try:
             from wsi_screen.models.runtime.compiled import CompiledStageOne

@@ -7,6 +7,7 @@ of the number of cores. PyTorch is needed only once per model, for the export.
 import logging
 import threading
 import warnings
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 
 from wsi_screen import __version__
 from wsi_screen.files import atomic
+from wsi_screen.models.architecture import Frame
 from wsi_screen.models.model import Model
 from wsi_screen.models.runtime.cpu import cpu_runtime
 from wsi_screen.paths import cache_folder
@@ -40,7 +42,7 @@ class CompiledStageOne:
         self._compiled = lru_cache(4)(self._compile)
         self._compiled((model.spec.tile, model.spec.tile, 3))
 
-    def encode(self, tiles: list[np.ndarray]) -> list[Regions]:
+    def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
         return [self._encode(tile) for tile in tiles]
 
     def _encode(self, tile: np.ndarray) -> Regions:
@@ -67,15 +69,9 @@ def exported(model: Model, lossless: bool) -> Path:
     log.info("Compiling %s for this CPU, once.", model.spec.name)
     import torch
 
-    from wsi_screen.models.cytospm.rewrites import rewrite
-    from wsi_screen.models.lite import int8
-    from wsi_screen.models.lite.network import LiteNetwork
     from wsi_screen.models.runtime.eager import Packed
 
-    if isinstance(network := model.network(), LiteNetwork):
-        int8.convert(network)
-    else:
-        rewrite(network)
+    model.spec.kind.optimise(network := model.network())
     example = torch.zeros((1, model.spec.tile, model.spec.tile, 3), dtype=torch.uint8)
     with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
@@ -83,7 +79,7 @@ def exported(model: Model, lossless: bool) -> Path:
             (example,),
             str(scratch),
             input_names=["pixels"],
-            dynamic_axes={"pixels": {1: "height", 2: "width"}} if model.spec.has_objectness else None,
+            dynamic_axes=None if model.spec.kind.is_dense else {"pixels": {1: "height", 2: "width"}},
             opset_version=17,
             dynamo=False,
         )

@@ -1,19 +1,20 @@
 """Stage I in PyTorch: mixed precision on CUDA, plain float32 on a CPU."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from wsi_screen.errors import ModelError
+from wsi_screen.models.architecture import Frame
 from wsi_screen.models.model import Model
-from wsi_screen.store.regions import Regions
+from wsi_screen.store.regions import LARGEST_CODE, Regions
 
 log = logging.getLogger(__name__)
 
 _GPU_BATCH_PIXELS = 32 * 640**2
-_LARGEST_CODE = {"uint8": 255, "int16": 32767}
 
 
 class Packed(nn.Module):
@@ -27,7 +28,7 @@ class Packed(nn.Module):
         found = self.network(pixels)
         codes = found.feature
         low, step = torch.zeros_like(found.objectness), torch.ones_like(found.objectness)
-        if largest := _LARGEST_CODE.get(self.code_type):
+        if largest := LARGEST_CODE.get(self.code_type):
             low = codes.amin(dim=1)
             step = (codes.amax(dim=1) - low).clamp(min=1e-6) / largest
             codes = ((codes - low[:, None]) / step[:, None]).round().to(getattr(torch, self.code_type))
@@ -50,7 +51,7 @@ class EagerStageOne:
         self._module = Packed(model.network(), model.spec.code_type(lossless)).eval().to(self._device)
         self._module.to(memory_format=torch.channels_last)
 
-    def encode(self, tiles: list[np.ndarray]) -> list[Regions]:
+    def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
         results: list[Regions] = []
         while len(results) < len(tiles):
             batch = tiles[len(results) : len(results) + self.batch_size]

@@ -1,7 +1,6 @@
 """The review page for one slide."""
 
 import base64
-from collections import defaultdict
 from contextlib import nullcontext
 from typing import Any
 
@@ -13,7 +12,6 @@ from wsi_screen.outputs.report import pictures
 from wsi_screen.outputs.report.pages import render
 from wsi_screen.outputs.shortlist import Pick, review_order
 from wsi_screen.query.findings import Findings
-from wsi_screen.query.scoring import Explanation
 from wsi_screen.qupath import qupath_name
 from wsi_screen.store.layout import Status
 from wsi_screen.vocabulary.schema import REJECTED_PREFIX
@@ -26,7 +24,7 @@ def slide_page(
 ) -> tuple[str, bool]:
     """The page, and whether the slide was there to give it pictures."""
     encoded, grid = findings.encoded, findings.encoded.grid
-    mpp = pictures.CELL_MPP * (1 if encoded.spec.has_objectness else 2)  # such a box may be a whole group
+    mpp = pictures.CELL_MPP * (1 if "cell_score" in findings.cells else 2)  # such a box may be a whole group
     cells = _cells(findings, picks, offset_px)
     overview = None
     with encoded.open_slide() or nullcontext() as slide:
@@ -79,7 +77,8 @@ def slide_page(
 
 def _cells(findings: Findings, picks: list[Pick], offset_px: np.ndarray) -> list[dict[str, Any]]:
     cells = findings.cells[np.array([pick.row for pick in picks], int)]
-    ids, reasons = findings.encoded.cell_ids(cells.tile, cells.location), _explanations(findings, picks)
+    ids = findings.encoded.cell_ids(cells.tile, cells.location)
+    reasons = findings.scorer.explain(findings.encoded, cells, np.array([p.class_index for p in picks], int))
     entries = []
     for row, pick in enumerate(picks):
         scores = cells.scores[row]
@@ -90,9 +89,7 @@ def _cells(findings: Findings, picks: list[Pick], offset_px: np.ndarray) -> list
                 "class": pick.class_index,
                 "nearMiss": pick.is_near_miss,
                 "score": round(float(scores[pick.class_index]), 3),
-                "objectness": round(float(cells.objectness[row]), 3)
-                if findings.encoded.spec.has_objectness
-                else None,
+                "objectness": round(float(cells.objectness[row]), 3) if "cell_score" in cells else None,
                 "box": (cells.box_px[row].astype(float) + np.tile(offset_px, 2)).round(1).tolist(),
                 "rival": None if rival is None else [rival, round(float(scores[rival]), 3)],
                 "terms": [[name, round(value, 2)] for name, value in reasons[row].terms.items()],
@@ -100,20 +97,6 @@ def _cells(findings: Findings, picks: list[Pick], offset_px: np.ndarray) -> list
             }
         )
     return entries
-
-
-def _explanations(findings: Findings, picks: list[Pick]) -> dict[int, Explanation]:
-    cells, by_tile = findings.cells, defaultdict(list)
-    explanations: dict[int, Explanation] = {}
-    for number, pick in enumerate(picks):
-        by_tile[int(cells.tile[pick.row])].append(number)
-    for tile, regions in findings.encoded.store.read(by_tile):
-        locations, numbers = regions.location, by_tile[tile]
-        wanted = [
-            (int(np.argmax(locations == cells.location[picks[n].row])), picks[n].class_index) for n in numbers
-        ]
-        explanations.update(zip(numbers, findings.scorer.explain(regions, wanted), strict=True))
-    return explanations
 
 
 def _density(findings: Findings, index: int) -> dict[str, Any] | None:

@@ -199,14 +199,14 @@ def _find_examples(
 
 def _is_region(shape: shapely.Geometry, encoded: EncodedSlide) -> bool:
     """Too large to be one cell."""
-    return encoded.spec.has_objectness and shape.area * encoded.mpp.prod() > _LARGEST_CELL_UM**2
+    return encoded.table is not None and shape.area * encoded.mpp.prod() > _LARGEST_CELL_UM**2
 
 
 def _rows_under(shape: shapely.Geometry, tile: int, regions: Regions, encoded: EncodedSlide) -> np.ndarray:
     middle, sizes = centres(regions.box), regions.box[:, 2:] - regions.box[:, :2]
     gaps = middle - shapely.get_coordinates(shape.centroid)[0]
     distance_um = np.hypot(*(gaps * encoded.mpp).T)
-    if not encoded.spec.has_objectness and shape.area:
+    if encoded.table is None and shape.area:
         overlap = iou(regions.box, np.array(shape.bounds))
         return np.flatnonzero((overlap == overlap.max()) & (overlap > 0.1))[:1]
     inside = shapely.intersects_xy(shape, *middle.T)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wsi_screen.query.scoring import sigmoid
+from wsi_screen.models.matcher import sigmoid
 from wsi_screen.vocabulary.schema import Lesson
 
 TEXT_WEIGHT = {"trained": 1.0, "described": 0.5, "unknown": 0.0}

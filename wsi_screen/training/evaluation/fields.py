@@ -7,30 +7,25 @@ from pathlib import Path
 import numpy as np
 
 from wsi_screen.encode.blocks import encode_tiles
-from wsi_screen.encode.plan import grid_for, tile_size
-from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.models.head import ModelSpec
+from wsi_screen.encode.plan import grid_for
 from wsi_screen.models.model import Model
 from wsi_screen.models.runtime.choice import load_stage_one
 from wsi_screen.paths import usable_cores
-from wsi_screen.query.detect import Cells, detect
+from wsi_screen.query.encoded import Encoded
 from wsi_screen.slides.pixel_size import PixelSize
 from wsi_screen.slides.readers.camera_reader import CameraReader
 from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import TileReader
+from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
 from wsi_screen.training.datasets.images import LabelledImage, letterbox
 
 
-@dataclass(frozen=True)
-class EncodedImage:
+class EncodedImage(Encoded):
     image: LabelledImage
-    spec: ModelSpec
-    grid: TileGrid
-    tiles: list[tuple[int, Regions]]
 
     def cells(self, score: Callable[[Regions], np.ndarray], columns: int) -> Cells:
-        return detect(self.tiles, score, columns, grid=self.grid, spec=self.spec, min_score=0)
+        return self.merge(score, columns)
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ class ImageEncoder:
     def __init__(
         self, model: Model, device: str = "auto", *, compiled: bool = True, lossless: bool = False
     ) -> None:
-        self._spec = model.spec
+        self._spec, self._head = model.spec, model.head
         self._stage_one = load_stage_one(
             model, device, threads=usable_cores(), compiled=compiled, lossless=lossless
         )
@@ -55,11 +50,12 @@ class ImageEncoder:
             Path(image.path), CameraReader(image.pixels()), PixelSize(mpp, mpp, "labels"), [], icc=False
         )
         grid = grid_for(slide, self._spec)
-        reader = TileReader(slide, grid, tile_size(grid, self._spec))
+        reader = TileReader(slide, grid, self._spec.kind.tile_size(grid))
         results = encode_tiles(reader, self._stage_one, range(len(grid)), np.ones(len(grid), bool), 1)
-        return EncodedImage(
-            image, self._spec, grid, [(tile.index, regions) for tile, regions in results if regions]
-        )
+        found = {tile.index: regions for tile, regions in results if regions}
+        encoded = EncodedImage(self._head, grid, np.array([mpp, mpp]), found)
+        encoded.image = image
+        return encoded
 
     def letterboxed(self, image: LabelledImage) -> LetterboxedImage:
         pixels = image.pixels()

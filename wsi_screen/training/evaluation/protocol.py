@@ -1,14 +1,13 @@
 """One split: detect with its vocabulary, each image within its own domain, and measure."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wsi_screen.errors import UsageError
+from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.store.regions import Regions
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.training.evaluation.fields import EncodedImage, LetterboxedImage
@@ -40,11 +39,15 @@ def measure(
         raise UsageError("--hit-um must be above zero.")
     found, cells = [], []
     for image, own in zip(images, truth, strict=True):
-        score = partial(_scores_within, scorer, classes.domain_of(own.label))
+        in_domain = classes.domain_of(own.label)
         if isinstance(encoded := encode(image), LetterboxedImage):
-            found.append(paper_detections(encoded.regions.box, score(encoded.regions), encoded.size))
+            found.append(
+                paper_detections(
+                    encoded.regions.box, scorer.scores(encoded.regions) * in_domain, encoded.size
+                )
+            )
         else:
-            cells.append(encoded.cells(score, len(classes)))
+            cells.append(score_cells(encoded, scorer, allowed=in_domain))
             row, label = np.nonzero(cells[-1].scores > 0)
             found.append(Boxes(cells[-1].box_px[row], label, cells[-1].scores[row, label]))
 
@@ -82,7 +85,3 @@ def measure(
             metric: float(np.mean([figures[k][metric] for k in counted])) for metric in figures[labels[0]]
         },
     }
-
-
-def _scores_within(scorer: Scorer, in_domain: np.ndarray, regions: Regions) -> np.ndarray:
-    return scorer.scores(regions) * in_domain

@@ -84,7 +84,7 @@ def _observe(model: Model, classes: Classes, corpus: Corpus, device: str) -> lis
     rows = [[np.empty(0), *(np.empty((0, width)) for width in (*widths, len(labels)))]]
     for image, source in corpus.held_out:
         cells = encoder.tiled(image).cells(
-            lambda r: np.hstack([s.text_logits(r) for s in scorers]), sum(widths)
+            lambda r: np.hstack([s.matcher.match(r) for s in scorers]), sum(widths)
         )
         truth = classes.of(image, source.rename)
         hits = match_centres(

@@ -1,0 +1,122 @@
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from pyarrow import parquet
+from typer.testing import CliRunner
+
+import wsi_screen
+from tests.support import DATA, rows_of, write_slide
+from wsi_screen.cli.main import app
+from wsi_screen.errors import SlideError, StoreError, UsageError
+from wsi_screen.outputs.export import rows
+
+
+def test_cells_agree_with_the_results_of_run(out, monkeypatch):
+    monkeypatch.setattr(rows, "_ROWS_PER_PART", 7)
+    table, expected = wsi_screen.cells(out, domain="cervical"), rows_of(out / "case/cervical.csv")
+    assert table.column_names[:10] == ["slide", "id", "x", "y", "x1", "y1", "x2", "y2", "plane", "cell_score"]
+    classified = [cell for cell in table.to_pylist() if cell["class"]]
+    assert 0 < len(classified) < len(table)
+    for cell, row in zip(classified, expected, strict=True):
+        assert (cell["id"], cell["class"]) == (row.pop("id"), row.pop("class"))
+        for name, value in row.items():
+            assert cell[name] == pytest.approx(float(value), abs=0.051 if name[0] in "xy" else 1e-4)
+    plain = wsi_screen.cells(out=out, columns=["id", "embedding"])
+    assert plain.equals(table.select(["id", "embedding"])) and len(plain["embedding"][0]) == 224
+
+
+def test_the_command_writes_a_cohort_with_empty_measurements_as_null(measured):
+    shutil.copytree(measured / "case", measured / "twin")
+    done = CliRunner().invoke(app, ["export", "--format", "parquet", "--out", str(measured)])
+    assert done.exit_code == 0 and done.stdout.strip().endswith("cells.parquet")
+    cells = parquet.read_table(measured / "cells.parquet").to_pylist()
+    assert cells == wsi_screen.cells(measured).to_pylist()
+    assert [cell["slide"] for cell in cells] == ["case"] * (len(cells) // 2) + ["twin"] * (len(cells) // 2)
+    assert {(cell["nc_ratio"], cell["cytoplasm"] is None) for cell in cells} == {(0.25, False), (None, True)}
+    for cell in cells:
+        assert np.mean(cell["cytoplasm"] or cell["nucleus"], axis=0) == pytest.approx(
+            [cell["x"], cell["y"]], abs=0.01
+        )
+
+
+def test_where_keeps_exactly_the_cells_that_meet_it(measured):
+    def ids(*where):
+        return wsi_screen.cells(measured, where=where, domain="cervical")["id"].to_pylist()
+
+    cells = wsi_screen.cells(measured, domain="cervical").to_pylist()
+    expected = [c["id"] for c in cells if c["nc_ratio"] and c["x"] > 900 and c["score:NILM"] >= 0.1]
+    assert ids("nc_ratio < 1", "x > 900", "score:NILM >= 0.1") == expected != []
+    with pytest.raises(UsageError, match="has no nc_ratio"):
+        wsi_screen.cells(DATA / "v1", where="nc_ratio > 0.5")
+    with pytest.raises(UsageError, match="not a criterion"):
+        ids("__import__('os')")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "anndata", "crops"])
+def test_an_export_without_cells_is_still_a_file(measured, kind):
+    path = wsi_screen.export(out=measured, format=kind, where="x < 0", domain="cervical")
+    assert (path / "cells.csv" if kind == "crops" else path).stat().st_size
+
+
+def test_csv_and_anndata_carry_awkward_names(measured, tmp_path):
+    import anndata
+
+    vocab = tmp_path / "words.yaml"
+    vocab.write_text("classes:\n- {name: '=Große/a;b', text: NILM, prompts: [small nucleus]}", "utf-8")
+    table = wsi_screen.cells(measured, vocab=vocab)
+    found = rows_of(path := wsi_screen.export(out=measured, format="csv", vocab=vocab))
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    assert set(table.column_names) - set(found[0]) == {"embedding", "nucleus", "cytoplasm"}
+    assert {row["class"] for row in found} == {"'=Große/a;b", ""}
+    assert {row["nc_ratio"] for row in found} == {"0.25", ""}
+
+    data = anndata.read_h5ad(wsi_screen.export(out=measured, format="anndata", vocab=vocab))
+    assert list(data.obs_names) == table["id"].to_pylist() and data.obsm["nucleus"].shape[1:] == (32, 2)
+    np.testing.assert_array_equal(data.X, np.stack(table["embedding"].to_numpy()))
+    np.testing.assert_array_equal(data.obsm["spatial"][:, 1], table["y"])
+    np.testing.assert_array_equal(data.obs["score:=Große\u2215a;b"], table["score"])
+
+
+def test_crops_show_each_cell_at_the_stated_scale(measured, specimen):
+    inside = ["x > 200", "x < 2400", "y > 200", "y < 1400"]
+    folder = wsi_screen.export(out=measured, format="crops", where=inside)
+    found = rows_of(folder / "cells.csv")
+    assert len(found) == len(list(folder.rglob("*.png"))) > 5
+    for row in found:
+        x, y = (round(float(row[axis]) * 0.25 / float(row["crop_mpp"])) for axis in "xy")
+        crop = np.asarray(Image.open(folder / row["file"])).astype(int)
+        assert np.abs(crop - specimen[0][y - 64 : y + 64, x - 64 : x + 64]).mean() < 5
+    with pytest.raises(UsageError, match="already in use"):
+        wsi_screen.export(out=measured, format="crops")
+
+
+def test_what_cannot_be_exported_whole_leaves_nothing(out, tmp_path):
+    (folder := tmp_path / "exports").mkdir()
+    with pytest.raises(SlideError, match="crops need the slide"):
+        wsi_screen.export(DATA / "v1", format="crops", to=folder / "crops")
+    shutil.copytree(out / "case", out / "damaged")
+    (out / "damaged/features.zarr/features/c.0.0.0").unlink()
+    with pytest.raises(StoreError, match="damaged"):
+        wsi_screen.export(out, format="parquet", to=folder / "cells.parquet")
+    about = out / "damaged/features.zarr/zarr.json"
+    about.write_text(re.sub(r'"sha256": ".', '"sha256": "-', about.read_text()))
+    with pytest.raises(UsageError, match="different weights"):
+        wsi_screen.export(out, format="csv", to=folder / "cells.csv")
+    assert not list(folder.iterdir())
+
+
+def test_the_manuals_classifier_learns_from_the_embeddings(specimen, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/export.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    write_slide(Path("slides/a.svs"), specimen[0][:, :650])
+    write_slide(Path("slides/b.svs"), specimen[0][:, 650:])
+    wsi_screen.run("slides", domain="cervical", model="lite", out="screened", report=False)
+    cells = wsi_screen.cells("screened", domain="cervical", min_score=0).to_pandas()
+    cells["label"] = np.where(cells["class"] == "NILM", "squamous", "other")
+    cells[["id", "label"]][2:].to_csv("labels.csv")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    assert names["accuracy"].mean() > 0.7 and len(rows_of(Path("predicted.csv"))) == len(cells)

@@ -1,0 +1,3 @@
+classes:
+  - {name: NILM, role: benign, prompts: [small nucleus, abundant cytoplasm]}
+  - {name: Candida, prompts: [large nucleus, dark nucleus]}

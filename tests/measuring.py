@@ -1,0 +1,61 @@
+"""A third model made from the interface alone: lite, with outlines and measurements drawn from its boxes."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.models.lite import Lite
+from wsi_screen.models.model import WEIGHTS_FILE, read_spec
+from wsi_screen.paths import bundled
+from wsi_screen.store.regions import Regions
+
+ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+class Measuring(Lite):
+    """A nucleus is a circle half as wide as its box. Only cells at an even location have a cytoplasm."""
+
+    name = "measuring"
+    columns = {  # noqa: RUF012
+        **dict.fromkeys(("x", "y", "nucleus_area_um2", "nc_ratio", "atypia"), ()),
+        **dict.fromkeys(("nucleus", "cytoplasm"), (32, 2)),
+    }
+
+    def stage_one(self, model, device, **settings):
+        detector = super().stage_one(model, device, **settings)
+        detect = detector.encode
+        detector.encode = lambda tiles, frames: list(map(measure, detect(tiles), frames))
+        return detector
+
+    def finish(self, cells, head, mpp):
+        area = cells["nucleus_area_um2"]
+        return {"nucleus_darkness": area / np.median(area) if len(area) else area}
+
+
+def measure(regions, frame):
+    found = regions[frame.holds(regions.box)]
+    centre, radius = centres(found.box), (found.box[:, 2] - found.box[:, 0]) / 4
+    circle, scale = radius[:, None, None] * CIRCLE, np.where(found.location % 2, np.nan, 2)
+    area = np.pi * radius**2 * frame.mpp.prod()
+    columns = {
+        "x": centre[:, 0],
+        "y": centre[:, 1],
+        "nucleus": centre[:, None] + circle,
+        "cytoplasm": centre[:, None] + circle * scale[:, None, None],
+        "nucleus_area_um2": area,
+        "nc_ratio": 1 / scale**2,
+        "atypia": area / (area + 30),
+    }
+    return Regions.pack(found.box, found.objectness, found.location, found.features(), "int16", columns)
+
+
+def write_model(folder, **changes):
+    folder.mkdir()
+    (folder / WEIGHTS_FILE).symlink_to(bundled("models") / "lite" / WEIGHTS_FILE)
+    own = {"name": "measuring", "architecture": "measuring", "detector_sha256": "0" * 64}
+    spec = replace(read_spec(bundled("models") / "lite"), **own | changes)
+    (folder / "model.json").write_text(json.dumps(spec.to_json()))
+    return folder

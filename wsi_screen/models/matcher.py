@@ -1,0 +1,109 @@
+"""Stage II: how well regions match the words of some classes. A model may replace any of its steps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsi_screen.models.head import Head
+from wsi_screen.models.spm import PromptBank, Terms
+from wsi_screen.models.text.embedding import embed_classes
+from wsi_screen.store.cells import Cells
+from wsi_screen.store.regions import Regions
+from wsi_screen.vocabulary.schema import CellClass
+
+_BEST_PROMPTS = 3
+_PLACEHOLDER = "Debris"
+"""Any text whose embedding is shipped. A class known by examples alone then needs no text encoder."""
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-60, 60)))
+
+
+@dataclass(frozen=True)
+class Explanation:
+    terms: dict[str, float]
+    """What each part adds to the logit."""
+    prompts: list[str]
+
+
+class Matcher:
+    """`match` sees one tile at a time; `weigh` and `scores` then see the whole table."""
+
+    def __init__(self, head: Head, classes: Sequence[CellClass], use_names: bool = True) -> None:
+        self.spec = spec = head.spec
+        self.texts = [c.text_for(spec.architecture) for c in classes]
+        self.prompts = [c.prompts or (text,) for c, text in zip(classes, self.texts, strict=True)]
+        self.width = len(classes)
+        """How many numbers `match` gives for a region."""
+        self.is_trained = np.array([spec.was_trained_on(text) for text in self.texts])
+        self.unread: list[tuple[str, ...]] = [()] * len(classes)
+        """For each class, the texts that mean nothing to the model."""
+        self.is_readable, self.is_findable = np.ones((2, len(classes)), bool)
+
+        spoken = [
+            _PLACEHOLDER if c.is_wordless else text for c, text in zip(classes, self.texts, strict=True)
+        ]
+        prompts = [c.prompts or (text,) for c, text in zip(classes, spoken, strict=True)]
+        of_names, of_prompts, mask = embed_classes(spec.text_encoder, spoken, prompts)
+        self.bank = PromptBank(
+            head.name_vectors(self.texts, of_names), head.text_vectors(of_prompts), mask, spec.spm
+        )
+        self._folded = [head.fold(self.bank.vectors, level) for level in range(len(head.tensors["scale"]))]
+        self._scale, self._bias = (
+            np.tile(head.tensors[key][:, None, None], (1, len(classes), 1)) for key in ("scale", "bias")
+        )
+        self.name_weight = np.full((len(classes), 1), use_names, np.float32)
+        self.ceiling = np.ones(len(classes), np.float32)
+        if scale := spec.text_only:
+            self._scale[:, ~self.is_trained], self._bias[:, ~self.is_trained] = scale.scale, scale.bias
+            self.name_weight[~self.is_trained] *= scale.name_weight
+            is_taught = np.array([bool(c.lesson and c.lesson.count) for c in classes])
+            self.ceiling[~self.is_trained & ~is_taught] = scale.ceiling
+
+    def match(self, regions: Regions) -> np.ndarray:
+        """[regions, width]. `regions` must be one whole tile, which is the Top-P window."""
+        logits = np.empty((len(regions), len(self.texts)), np.float32)
+        for level, rows, _, terms in self._levels(regions):
+            total = terms.total(self.spec.spm, name_weight=self.name_weight)
+            logits[rows] = (total * self._scale[level] + self._bias[level]).T
+        return logits
+
+    def weigh(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
+        """Logits [cells, classes], from what `match` gave for the cells and from any of their columns."""
+        return matched
+
+    def scores(self, logits: np.ndarray, cells: Cells) -> np.ndarray:
+        return sigmoid(logits) * self.ceiling * cells.objectness[:, None]
+
+    def explain(self, regions: Regions, wanted: Sequence[tuple[int, int]]) -> list[Explanation]:
+        """Why each (row, class) of one tile matched as it did."""
+        spm, by_level = self.spec.spm, {found[0]: found[1:] for found in self._levels(regions)}
+        explanations = []
+        for row, index in wanted:
+            level = int(regions[row : row + 1].level[0])
+            rows, similarity, terms = by_level[level]
+            column, scale = row - rows.start, float(self._scale[level, index, 0])
+            weights = {
+                "name": self.name_weight[index, 0],
+                "prototype": spm.lambda1,
+                "best prompt": spm.lambda2,
+            }
+            parts = {
+                label: float(scale * weight * term[index, column])
+                for (label, weight), term in zip(weights.items(), terms, strict=True)
+            }
+            own = similarity[len(self.texts) :, column].reshape(self.bank.mask.shape)[index]
+            best = np.argsort(-own[: len(self.prompts[index])])[:_BEST_PROMPTS]
+            parts["bias"] = float(self._bias[level, index, 0])
+            explanations.append(Explanation(parts, [self.prompts[index][j] for j in best]))
+        return explanations
+
+    def _levels(self, regions: Regions) -> Iterator[tuple[int, slice, np.ndarray, Terms]]:
+        edges = np.searchsorted(regions.level, np.arange(len(self._folded) + 1))
+        for level, folded in enumerate(self._folded):
+            if edges[level] < edges[level + 1]:
+                rows = slice(edges[level], edges[level + 1])
+                similarity = regions[rows].similarity(*folded)
+                yield level, rows, similarity, self.bank.match(similarity)
