@@ -1,39 +1,20 @@
+import os
 import struct
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms
 
+from tests.slides.writers import PER_CM, difference, read_all, set_tag, write_dicom, write_ome, write_ome_zarr
 from tests.support import write_slide, zero_tiles
-from wsi_screen.cohort.inputs import find_slides
 from wsi_screen.errors import SlideError, UsageError
+from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.opening import open_slide
+from wsi_screen.slides.readers import base, camera_reader
 from wsi_screen.slides.readers.base import GLASS
-
-PER_CM = {"resolution": (2e4, 2e4), "resolutionunit": "CENTIMETER"}
-
-
-@pytest.fixture
-def pixels(specimen):
-    return np.ascontiguousarray(specimen[0][100:612, 300:1068])
-
-
-def read_all(path, shrink=1, **options):
-    with open_slide(path, **options) as slide:
-        size = (slide.width_px // shrink, slide.height_px // shrink)
-        return slide.read((0, 0, slide.width_px, slide.height_px), size)[0], slide
-
-
-def difference(a, b):
-    return np.abs(a.astype(int) - b).mean()
-
-
-def write_ome(path, pixels, axes="YXS", **metadata):
-    sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
-    tifffile.imwrite(path, pixels, ome=True, tile=(128, 128), metadata={"axes": axes} | sizes | metadata)
-
 
 NANOMETRES = {
     "PhysicalSizeX": 500,
@@ -57,11 +38,20 @@ WRITERS = {
         path, p, imagej=True, resolution=(2, 2), metadata={"unit": "um"}
     ),
     "nanometres.ome.tif": lambda path, p: write_ome(path, p, **NANOMETRES),
+    "strips.tif": lambda path, p: tifffile.imwrite(path, p, rowsperstrip=40, compression="lzw", **PER_CM),
+    "big-endian.tif": lambda path, p: tifffile.imwrite(
+        path, p.astype(np.uint16) * 257, photometric="rgb", byteorder=">", **PER_CM
+    ),
+    "slide.dcm": lambda path, p: write_dicom(path, [p]),
+    "0.4.ome.zarr": lambda path, p: write_ome_zarr(path, [p]),
+    "0.5.ome.zarr": lambda path, p: write_ome_zarr(path, [p], version=0.5, shards=(1, 3, 1, 256, 256)),
+    os.fsdecode(b"caf\xe9.svs"): write_slide,
+    os.fsdecode(b"caf\xe9.dcm"): lambda path, p: write_dicom(path, [p]),
     "größe 切片.svs": write_slide,
 }
 
 
-@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("name", WRITERS, ids=ascii)
 def test_each_format_gives_the_same_pixels_and_scale(tmp_path, pixels, name):
     WRITERS[name](tmp_path / name, pixels)
     for shrink in (1, 2):
@@ -129,72 +119,87 @@ def test_an_icc_profile_is_applied_unless_switched_off(tmp_path, pixels):
     assert difference(read_all(path, icc=False)[0], pixels) < 1.5
 
 
-def test_coordinates_start_at_the_scanned_bounds(tmp_path, pixels):
-    def image(name, size, ifd, view, objective):
-        x, y, width, height = view
-        return (
-            f'<image name="{name}"><pixels sizeX="{size[0]}" sizeY="{size[1]}">'
-            f'<dimension sizeX="{size[0]}" sizeY="{size[1]}" r="0" ifd="{ifd}"/></pixels>'
-            f'<view sizeX="{width}" sizeY="{height}" offsetX="{x}" offsetY="{y}"/><scanSettings>'
-            f"<objectiveSettings><objective>{objective}</objective></objectiveSettings><illuminationSettings>"
-            "<illuminationSource>brightfield</illuminationSource></illuminationSettings></scanSettings></image>"
+def test_tiffs_are_read_where_tifffiles_zarr_store_is_broken(tmp_path, pixels, monkeypatch):
+    """As it is with some pairs of versions of the two."""
+    monkeypatch.delattr(tifffile.TiffPageSeries, "aszarr")
+    for name in ("nanometres.ome.tif", "planar.tif", "strips.tif"):
+        WRITERS[name](tmp_path / name, pixels)
+        assert (read_all(tmp_path / name)[0] == pixels).all()
+
+
+def test_a_picture_is_read_past_pillows_limit_and_refused_past_ours(tmp_path, pixels, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    for name in ("a.png", "a.jpg", "a.bmp"):
+        Image.fromarray(pixels).save(tmp_path / name)
+        assert difference(read_all(tmp_path / name, mpp=0.5)[0], pixels) < 2
+    monkeypatch.setattr(camera_reader, "MAX_MEGAPIXELS", 0.1)
+    with pytest.raises(SlideError, match=r"limit of 0\.1 megapixels.*vips"):
+        open_slide(tmp_path / "a.png", mpp=0.5)
+
+
+def test_a_png_of_twelve_bits_is_not_dark(tmp_path, pixels):
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels.astype(np.uint16) << 4))
+    assert (read_all(tmp_path / "a.png", mpp=0.5)[0] == pixels).all()
+
+
+def test_a_wide_view_is_read_in_pieces(tmp_path, pixels, monkeypatch):
+    monkeypatch.setattr(base, "_MAX_PIXELS_PER_READ", 200**2)
+    with open_slide(write_ome(tmp_path / "a.ome.tif", pixels)) as slide:
+        read, areas = slide.reader.read, []
+        slide.reader.read = lambda level, w, plane: (
+            areas.append((w[2] - w[0]) * (w[3] - w[1])) or read(level, w, plane)
         )
-
-    images = image("macro", (256, 256), 0, (0, 0, 10**6, 10**6), 1) + image(
-        "main", (768, 512), 1, (150000, 100000, 384000, 256000), 20
-    )
-    xml = f'<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01"><collection sizeX="1000000" sizeY="1000000">{images}</collection></scn>'  # noqa: E501
-    with tifffile.TiffWriter(tmp_path / "a.scn", bigtiff=True) as tiff:
-        tiff.write(np.zeros((256, 256, 3), np.uint8), tile=(256, 256), description=xml, metadata=None)
-        tiff.write(pixels, tile=(256, 256), metadata=None, **PER_CM)
-    found, slide = read_all(tmp_path / "a.scn")
-    assert slide.reader.bounds_offset_px == (300, 200)
-    assert difference(found, pixels) < 0.5
+        found, _ = slide.read((0, 0, 768, 512), (96, 64))
+    assert max(areas) <= 200**2
+    assert (found == cv2.resize(pixels, (96, 64), interpolation=cv2.INTER_AREA)).all()
 
 
-def write_dicom(path, pixels, series, planes=1):
-    import pydicom
-    from pydicom.uid import ExplicitVRLittleEndian, VLWholeSlideMicroscopyImageStorage, generate_uid
-
-    def dataset(**values):
-        made = pydicom.Dataset()
-        made.update(values)
-        return made
-
-    height, width = pixels.shape[:2]
-    spacing = dataset(PixelSpacing=[0.0005 * 768 / width] * 2)
-    file = dataset(
-        SOPClassUID=VLWholeSlideMicroscopyImageStorage, SOPInstanceUID=generate_uid(),
-        SeriesInstanceUID=series,
-        ImageType=["ORIGINAL", "PRIMARY", "VOLUME", "NONE"], DimensionOrganizationType="TILED_FULL",
-        Rows=height, Columns=width, TotalPixelMatrixRows=height, TotalPixelMatrixColumns=width,
-        NumberOfFrames=1, TotalPixelMatrixFocalPlanes=planes, SamplesPerPixel=3, PlanarConfiguration=0,
-        PhotometricInterpretation="RGB", BitsAllocated=8, BitsStored=8, HighBit=7, PixelRepresentation=0,
-        SharedFunctionalGroupsSequence=[dataset(PixelMeasuresSequence=[spacing])], PixelData=pixels.tobytes(),
-    )  # fmt: skip
-    file.file_meta = pydicom.dataset.FileMetaDataset(dataset(TransferSyntaxUID=ExplicitVRLittleEndian))
-    path.parent.mkdir(exist_ok=True)
-    file.save_as(path, enforce_file_format=True)
+@pytest.mark.parametrize(
+    ("name", "start", "message"),
+    [
+        ("a.kfb", b"", "KFB.*KFbioConverter"),
+        ("renamed.svs", b"\xf1\x01\xee\xeeKFB", "KFB.*KFbioConverter"),
+        ("a.VSI", b"II*\0", "VSI.*bioformats2raw"),
+        ("a.isyntax", b"", "iSyntax.*isyntax2raw"),
+        ("a.sdpc", b"", "SDPC.*Convert"),
+        ("a.zarr.zip", b"PK", "OME-Zarr.*unzip"),
+        ("a.mrxs", b"\xff\xd8", "MRXS.*folder"),
+    ],
+)
+def test_a_format_that_is_not_read_is_listed_and_refused_by_name(tmp_path, name, start, message):
+    (tmp_path / name).write_bytes(start + bytes(200))
+    assert identify(tmp_path / name).kind is Kind.SLIDE
+    with pytest.raises(SlideError, match=message) as refusal:
+        open_slide(tmp_path / name, mpp=0.5)
+    assert "damaged" not in str(refusal.value).removeprefix(str(tmp_path))
 
 
-def test_a_dicom_series_is_one_slide(tmp_path, pixels):
-    write_dicom(tmp_path / "case/a.dcm", pixels[::2, ::2], "1.2.3")
-    write_dicom(tmp_path / "case/b", pixels, "1.2.3")
-    [found] = find_slides([tmp_path, tmp_path / "case/b"])
-    image, slide = read_all(found.path)
-    assert (found.name, slide.pixel_size.x_um, len(slide.files())) == ("case", pytest.approx(0.5), 2)
-    assert (image == pixels).all()
+def test_the_preview_of_an_olympus_scan_is_refused_under_any_name(tmp_path, pixels):
+    tifffile.imwrite(tmp_path / "a.tif", pixels, **PER_CM)
+    (tmp_path / "_a_/stack1").mkdir(parents=True)
+    (tmp_path / "_a_/stack1/frame_t.ets").touch()
+    with pytest.raises(SlideError, match="Olympus VSI"):
+        open_slide(tmp_path / "a.tif")
 
 
-def test_planes_out_of_reach_are_never_passed_over_in_silence(tmp_path, pixels):
-    write_dicom(tmp_path / "a.dcm", pixels, "1.2.3")
-    write_dicom(tmp_path / "b.dcm", pixels[::2, ::2], "1.2.3", planes=3)
-    with tifffile.TiffWriter(tmp_path / "two.ome.tif") as tiff:
-        for _ in range(2):
-            tiff.write(pixels)
-    with pytest.raises(SlideError, match="stack of 3 focal planes"):
-        open_slide(tmp_path / "a.dcm")
-    assert "not screened" in read_all(tmp_path / "two.ome.tif", mpp=0.5)[1].warnings[0]
+def test_each_path_is_told_for_what_it_is(tmp_path, pixels):
+    for name in (
+        "a.mrxs",
+        "a/Slidedat.ini",
+        "b.vsi",
+        "_b_/stack1/t.ets",
+        "v/c.vms",
+        "v/c_1.jpg",
+        "notes.txt",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
+        (tmp_path / name).touch()
+    write_ome_zarr(tmp_path / "d.ome.zarr", [pixels[:64, :64]])
+    (tmp_path / "kept.zarr").mkdir()
+    (tmp_path / "kept.zarr/zarr.json").write_text('{"attributes": {"wsi_screen": {}}}')
+    found = [identify(path) for path in [*tmp_path.iterdir(), *(tmp_path / "v").iterdir()]]
+    assert sorted(item.name for item in found if item.kind is Kind.SLIDE) == ["a", "b", "c", "d"]
+    assert [item.name for item in found if item.kind is Kind.FOLDER] == ["v"]
 
 
 NOT_BRIGHTFIELD = {
@@ -202,6 +207,7 @@ NOT_BRIGHTFIELD = {
     "fluorescence or multichannel": lambda path, p: write_ome(
         path, p.transpose(2, 0, 1), "CYX", Channel={"Name": ["DAPI", "Cy3", "Cy5"]}
     ),
+    "TIFF compression": lambda path, p: (write_slide(path, p), set_tag(path, "Compression", 52479)),
     "fluorescence or dark-field": lambda path, p: tifffile.imwrite(path, (243 - p) // 8, **PER_CM),
 }
 
@@ -214,10 +220,11 @@ def test_other_kinds_of_image_are_refused_by_name(tmp_path, pixels, kind):
 
 
 @pytest.mark.parametrize("kept", [0.001, 0.3, 0.8, 0.9, 0.99])
-@pytest.mark.parametrize("name", ["a.svs", "a.jpg"])
+@pytest.mark.parametrize("name", ["a.svs", "a.jpg", "a.dcm"])
 def test_a_truncated_file_is_refused(tmp_path, pixels, kept, name):
     path = tmp_path / name
-    write_slide(path, pixels) if name == "a.svs" else Image.fromarray(pixels).save(path)
+    writers = {"a.svs": write_slide, "a.dcm": WRITERS["slide.dcm"]}
+    writers.get(name, lambda path, p: Image.fromarray(p).save(path))(path, pixels)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     with pytest.raises(SlideError, match="truncated"):
         open_slide(path, mpp=0.5)

@@ -160,6 +160,7 @@ def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
         "mpp_source": slide.pixel_size.source,
         "mpp_override": job.settings.mpp,
         "bounds_offset_px": list(slide.reader.bounds_offset_px),
+        "quirks": sorted(set(slide.reader.quirks)),
     }
 
 
@@ -203,14 +204,29 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
                 f"{job.store} was made with another {changed[0]}. Use another --out to keep it, or "
                 "--overwrite to replace it and its results."
             )
+        if misread := _misreading(old, new):
+            raise StoreError(
+                f"{job.store} was made by a version that misread this slide: {misread}. Screen it again with "
+                "--overwrite, which replaces the store and its results, or with another --out."
+            )
     except StoreError:
         if job.overwrite:
             return False
         raise
-    moved = {key: facts[key] for key in ("path", "size_and_mtime")}
+    moved = {key: facts[key] for key in ("path", "size_and_mtime", "bounds_offset_px")}
     if any(old.slide[key] != value for key, value in moved.items()):
         writing.update_slide(store, {**old.slide, **moved})
     return True
+
+
+def _misreading(old: Provenance, new: Provenance) -> str | None:
+    """Why the tiles of a store would not be those that we read from the same slide."""
+    if any(old.grid[side] != new.grid[side] for side in ("width_px", "height_px")):
+        return "it left out a region, or put the origin elsewhere"
+    if old.slide["planes"] != new.slide["planes"]:
+        return "it did not tell its focal planes or scenes apart"
+    # A store that lists no quirks was written without looking for any.
+    return None if "quirks" in old.slide else ", and ".join(new.slide["quirks"]) or None
 
 
 def _tiles_left(store: Store) -> dict[int, int]:

@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wsi_screen.errors import SlideError
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 
 @dataclass(frozen=True)
 class Series:
     files: tuple[Path, ...]
-    planes: int
     fills_its_folder: bool
 
 
@@ -26,23 +29,28 @@ def series_of(path: Path) -> Series:
     siblings = tuple(
         (file, file.stat().st_mtime_ns) for file in sorted(path.parent.iterdir()) if file.is_file()
     )
-    headers = _headers(siblings)
-    if path not in headers:
+    series = _series_uids(siblings)
+    if path not in series:
         raise SlideError(f"{path}: its DICOM header is damaged. Copy or export the slide again.")
-    members = {file: header for file, header in headers.items() if header[0] == headers[path][0]}
-    return Series(tuple(members), max(planes for _, planes in members.values()), len(members) == len(headers))
+    members = tuple(file for file, uid in series.items() if uid == series[path])
+    return Series(members, len(members) == len(series))
+
+
+def read_header(path: Path, last: str = "SharedFunctionalGroupsSequence") -> "Dataset":
+    """Up to the attribute `last`. What follows, the position of every frame, can take seconds to parse."""
+    from pydicom.filereader import read_partial
+    from pydicom.tag import Tag
+
+    with path.open("rb") as file:
+        return read_partial(file, lambda tag, *_: tag > Tag(last))
 
 
 @lru_cache(4)
-def _headers(files: tuple[tuple[Path, int], ...]) -> dict[Path, tuple[str, int]]:
-    import pydicom
-
-    headers = {}
-    tags = ["SeriesInstanceUID", "TotalPixelMatrixFocalPlanes"]
+def _series_uids(files: tuple[tuple[Path, int], ...]) -> dict[Path, str]:
+    uids = {}
     for file in (file for file, _ in files if is_dicom(file)):
         try:
-            header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(tags))
-            headers[file] = (str(header.SeriesInstanceUID), int(header.get(tags[1]) or 1))
+            uids[file] = str(read_header(file, "SeriesInstanceUID").SeriesInstanceUID)
         except Exception:  # a damaged neighbour is reported when its own turn comes
             continue
-    return headers
+    return uids

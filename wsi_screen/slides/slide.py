@@ -1,23 +1,23 @@
 """An open slide: any rectangle, at any scale, from the cheapest level that is sharp enough."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
 from wsi_screen.files import sha256_of
-from wsi_screen.slides.dicom import is_dicom, series_of
+from wsi_screen.slides.fill import without_black_fill
+from wsi_screen.slides.formats import files_of
 from wsi_screen.slides.pixel_size import PixelSize
-from wsi_screen.slides.readers.base import GLASS, Reader
+from wsi_screen.slides.readers.base import Box, Level, Reader, Window, glass, level_for, resample
+from wsi_screen.slides.readers.mosaic import MosaicReader, Part
 
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom."""
-
-_LEVEL_TOLERANCE = 1.02
 _SALVAGE_STEP_PX = 256
+_COARSEST_REPAIRED = 16
+"""Damage to a level up to this downsample is made good from a finer one. Beyond, that is too slow."""
 
 
 class Slide:
@@ -43,71 +43,74 @@ class Slide:
 
     def files(self) -> list[Path]:
         """Every file that holds a part of the slide."""
-        if is_dicom(self.path):
-            return list(series_of(self.path).files)
-        suffix = self.path.suffix.lower()
-        if suffix == ".mrxs":
-            return [self.path, *sorted(f for f in self.path.with_suffix("").iterdir() if f.is_file())]
-        if suffix in (".vms", ".vmu"):
-            index = self.path.read_text(errors="replace")
-            return [self.path, *sorted(f for f in self.path.parent.iterdir() if f"={f.name}" in index)]
-        return [self.path]
+        return files_of(self.path)
 
     def fingerprint(self) -> str:
         return sha256_of(*self.files())
 
+    def in_frame(self, offset_px: Sequence[int], size_px: Sequence[int]) -> "Slide | None":
+        """The slide as a store saw it, whose coordinates start at `offset_px`. None, and closed, if unknown.
+
+        A store in format 1 can be of one region of several, or of a sparse scan cropped to its tiles.
+        """
+        (left, top), (width, height) = np.subtract(offset_px, self.reader.bounds_offset_px).tolist(), size_px
+        if (width, height) == (self.width_px, self.height_px) or left == top == 0 == sum(offset_px):
+            return self
+        if not any(offset_px):
+            self.reader.close()
+            return None
+        cropped = MosaicReader([Part(self.reader)], (left, top, left + width, top + height))
+        return Slide(self.path, cropped, self.pixel_size, self.warnings, icc=self.applies_icc)
+
     def level_for(self, downsample: float) -> int:
-        scales = [level.downsample for level in self.reader.levels]
-        return max((i for i, scale in enumerate(scales) if scale <= downsample * _LEVEL_TOLERANCE), default=0)
+        return self.reader.levels.index(level_for(self.reader.levels, downsample))
 
     def read(self, box_px: Box, size: tuple[int, int], plane: int = 0) -> tuple[np.ndarray, list[Box]]:
         """`box_px` as RGB of `size` (width, height), and the parts of it that could not be decoded.
 
-        Those parts, and anything beyond the slide's edge, are glass.
+        Those parts, unscanned fill, and anything beyond the slide's edge, are glass.
         """
         left, top, right, bottom = box_px
-        index = self.level_for(min((right - left) / size[0], (bottom - top) / size[1]))
-        level = self.reader.levels[index]
-        x1, y1, x2, y2 = (round(edge / level.downsample) for edge in box_px)
-        inside = (max(x1, 0), max(y1, 0), min(x2, level.width), min(y2, level.height))
-        if inside[0] >= inside[2] or inside[1] >= inside[3]:
-            return np.full((size[1], size[0], 3), GLASS, np.uint8), []
-        pixels, lost = self._salvage(index, inside, plane)
-        borders = (inside[1] - y1, y2 - inside[3], inside[0] - x1, x2 - inside[2])
-        if any(borders):
-            pixels = cv2.copyMakeBorder(pixels, *borders, cv2.BORDER_CONSTANT, value=(GLASS,) * 3)
-        if pixels.shape[1::-1] != size:
-            shrinking = pixels.shape[1] > size[0]
-            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC)
+        level = level_for(self.reader.levels, min((right - left) / size[0], (bottom - top) / size[1]))
+        mpp = self.pixel_size.x_um * level.downsample
+        lost: list[Box] = []
+
+        def read(window: Window) -> np.ndarray:
+            return without_black_fill(self._salvage(level, window, plane, lost), mpp)
+
+        pixels = resample(level, box_px, size, read)
         if self._to_srgb:
             pixels = np.asarray(self._to_srgb.apply(Image.fromarray(pixels)))
-        scale = level.downsample
-        return np.ascontiguousarray(pixels), [
-            (a * scale, b * scale, c * scale, d * scale) for a, b, c, d in lost
-        ]
+        return np.ascontiguousarray(pixels), lost
 
-    def _salvage(
-        self, level: int, box: tuple[int, int, int, int], plane: int
-    ) -> tuple[np.ndarray, list[Box]]:
-        """Read the whole box or, failing that, each half, so that a bad tile costs only its own area."""
-        x1, y1, x2, y2 = box
+    def _salvage(self, level: Level, window: Window, plane: int, lost: list[Box]) -> np.ndarray:
+        """Read the whole window or, failing that, each half, so that a bad tile costs only its own area."""
         try:
-            return self.reader.read(level, x1, y1, x2 - x1, y2 - y1, plane), []
+            return self.reader.read(level, window, plane)
         except MemoryError:
             raise
         except Exception:  # decoders raise anything at all on damaged data
-            step = max(32, int(_SALVAGE_STEP_PX / self.reader.levels[level].downsample))
+            step = max(32, int(_SALVAGE_STEP_PX / level.downsample))
+        x1, y1, x2, y2 = window
         cuts_x, cuts_y = (range((low // step + 1) * step, high, step) for low, high in ((x1, x2), (y1, y2)))
         if not cuts_x and not cuts_y:
-            return np.full((y2 - y1, x2 - x1, 3), GLASS, np.uint8), [box]
+            return self._repair(level, window, plane, lost)
         if len(cuts_x) > len(cuts_y):
             axis, cut = 1, cuts_x[len(cuts_x) // 2]
             halves = (x1, y1, cut, y2), (cut, y1, x2, y2)
         else:
             axis, cut = 0, cuts_y[len(cuts_y) // 2]
             halves = (x1, y1, x2, cut), (x1, cut, x2, y2)
-        (first, lost), (second, more) = (self._salvage(level, half, plane) for half in halves)
-        return np.concatenate([first, second], axis), lost + more
+        return np.concatenate([self._salvage(level, half, plane, lost) for half in halves], axis)
+
+    def _repair(self, level: Level, window: Window, plane: int, lost: list[Box]) -> np.ndarray:
+        """Take from full resolution what a lower level cannot give."""
+        (x1, y1, x2, y2), scale, full = window, level.downsample, self.reader.levels[0]
+        box_px, size = (x1 * scale, y1 * scale, x2 * scale, y2 * scale), (x2 - x1, y2 - y1)
+        if level == full or scale > _COARSEST_REPAIRED:
+            lost.append(box_px)
+            return glass(*size)
+        return resample(full, box_px, size, lambda part: self._salvage(full, part, plane, lost))
 
     def _colour_transform(self) -> ImageCms.ImageCmsTransform | None:
         try:

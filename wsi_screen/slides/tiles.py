@@ -7,7 +7,8 @@ import numpy as np
 
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.slides.quality import BLANK_TEST_MPP, edge_width_px, is_blank, sharpness
-from wsi_screen.slides.slide import Box, Slide
+from wsi_screen.slides.readers.base import Box
+from wsi_screen.slides.slide import Slide
 
 
 @dataclass(frozen=True)
