@@ -87,8 +87,11 @@ def encode_tiles(
     scale = np.array([grid.downsample_x, grid.downsample_y])
 
     def frame(index: int) -> Frame:
-        core = (grid.core_px(index) - grid.to_slide_px(index, np.zeros(4))) / np.tile(scale, 2)
-        return Frame(core + np.array([-1, -1, 1, 1]) * SEAM_SLACK, scale * (size.x_um, size.y_um))
+        origin_px = grid.to_slide_px(index, np.zeros(4))
+        boxes_px = np.array([grid.core_px(index), [0, 0, grid.width_px, grid.height_px]])
+        core, whole = (boxes_px - origin_px) / np.tile(scale, 2)
+        slack = np.array([-1, -1, 1, 1]) * SEAM_SLACK
+        return Frame(core + slack, scale * (size.x_um, size.y_um), whole.clip(0, reader.size * 2))
 
     def read(index: int) -> Tile:
         return reader.read(index) if in_roi[index] else Tile(index, None)

@@ -31,6 +31,8 @@ class Frame:
 
     core: np.ndarray
     mpp: np.ndarray
+    shown: np.ndarray
+    """The part of the tile that is slide. The rest is padding, which cuts off any cell that reaches it."""
 
     def holds(self, boxes: np.ndarray) -> np.ndarray:
         return np.asarray(((centres(boxes) >= self.core[:2]) & (centres(boxes) < self.core[2:])).all(axis=1))
