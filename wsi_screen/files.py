@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import logging
 import os
 import re
 import unicodedata
@@ -25,9 +26,14 @@ def read_text(path: Path, *, max_mb: int, error: type[WsiScreenError] = UsageErr
     if len(data) > max_mb * 2**20:
         raise error(f"{path}: larger than the limit of {max_mb} MB. Check that it is the right file.")
     encodings = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False)
+    # Valid UTF-8 is never an accident, though the library's best guess for a short file can be another.
+    match = min(matches, key=lambda own: own.encoding != "utf_8" or b"\0" in data, default=None)
     if match is None or "\0" in str(match):
         raise error(f"{path}: not a text file in a known encoding. Save it as plain text in UTF-8.")
+    if match.encoding != "utf_8" and not match.bom and not data.isascii():
+        notice = "%s is not in UTF-8, and was read as %s. If letters look wrong, save it as UTF-8."
+        logging.getLogger(__name__).warning(notice, path, match.encoding.replace("cp", "Windows-"))
     text = re.sub(r"\r+\n?", "\n", str(match).lstrip("\ufeff").rstrip("\x1a"))
     if text.startswith("```"):  # pasted with its Markdown fence
         text = re.sub(r"^```.*$", "", text, flags=re.MULTILINE)

@@ -1,15 +1,18 @@
 """The YAML files in `pipelines/`, and users' own, checked against a schema."""
 
 import os
+from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from wsi_screen.errors import UsageError
+from wsi_screen.errors import UsageError, suggestion
 from wsi_screen.files import read_text
 from wsi_screen.paths import bundled
+
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 
 
 def _expand(value: object) -> Path:
@@ -29,16 +32,29 @@ class Preset(BaseModel):
     def load(cls, source: str | Path, **overrides: Any) -> Self:
         """A file, else the bundled preset of that name. `extends: OTHER` starts from another one."""
         try:
-            return cls.model_validate(_read(source, Path(), ()) | overrides)
+            return cls.model_validate(read_preset(source) | overrides)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            cause = (
-                "is not a known setting"
-                if first["type"] == "extra_forbidden"
-                else f"is wrong: {first['msg']}"
-            )
-            raise UsageError(f"{source}: `{place}` {cause}. Compare with {bundled('pipelines')}.") from None
+            # A misspelt key also leaves the right one missing, and the spelling is what to report.
+            first = min(error.errors(), key=lambda own: own["type"] not in _UNKNOWN_KEY)
+            *parents, key = first["loc"] or ("",)
+            cause = f"is wrong: {first['msg']}. Compare with {bundled('pipelines')}."
+            if first["type"] in _UNKNOWN_KEY:
+                cause = f"is not a known setting. {suggestion(str(key), _settings_under(cls, parents))}"
+            raise UsageError(f"{source}: `{'.'.join(map(str, first['loc']))}` {cause}") from None
+
+
+def _settings_under(kind: Any, keys: list[str | int]) -> list[str]:
+    for key in keys:
+        if isinstance(key, str):  # the others are places in a list
+            kind = signature(kind).parameters[key].annotation
+            while inner := get_args(kind):
+                kind = inner[0]
+    return list(signature(kind).parameters)
+
+
+def read_preset(source: str | Path) -> dict[str, Any]:
+    """Its settings, not yet checked."""
+    return _read(source, Path(), ())
 
 
 def _read(source: str | Path, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:

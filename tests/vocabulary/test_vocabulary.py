@@ -10,6 +10,7 @@ from wsi_screen.errors import VocabularyError
 from wsi_screen.files import tidy
 from wsi_screen.models.model import read_spec
 from wsi_screen.paths import bundled
+from wsi_screen.vocabulary.criteria import Criterion
 from wsi_screen.vocabulary.loading import bank, bank_names, from_yaml, load_vocabulary
 from wsi_screen.vocabulary.schema import DOMAINS, CellClass, Vocabulary
 from wsi_screen.vocabulary.writing import to_yaml
@@ -69,6 +70,12 @@ FORMS = {
     "json numbers": (json.dumps(yaml.safe_load(CLEAN)).replace('"1"', "1"), ".json"),
     "csv": (SHEET, ".csv"),
     "excel": (("My classes\n\n" + SHEET.replace(",", ";")).replace("\n", "\r\n").encode("utf-8-sig"), ".CSV"),
+    "plural headings": (SHEET.replace("role,", "Roles,").replace("prompt,", "prompts,"), ".csv"),
+    "a column for each prompt": (
+        "class,prompt 1,Prompt2,role,color,domain\n"
+        "Bethesda VI: Größe,spindle cell,N:C ratio: high,,#d62728,thyroid\nNo,,,benign\n1",
+        ".csv",
+    ),
     "merged cells": (SHEET.replace("Bethesda VI: Größe,nucleus", ",nucleus"), ".csv"),
 }
 
@@ -80,6 +87,40 @@ def test_every_ordinary_form_gives_the_clean_result(load, form):
         ("Bethesda VI: Größe", "abnormal", "#d62728", ("spindle cell", "N:C ratio: high")),
         ("No", "benign", None, ()),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Größe", "cp1252"), ("Опухоль", "cp1251"), ("Nádorová buňka", "cp1250"), ("乳头状癌", "gbk")],
+)
+def test_one_notice_names_the_encoding_taken_for_a_file_that_is_not_unicode(load, caplog, name, encoding):
+    for unicode in ("utf-8", "utf-8-sig", "utf-16"):
+        assert load(f"classes: [{name}]".encode(unicode)).classes[0].name == name
+    assert not caplog.messages
+    load(f"classes: [{name}]".encode(encoding))
+    assert len(caplog.messages) == 1 and "read as Windows-1252" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix"),
+    [
+        ("- name: HGUC\n  where: [nc_ratio >= 0.7, atypia > 0.5]", ".yaml"),
+        ("classes:\n HGUC:\n  Where: nc_ratio ≥ 0,7 and atypia>.5", ".yaml"),
+        ("class,prompt,where\nHGUC,,nc_ratio >= 0.7\n,,atypia > 0.5\n,,atypia > 0.5", ".csv"),
+        ("class,criteria\nHGUC,nc_ratio >= 0.7; atypia > 0.5", ".csv"),
+    ],
+)
+def test_a_class_takes_criteria_and_writes_them_back(load, content, suffix):
+    vocabulary = load(content, suffix)
+    assert vocabulary.classes[0].where == (Criterion("nc_ratio", ">=", 0.7), Criterion("atypia", ">", 0.5))
+    assert load(to_yaml(vocabulary)).classes[0].where == vocabulary.classes[0].where
+
+
+def test_a_grade_is_read_and_written_back_and_a_class_may_be_named_like_a_key(load):
+    vocabulary = load("- Grade 2: [x]\n- Sphere: [y]\n- {name: LSIL, grade: Low}")
+    grades = [(c.name, c.grade) for c in load(to_yaml(vocabulary)).classes]
+    assert grades == [("Grade 2", "high"), ("Sphere", "high"), ("LSIL", "low")]
+    assert load("class,prompt,grade\nLSIL,,low", ".csv").classes[0].grade == "low"
 
 
 def test_a_bare_list_of_names(load):
@@ -106,6 +147,8 @@ FAULTS = {
     "domain: thyriod\nclasses: [A]": "line 1: 'thyriod' is not known here. Did you mean 'thyroid'",
     "classes:\n  - Tumour: large cell": "line 2: .* could be a name",
     "classes:\n  - name: A\n    color: reddish": "line 3: 'reddish' is not a colour",
+    "- name: A\n  where:\n  - nc_ration > 0.7": "line 3: .* Did you mean 'nc_ratio'",
+    "- name: A\n  where: [nc_ratio > 0,7]": "line 2: '7' is not a criterion",
     "classes: [A\nrole: x: y": "line 2",
     "format: 2\nclasses: [A]\nnovelty: 1": "newer wsi-screen",
     "": "empty",
@@ -131,6 +174,7 @@ PIECES = [
     "prompts",
     "text",
     "lesson",
+    "where",
     ": ",
     "- ",
     "\n",

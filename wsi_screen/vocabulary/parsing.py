@@ -12,17 +12,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from wsi_screen.errors import suggestion
+from wsi_screen.errors import UsageError, suggestion
 from wsi_screen.files import tidy
 from wsi_screen.paths import bundled
 from wsi_screen.qupath import class_key
 from wsi_screen.sheets import parse_number
 from wsi_screen.vocabulary import schema
+from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
 from wsi_screen.vocabulary.document import Node
 from wsi_screen.vocabulary.schema import Adequacy, CellClass, Lesson, Vocabulary
 
 _TOP_KEYS = ("classes", "domain", "system", "description", "adequacy", "format", "taught_with")
-_CLASS_KEYS = ("name", "text", "role", "color", "prompts", "aliases", "models", "lesson")
+_CLASS_KEYS = ("name", "text", "role", "color", "prompts", "aliases", "models", "lesson", "where", "grade")
 _OTHER_SPELLINGS = {"colour": "color", "prompt": "prompts"}
 
 
@@ -80,7 +81,8 @@ def text_of(node: Node) -> str:
 def _class(node: Node) -> CellClass:
     if isinstance(node.value, tuple) and len(node.value) == 1:
         key, value = node.value[0]
-        if not difflib.get_close_matches(_key(key), _CLASS_KEYS, cutoff=0.7):
+        # `where` and `grade` are left out, being so close to names such as Sphere and Grade 2.
+        if not difflib.get_close_matches(_key(key), {*_CLASS_KEYS} - {"where", "grade"}, cutoff=0.7):
             if not isinstance(value.value, str) or not value.value:
                 return _class_under_its_name(key, value)
             raise node.error(
@@ -102,6 +104,8 @@ def _class(node: Node) -> CellClass:
         aliases=tuple(map(text_of, _items(fields.get("aliases", absent)))),
         models=tuple(_choice(item, _architectures()) for item in _items(fields.get("models", absent))),
         lesson=_lesson(fields["lesson"]) if "lesson" in fields else None,
+        grade=_choice(fields["grade"], schema.GRADES) if "grade" in fields else "high",
+        where=_criteria(fields.get("where", absent)),
     )
 
 
@@ -132,6 +136,19 @@ def _holds_a_list(node: Node) -> bool:
     if isinstance(node.value, tuple):
         return len(node.value) != 1 or not isinstance(node.value[0][1].value, str)
     return isinstance(node.value, list)
+
+
+def _criteria(node: Node) -> tuple[Criterion, ...]:
+    criteria: dict[Criterion, None] = {}
+    for item in _items(node):
+        for text in filter(str.strip, re.split(r"(?i);| and ", text_of(item))):
+            try:
+                criteria[parse_criterion(text)] = None
+            except UsageError as error:
+                raise item.error(str(error)) from None
+        if len(criteria) > schema.MAX_CRITERIA_PER_CLASS:
+            raise item.error(f"more than {schema.MAX_CRITERIA_PER_CLASS} criteria. Keep those that decide.")
+    return tuple(criteria)
 
 
 def _texts(node: Node) -> dict[str, str]:

@@ -5,17 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from wsi_screen.qupath import class_key
+from wsi_screen.vocabulary.criteria import Criterion
 
 FORMAT_VERSION = 1
 DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")
 ROLES = ("abnormal", "organism", "benign", "background")
 """In the order a reviewer wants to see them."""
+GRADES = ("high", "low")
 REJECTED_PREFIX = "Not "
 """An example labelled `Not LSIL` says only that the cell is not LSIL."""
 
 MAX_FILE_MB = 8
 MAX_CLASSES = 500
 MAX_PROMPTS_PER_CLASS = 200
+MAX_CRITERIA_PER_CLASS = 20
 MAX_TEXT_CHARACTERS = 2000
 
 _INHERITS_FROM = {"morph": "lite"}
@@ -59,6 +62,10 @@ class CellClass:
     models: tuple[str, ...] = ()
     """The architectures that it is for. None named means all."""
     lesson: Lesson | None = None
+    where: tuple[Criterion, ...] = ()
+    """A cell must meet all of these to be of this class."""
+    grade: str = "high"
+    """Of an abnormal class. A low one weighs less in a slide's priority."""
 
     @property
     def prompts(self) -> tuple[str, ...]:

@@ -28,10 +28,12 @@ def _class(cell_class: CellClass) -> dict[str, Any]:
     entry = {
         "name": cell_class.name,
         "role": cell_class.role,
+        "grade": cell_class.grade if cell_class.grade != "high" else None,
         "text": dict(cell_class.text),
         "color": cell_class.color,
         "aliases": list(cell_class.aliases),
         "models": list(cell_class.models),
+        "where": list(map(str, cell_class.where)),
         "prompts": groups[""] if list(groups) == [""] else groups,
     }
     if lesson := cell_class.lesson:

@@ -20,21 +20,25 @@ def expand(pattern: str) -> list[str]:
     return ["".join(choice) for choice in itertools.product(*parts)]
 
 
+def lexicon_source() -> dict:
+    return yaml.safe_load(Path(__file__).with_name("lexicon.yaml").read_text(encoding="utf-8"))
+
+
 class Lexicon:
     """Each phrase asserts two concepts, which for a simple phrase are the same one."""
 
-    def __init__(self) -> None:
-        source = yaml.safe_load(Path(__file__).with_name("lexicon.yaml").read_text(encoding="utf-8"))
-        self._concepts, self._nouns = source["concepts"], source["nouns"]
+    def __init__(self, source: dict | None = None) -> None:
+        source = source or lexicon_source()
+        self.concepts, self._nouns = source["concepts"], source["nouns"]
         self.silent = [text for pattern in source["silent"] for text in expand(pattern)]
-        simple = [self._simple_phrases(concept) for concept in self._concepts]
+        simple = [self._simple_phrases(concept) for concept in self.concepts]
         meanings = {text: (k, k) for k, texts in enumerate(simple) for text in texts}
         counts = np.bincount([k for k, _ in meanings.values()], minlength=len(simple))
         odds = [counts[k] ** -0.5 for k, _ in meanings.values()]
         rng = np.random.default_rng(0)
         while len(meanings) < len(odds) + _COMPOUNDS:
             first, second = rng.integers(len(simple), size=2).tolist()
-            if self._concepts[first]["trait"] != self._concepts[second]["trait"]:
+            if self.concepts[first]["trait"] != self.concepts[second]["trait"]:
                 for text in self._compounds(first, second, simple, rng):
                     meanings.setdefault(text, (first, second))
         extra = len(meanings) - len(odds)
@@ -43,10 +47,10 @@ class Lexicon:
 
     def truth(self, traits: Tensor, meanings: Tensor) -> Tensor:
         """[cells, phrases] between 0 and 1, or NaN where a trait is not known."""
-        ranges = [c.get("between") or (c.get("above", -1e6), c.get("below", 1e6)) for c in self._concepts]
+        ranges = [c.get("between") or (c.get("above", -1e6), c.get("below", 1e6)) for c in self.concepts]
         low, high = traits.new_tensor(ranges).T
-        soft = traits.new_tensor([concept["soft"] for concept in self._concepts])
-        values = traits[:, [TRAITS.index(concept["trait"]) for concept in self._concepts]]
+        soft = traits.new_tensor([concept["soft"] for concept in self.concepts])
+        values = traits[:, [TRAITS.index(concept["trait"]) for concept in self.concepts]]
         holds = torch.sigmoid((values - low) / soft) * torch.sigmoid((high - values) / soft)
         return torch.minimum(holds[:, meanings[:, 0]], holds[:, meanings[:, 1]])
 
@@ -66,7 +70,7 @@ class Lexicon:
     def _compounds(
         self, first: int, second: int, simple: list[list[str]], rng: np.random.Generator
     ) -> list[str]:
-        a, b = self._concepts[first], self._concepts[second]
+        a, b = self.concepts[first], self.concepts[second]
         if "noun" in a and a["noun"] == b.get("noun"):
             nouns = self._nouns[a["noun"]]
             return [
