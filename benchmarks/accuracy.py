@@ -33,7 +33,7 @@ ABLATIONS = [["name"], ["name", "prototype"], ["name", "max"], ["name", "prototy
 class Measures:
     def __init__(self, model: str, data: Path) -> None:
         self._model, self._data = find_model(model), data
-        self._encoder, self._group = ImageEncoder(self._model), self._model.spec.group_channels
+        self._encoder = ImageEncoder(self._model)
 
     def cric(self) -> None:
         figures = self._ap(self._cric, "cervical")
@@ -107,9 +107,7 @@ class Measures:
         background = np.concatenate([regions.features() for f in self._cric for _, regions in f.tiles()])
         figures = []
         for _ in range(DRAWS):
-            scores, others = few_shot(
-                embeddings, is_abnormal.astype(int), cells.found, background, rng, self._group
-            )
+            scores, others = few_shot(embeddings, is_abnormal.astype(int), cells.found, background, rng)
             figures.append(roc_auc_score(is_abnormal[others], (scores[:, 1] * objectness)[others]))
         print(f"CRIC val, 5 + 5 examples and no text, AUROC: {np.mean(figures):.3f} ({others.sum()} cells)")
 
@@ -118,9 +116,7 @@ class Measures:
         labels = np.unique([file.parent.name for file in files], return_inverse=True)[1]
         embeddings, rng, figures = self._at_centres(files), np.random.default_rng(0), []
         for _ in range(DRAWS):
-            scores, others = few_shot(
-                embeddings, labels, np.ones(len(labels), bool), embeddings, rng, self._group
-            )
+            scores, others = few_shot(embeddings, labels, np.ones(len(labels), bool), embeddings, rng)
             figures.append(np.mean((scores.argmax(axis=1) == labels)[others]))  # the classes are of one size
         print(
             "cervical-crops, 5 examples each, balanced accuracy: "

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.models.matcher import sigmoid
-from wsi_screen.query.teach.lessons import learn
+from wsi_screen.query.teach.correction import Correction, Evidence, Space, distances
+from wsi_screen.query.teach.describing import NEIGHBOURS, SAMPLE
 from wsi_screen.store.regions import Regions
 from wsi_screen.training.evaluation.fields import EncodedImage
 
@@ -46,7 +46,6 @@ def few_shot(
     usable: np.ndarray,
     background: np.ndarray,
     rng: np.random.Generator,
-    group_channels: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Teach each class from five random cells, with no text.
 
@@ -56,12 +55,15 @@ def few_shot(
     chosen = np.concatenate(
         [rng.choice(np.flatnonzero(usable & (labels == k)), 5, replace=False) for k in range(count)]
     )
-    no_text = [np.zeros((rows, count)) for rows in (len(chosen), len(background))]
-    targets = np.eye(count)[labels[chosen]]
-    lessons = learn(
-        embeddings[chosen], no_text[0], targets, background, no_text[1], ["unknown"] * count, group_channels
+    sample = rng.permutation(background)[:SAMPLE].astype(np.float32)
+    examples, spread = (
+        embeddings[chosen].astype(np.float32),
+        (sample.mean(axis=0)[None], sample.var(axis=0)[None]),
     )
-    logits = embeddings @ np.array([lesson.weights for lesson in lessons]).T + [
-        lesson.bias for lesson in lessons
-    ]
-    return sigmoid(logits), ~np.isin(np.arange(len(labels)), chosen)
+    space, is_member = Space(*spread), np.eye(count, dtype=bool)[labels[chosen]]
+    reach = np.sort(distances(space(examples), space(sample)), axis=1)[:, NEIGHBOURS]
+    nothing, one_slide = np.zeros(is_member.shape, bool), np.zeros(len(chosen), int)
+    evidence = Evidence(examples, nothing * 0.0, is_member, ~is_member, nothing, reach, one_slide, *spread)
+    correction = Correction(evidence, np.zeros(count, bool))
+    scores = correction(embeddings.astype(np.float32), np.zeros((len(labels), count)))
+    return scores, ~np.isin(np.arange(len(labels)), chosen)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 PREDICTED_KEY = "predicted"
 """Metadata on our detections, by which an untouched one is told from a corrected one."""
+SLIDE_KEY, FINGERPRINT_KEY = "slide", "slide_fingerprint"
+"""Metadata on a decision, which says what slide it is of."""
 
 _MAX_MB = 1000
 _RATIO_SIGN = "\u2236"
@@ -39,6 +41,8 @@ class QuPathObject:
     is_detection: bool
     is_locked: bool
     predicted: str | None
+    slide: str | None
+    fingerprint: str | None
 
 
 def read_objects(path: Path) -> list[QuPathObject]:
@@ -68,6 +72,7 @@ def _objects(node: Any) -> Iterator[QuPathObject]:
     try:
         properties = node.get("properties") or {}
         outline = node.get("geometry") if node["type"] == "Feature" else node
+        metadata = {key: str(value) for key, value in (properties.get("metadata") or {}).items() if value}
         if outline is not None:
             yield QuPathObject(
                 geometry=shapely.make_valid(shapely.geometry.shape(outline)),
@@ -75,7 +80,9 @@ def _objects(node: Any) -> Iterator[QuPathObject]:
                 id=str(node["id"]) if node.get("id") else None,
                 is_detection=properties.get("objectType") in ("detection", "cell"),
                 is_locked=properties.get("isLocked") is True,
-                predicted=(properties.get("metadata") or {}).get(PREDICTED_KEY),
+                predicted=metadata.get(PREDICTED_KEY),
+                slide=metadata.get(SLIDE_KEY),
+                fingerprint=metadata.get(FINGERPRINT_KEY),
             )
     except (AttributeError, KeyError, TypeError, IndexError, shapely.errors.ShapelyError) as cause:
         raise ValueError(f"an object is malformed: {cause!r}") from None

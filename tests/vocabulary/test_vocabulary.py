@@ -150,7 +150,7 @@ FAULTS = {
     "- name: A\n  where:\n  - nc_ration > 0.7": "line 3: .* Did you mean 'nc_ratio'",
     "- name: A\n  where: [nc_ratio > 0,7]": "line 2: '7' is not a criterion",
     "classes: [A\nrole: x: y": "line 2",
-    "format: 2\nclasses: [A]\nnovelty: 1": "newer wsi-screen",
+    "format: 99\nclasses: [A]\nnovelty: 1": "newer wsi-screen",
     "": "empty",
     "classes: []": "missing or empty",
     "[" * 100_000: "nest",

@@ -1,22 +1,19 @@
 """Score stores again. Neither the slide nor the network is needed."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from wsi_screen.api import shared
 from wsi_screen.cohort.inputs import find_stores
 from wsi_screen.cohort.tasks import Progress, Silence, cause_of
-from wsi_screen.errors import StoreError, UsageError, VocabularyError
-from wsi_screen.files import file_name, write_text
+from wsi_screen.errors import StoreError, VocabularyError
+from wsi_screen.files import file_name
 from wsi_screen.options import DEFAULT_OUT, OutputSettings, PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SlideResult, write_results
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.vocabulary.loading import load_vocabulary
-from wsi_screen.vocabulary.schema import Vocabulary
-from wsi_screen.vocabulary.writing import to_yaml
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +45,9 @@ def requery(
     targets = {slide: ResultFiles((out / slide).resolve(), name) for slide in found}
     shared.refuse_to_overwrite([vocab, examples], targets.values())
     if examples:
-        vocabulary = _taught(
-            vocabulary, list(found.values()), Path(examples), out / f"{name}.yaml", uncropped
-        )
+        from wsi_screen.api.teach import teach
+
+        vocabulary = teach(vocabulary, found, Path(examples), out / f"{name}.yaml", min_score, uncropped)
     settings, scorers, watcher = (
         OutputSettings(min_score=min_score, report=report, gzip=gzip, uncropped=uncropped),
         shared.Scorers(),
@@ -76,21 +73,6 @@ def requery(
         results = runner.each_slide(score, found.items())
     watcher.end("slides")
     return shared.conclude(out, name, results, len(found) > 1)
-
-
-def _taught(
-    vocabulary: Vocabulary, stores: list[Path], examples: Path, path: Path, uncropped: bool
-) -> Vocabulary:
-    from wsi_screen.query.teach.examples import teach
-
-    if path.exists() and b"taught_with" not in path.read_bytes():
-        raise UsageError(
-            f"{path}: the taught vocabulary would be written over this file. Give another --name."
-        )
-    vocabulary = replace(teach(stores, vocabulary, examples, uncropped=uncropped), name=path.stem)
-    write_text(path, to_yaml(vocabulary))
-    log.info("What was learned is saved in %s. Give it as --vocab for other slides.", path)
-    return vocabulary
 
 
 def _refuse_foreign_folder(encoded: EncodedSlide, folder: Path) -> None:

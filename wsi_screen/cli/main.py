@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from wsi_screen import __version__
-from wsi_screen.cli import banks, display, export, inspect, learning, run, search
+from wsi_screen.cli import banks, display, export, inspect, learning, lessons, run, search
 from wsi_screen.errors import WsiScreenError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     app.command()(command)
 app.command("eval")(learning.evaluate)
 app.add_typer(banks.vocab, name="vocab")
+app.add_typer(lessons.lessons, name="lessons")
 app.add_typer(banks.models, name="models")
 
 _INTERRUPTED = 130

@@ -1,5 +1,6 @@
 """The `search` command."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
@@ -8,7 +9,7 @@ import wsi_screen
 from wsi_screen.cli import display, options
 
 if TYPE_CHECKING:
-    pass
+    from wsi_screen import Match
 
 
 def search(
@@ -19,20 +20,35 @@ def search(
     like: Annotated[
         str | None, Option(metavar="CELL_ID", help="Look for cells like this one instead.")
     ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="EXPR", help="Only cells that meet this, such as 'nc_ratio >= 0.7'. May be repeated."),
+    ] = None,
     out: options.Out = options.OUT,
     top: Annotated[int, Option(metavar="N", help="How many cells to return.")] = 48,
     no_crop: options.NoCrop = False,
 ) -> None:
-    """Find the cells that best match some text, or another cell."""
+    """Find the cells that best match some text, another cell or criteria."""
     stores = list(words or [])
-    text = stores.pop(0) if stores and not like else None
-    result = wsi_screen.search(text, stores, like=like, out=out, top=top, uncropped=no_crop)
-    rows = [
-        (rank, f"{m.score:.2f}", m.slide, round(sum(m.box_px[::2]) / 2), round(sum(m.box_px[1::2]) / 2), m.id)
-        for rank, m in enumerate(result.matches, 1)
-    ]
-    display.table(["Rank", "Score", "Slide", "x", "y", "Id"], rows, right=(0, 1, 3, 4))
-    display.say("A search always returns its best cells, even when nothing fits.")
+    has_text = stores and not like and not (where and os.path.isdir(stores[0]))  # noqa: PTH112 (any length)
+    text = stores.pop(0) if has_text else None
+    result = wsi_screen.search(
+        text, stores, like=like, where=where or (), out=out, top=top, uncropped=no_crop
+    )
+    if result.query:
+        display.say("Query: the cell of {} at x {}, y {}, {}".format(*_place(result.query)))
+    if rows := [(rank, f"{m.score:.2f}", *_place(m)) for rank, m in enumerate(result.matches, 1)]:
+        display.table(["Rank", "Score", "Slide", "x", "y", "Id"], rows, right=(0, 1, 3, 4))
+    if not rows:
+        display.say("No cell was found.")
+    elif text or like:
+        display.say("A search always returns its best cells, even when nothing fits.")
+    else:
+        display.say("Of the cells that meet the criteria, those that are most surely cells come first.")
     display.say(f"Gallery: {result.folder / 'matches.html'}\nQuPath:  {result.folder / 'geojson'}")
     if result.failures:
         raise Exit(1)
+
+
+def _place(match: "Match") -> tuple[str, int, int, str]:
+    return match.slide, round(sum(match.box_px[::2]) / 2), round(sum(match.box_px[1::2]) / 2), match.id

@@ -36,10 +36,26 @@ class SearchResult:
     folder: Path
     failures: dict[str, str] = field(default_factory=dict)
     """The slides that could not be searched, and why."""
+    query: Match | None = None
+    """The cell that `like` named. It is not among the matches."""
+    notices: list[str] = field(default_factory=list)
+    """Words that the model cannot read, and warnings about the slides searched."""
 
 
-def write_matches(result: SearchResult, query: str, trust: str, searched: int, *, uncropped: bool) -> None:
-    folder, label = result.folder, CellClass(query)
+@dataclass(frozen=True)
+class Found:
+    """A search's answer before it is written. The first four fields are those of `SearchResult`."""
+
+    matches: list[Match]
+    failures: dict[str, str]
+    query: Match | None
+    notices: list[str] = field(default_factory=list)
+    searched: int = 0
+    trust: str = "text-only"
+
+
+def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -> None:
+    label = CellClass(title)
     by_store = defaultdict(list)
     for rank, match in enumerate(result.matches, 1):
         by_store[match.store].append((rank, match))
@@ -54,6 +70,8 @@ def write_matches(result: SearchResult, query: str, trust: str, searched: int, *
         images |= _pictures(
             EncodedSlide(store), [m for rank, m in ranked if rank <= _MAX_PICTURES], uncropped
         )
+    if result.query:
+        images |= _pictures(EncodedSlide(result.query.store), [result.query], uncropped)
     header = ["rank", "slide", "id", "x1", "y1", "x2", "y2", "score"]
     with atomic(folder / "matches.csv") as scratch:
         write_table(
@@ -62,12 +80,14 @@ def write_matches(result: SearchResult, query: str, trust: str, searched: int, *
         )
     page = render(
         "search.html",
-        title=query,
+        title=title,
         matches=result.matches[:_MAX_PICTURES],
         total=len(result.matches),
         images=images,
-        trust=trust,
-        searched=searched,
+        trust=result.trust,
+        searched=result.searched,
+        query=result.query,
+        notices=result.notices,
         failures=result.failures,
         side_um=pictures.THUMBNAIL_PX * pictures.CELL_MPP,
     )

@@ -80,7 +80,8 @@ def _class(findings: Findings, index: int) -> dict[str, Any]:
         "trust": findings.scorer.trust[index],
         "count": findings.counts[index],
         "top_score": round(float(cells.scores[:, index].max(initial=0)), 4),
-        "examples": cell_class.lesson.count if cell_class.lesson else 0,
+        "examples": int(findings.scorer.lessons.members[index])
+        + (cell_class.lesson.count if cell_class.lesson else 0),
         "box_side_um_quartiles": np.percentile(sides_um, [25, 50, 75]).round(1).tolist()
         if len(boxes)
         else None,

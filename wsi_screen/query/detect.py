@@ -20,6 +20,16 @@ def score_cells(
 ) -> Cells:
     """`allowed` says which classes may score at all."""
     if encoded.spec.kind.is_dense:
-        return detect(encoded, lambda tile: scorer.scores(tile) * allowed, len(scorer.classes), min_score)
-    cells = detect(encoded, scorer.match, scorer.width)
-    return cells.add(scores=scorer.conclude(cells.scores, cells) * allowed)
+        cells = detect(encoded, lambda tile: scorer.scores(tile) * allowed, len(scorer.classes), min_score)
+        scorer.lessons.enforce(cells.scores, encoded, cells)
+        return cells.add(scores=cells.scores)
+    cells = finished(encoded, scorer, detect(encoded, scorer.match, scorer.width))
+    return cells.add(scores=cells.scores * allowed)
+
+
+def finished(encoded: Encoded, scorer: Scorer, matched: Cells) -> Cells:
+    """The cells with their final scores, from what `scorer.match` gave for them."""
+    scores = scorer.conclude(matched.scores, matched)
+    scorer.lessons.correct(scores, encoded, matched)
+    scorer.lessons.enforce(scores, encoded, matched)
+    return matched.add(scores=scores)

@@ -1,14 +1,20 @@
 """One vocabulary, ready to score the cells of one model: the model's matching, then what was taught."""
 
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from wsi_screen.errors import VocabularyError
 from wsi_screen.models.head import Head
 from wsi_screen.models.matcher import Explanation
 from wsi_screen.query.encoded import Encoded
+from wsi_screen.query.teach.lessons import Lessons
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
-from wsi_screen.vocabulary.schema import CellClass, Vocabulary
+from wsi_screen.vocabulary.lessons import SlideLessons
+from wsi_screen.vocabulary.schema import Vocabulary
 
 TRAINED, EXAMPLES, TEXT_ONLY = "trained", "examples", "text-only"
 
@@ -32,12 +38,24 @@ class Scorer:
             )
         self.matcher = spec.kind.matcher(head, classes, use_names)
         self.is_trained = self.matcher.is_trained
-        self.trust = [_trust(c, trained) for c, trained in zip(classes, self.is_trained, strict=True)]
+        self.lessons = Lessons(self.vocabulary, self.is_trained, spec.embedding_channels)
+        self._has_words = np.array([bool(c.lesson) or not c.is_wordless for c in classes])
         self._taught = [(index, c.lesson) for index, c in enumerate(classes) if c.lesson]
         if any(len(lesson.weights) != spec.embedding_channels for _, lesson in self._taught):
             raise VocabularyError(f"{vocabulary.name}: a lesson is damaged. Teach it again with --examples.")
         self._lesson_weights = np.array([lesson.weights for _, lesson in self._taught], np.float32)
         self.width = self.matcher.width + len(self._taught)
+
+    @property
+    def trust(self) -> list[str]:
+        return [self._trust(index) for index in range(len(self.classes))]
+
+    def with_lessons(self, lessons: Iterable[SlideLessons]) -> "Scorer":
+        """The same words, so that what `match` gave holds for both."""
+        other = copy.copy(self)
+        other.vocabulary = replace(self.vocabulary, lessons=tuple(lessons))
+        other.lessons = Lessons(other.vocabulary, self.is_trained, self.head.spec.embedding_channels)
+        return other
 
     def match(self, regions: Regions) -> np.ndarray:
         """[regions, width]: all that is needed of one tile's features. The rest works on the whole table."""
@@ -47,12 +65,16 @@ class Scorer:
         return np.hstack([self.matcher.match(regions), learned])
 
     def conclude(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
-        """Scores [cells, classes] between 0 and 1, from what `match` gave for the cells."""
-        return self.matcher.scores(self._logits(matched, cells), cells)
+        """Scores [cells, classes] from 0 to 1, from what `match` gave for the cells. `lessons` act next."""
+        return self.matcher.scores(self._logits(matched, cells), cells) * self._has_words
 
     def scores(self, regions: Regions) -> np.ndarray:
         """For one whole tile, unmerged."""
-        return self.conclude(self.match(regions), Cells.of(regions))
+        scores = self.conclude(self.match(regions), Cells.of(regions))
+        if not self.lessons:
+            return scores
+        embedding = self.head.embedding(regions.features(), regions.level)
+        return self.lessons.corrected(scores, embedding, regions.objectness)
 
     def logits(self, regions: Regions) -> np.ndarray:
         return self._logits(self.match(regions), Cells.of(regions))
@@ -82,8 +104,11 @@ class Scorer:
             logits[:, index] = lesson.text_weight * logits[:, index] + learned[:, column] + lesson.bias
         return logits
 
-
-def _trust(cell_class: CellClass, is_trained: bool) -> str:
-    if cell_class.lesson and cell_class.lesson.count:
-        return EXAMPLES
-    return TRAINED if is_trained else TEXT_ONLY
+    def _trust(self, index: int) -> str:
+        """Any lesson ends a calibration. Rejections alone do not make a text-only class worth counting."""
+        linear = self.classes[index].lesson
+        if self.lessons.members[index] or (linear and linear.count):
+            return EXAMPLES
+        if not self.is_trained[index]:
+            return TEXT_ONLY
+        return EXAMPLES if self.lessons.is_moved[index] or (linear and any(linear.weights)) else TRAINED

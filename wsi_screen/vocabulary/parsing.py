@@ -20,10 +20,23 @@ from wsi_screen.sheets import parse_number
 from wsi_screen.vocabulary import schema
 from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
 from wsi_screen.vocabulary.document import Node
+from wsi_screen.vocabulary.lessons import parse_lessons
 from wsi_screen.vocabulary.schema import Adequacy, CellClass, Lesson, Vocabulary
 
-_TOP_KEYS = ("classes", "domain", "system", "description", "adequacy", "format", "taught_with")
-_CLASS_KEYS = ("name", "text", "role", "color", "prompts", "aliases", "models", "lesson", "where", "grade")
+_CLASS_KEYS = (
+    "name",
+    "text",
+    "role",
+    "color",
+    "prompts",
+    "aliases",
+    "models",
+    "lesson",
+    "where",
+    "grade",
+    "from_examples",
+)
+_TOP_KEYS = ("classes", "domain", "system", "description", "adequacy", "format", "taught_with", "lessons")
 _OTHER_SPELLINGS = {"colour": "color", "prompt": "prompts"}
 
 
@@ -43,8 +56,9 @@ def parse_vocabulary(root: Node, name: str) -> Vocabulary:
         description=words.get("description"),
         adequacy=_adequacy(fields["adequacy"]) if "adequacy" in fields else None,
         taught_with=words.get("taught_with"),
+        lessons=parse_lessons(fields["lessons"]) if "lessons" in fields else (),
     )
-    if not vocabulary.taught_with and any(c.lesson for c in vocabulary.classes):
+    if not vocabulary.taught_with and (vocabulary.lessons or any(c.lesson for c in vocabulary.classes)):
         raise root.error("it has lessons but no `taught_with`. Restore that line, or teach it again.")
     return vocabulary
 
@@ -106,6 +120,8 @@ def _class(node: Node) -> CellClass:
         lesson=_lesson(fields["lesson"]) if "lesson" in fields else None,
         grade=_choice(fields["grade"], schema.GRADES) if "grade" in fields else "high",
         where=_criteria(fields.get("where", absent)),
+        from_examples="from_examples" in fields
+        and _choice(fields["from_examples"], ("true", "false")) == "true",
     )
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from wsi_screen.qupath import class_key
 from wsi_screen.vocabulary.criteria import Criterion
+from wsi_screen.vocabulary.lessons import SlideLessons
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds `lessons`. A vocabulary without them is still written as format 1."""
 DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")
 ROLES = ("abnormal", "organism", "benign", "background")
 """In the order a reviewer wants to see them."""
@@ -34,20 +36,12 @@ _PALETTES = {
 
 @dataclass(frozen=True)
 class Lesson:
-    """What examples taught a class: logit = text_weight * text logit + weights . embedding + bias."""
+    """How version 0.1 kept what it taught: logit = text_weight * text logit + weights . embedding + bias."""
 
     count: int
     text_weight: float
     bias: float
     weights: tuple[float, ...]
-
-    def then(self, later: "Lesson") -> "Lesson":
-        """One lesson that does what `later` does on top of this one."""
-        share = later.text_weight
-        weights = tuple(share * old + new for old, new in zip(self.weights, later.weights, strict=True))
-        return Lesson(
-            self.count + later.count, share * self.text_weight, share * self.bias + later.bias, weights
-        )
 
 
 @dataclass(frozen=True)
@@ -66,6 +60,8 @@ class CellClass:
     """A cell must meet all of these to be of this class."""
     grade: str = "high"
     """Of an abnormal class. A low one weighs less in a slide's priority."""
+    from_examples: bool = False
+    """Made by teaching. Its name is only a label, and takes no cells."""
 
     @property
     def prompts(self) -> tuple[str, ...]:
@@ -73,7 +69,9 @@ class CellClass:
 
     @property
     def is_wordless(self) -> bool:
-        return self.lesson is not None and self.lesson.text_weight == 0
+        if self.lesson:
+            return self.lesson.text_weight == 0
+        return self.from_examples and not (self.prompts or self.text)
 
     @property
     def hex_color(self) -> str:
@@ -110,6 +108,7 @@ class Vocabulary:
     adequacy: Adequacy | None = None
     taught_with: str | None = None
     """The hash of the model whose features the lessons refer to."""
+    lessons: tuple[SlideLessons, ...] = ()
 
     def index_of(self, label: str) -> int | None:
         """The class that a label names, by its name first and then by an alias."""
@@ -117,6 +116,17 @@ class Vocabulary:
         by_name = (i for i, c in enumerate(self.classes) if class_key(c.name) == key)
         by_alias = (i for i, c in enumerate(self.classes) if key in map(class_key, c.aliases))
         return next(by_name, next(by_alias, None))
+
+    def meaning_of(self, label: str) -> tuple[int, bool] | None:
+        """The class that a decision's label speaks of, and whether it says that the cell is one."""
+        if (index := self.index_of(label)) is not None:
+            return index, True
+        if self.is_rejection(label) and (index := self.index_of(label[len(REJECTED_PREFIX) :])) is not None:
+            return index, False
+        return None
+
+    def is_rejection(self, label: str) -> bool:
+        return label.casefold().startswith(REJECTED_PREFIX.casefold()) and self.index_of(label) is None
 
     def for_architecture(self, architecture: str) -> "Vocabulary":
         names = {architecture, _INHERITS_FROM.get(architecture)}

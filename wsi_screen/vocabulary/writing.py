@@ -7,20 +7,23 @@ from typing import Any
 
 import yaml
 
+from wsi_screen.vocabulary.lessons import lessons_document
 from wsi_screen.vocabulary.schema import FORMAT_VERSION, CellClass, Vocabulary
 
 
 def to_yaml(vocabulary: Vocabulary) -> str:
     document = {
-        "format": FORMAT_VERSION,
+        "format": FORMAT_VERSION if vocabulary.lessons else 1,
         "domain": vocabulary.domain,
         "system": vocabulary.system,
         "description": vocabulary.description,
         "taught_with": vocabulary.taught_with,
         "adequacy": _without_empty(asdict(vocabulary.adequacy)) if vocabulary.adequacy else None,
         "classes": [_class(cell_class) for cell_class in vocabulary.classes],
+        "lessons": lessons_document(vocabulary.lessons),
     }
-    return yaml.safe_dump(_without_empty(document), sort_keys=False, allow_unicode=True, width=110)
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # ten times as fast, which lessons need
+    return yaml.dump(_without_empty(document), Dumper=dumper, sort_keys=False, allow_unicode=True, width=110)
 
 
 def _class(cell_class: CellClass) -> dict[str, Any]:
@@ -35,6 +38,7 @@ def _class(cell_class: CellClass) -> dict[str, Any]:
         "models": list(cell_class.models),
         "where": list(map(str, cell_class.where)),
         "prompts": groups[""] if list(groups) == [""] else groups,
+        "from_examples": cell_class.from_examples,
     }
     if lesson := cell_class.lesson:
         weights = base64.b64encode(struct.pack(f"<{len(lesson.weights)}f", *lesson.weights)).decode()

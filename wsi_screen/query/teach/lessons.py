@@ -1,88 +1,130 @@
-"""Learn a linear correction per class from a few examples. Pure arithmetic."""
+"""A vocabulary's lessons, made ready to act on scores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from wsi_screen.models.matcher import sigmoid
-from wsi_screen.vocabulary.schema import Lesson
+from wsi_screen.errors import VocabularyError
+from wsi_screen.query.encoded import Encoded, EncodedSlide
+from wsi_screen.query.teach.correction import Correction, Evidence
+from wsi_screen.store.cells import Cells
+from wsi_screen.vocabulary.lessons import Example, labels_by_cell, unpacked
+from wsi_screen.vocabulary.schema import Vocabulary
 
-TEXT_WEIGHT = {"trained": 1.0, "described": 0.5, "unknown": 0.0}
-"""How much of the text's logit a class keeps once it has examples."""
-_RIDGE = 0.008
-_BACKGROUND_WEIGHT = 0.25
-_GROUP_SPREAD = 2.0
-"""Of the surroundings, against that of the cell itself."""
-_LEAST_GROUP_SHARE = 0.2
+_CELLS_PER_SLICE = 50_000
 
 
-def learn(
-    examples: np.ndarray,
-    example_logits: np.ndarray,
-    targets: np.ndarray,
-    background: np.ndarray,
-    background_logits: np.ndarray,
-    kinds: list[str],
-    group_channels: int = 0,
-) -> list[Lesson]:
-    """Ridge logistic regression on top of the text's logits.
+class Lessons:
+    """The masks and counts are by class. A label whose class has left the vocabulary teaches nothing."""
 
-    `targets` [examples, classes] is 1, 0, or NaN where an example says nothing of a class. `background` is a
-    sample of the slide's other regions. It sets the scale, and holds the classes in place away from the
-    examples: a class taught from scratch is presumed absent there, and any other stays as it was.
-    """
-    from scipy.optimize import minimize
+    def __init__(self, vocabulary: Vocabulary, is_trained: np.ndarray, channels: int) -> None:
+        self._vocabulary, self._is_trained = vocabulary, is_trained
+        self._meanings = {
+            label: vocabulary.meaning_of(label) for own in vocabulary.lessons for label in own.decisions
+        }
+        self._labels = labels_by_cell(vocabulary.lessons)
+        self._decided: dict[tuple[int, bool], list[str]] = defaultdict(list)
+        for own in vocabulary.lessons:
+            for label, cells in own.decisions.items():
+                if meaning := self._meanings[label]:
+                    self._decided[meaning] += cells
+        classes = range(len(vocabulary.classes))
+        self.members = np.array([len(self._decided.get((index, True), ())) for index in classes])
+        self.is_moved = (self.members > 0) | [(index, False) in self._decided for index in classes]
 
-    positive, negative = targets == 1, targets == 0
-    counts = positive.sum(axis=0)
-    text_weight = np.where(counts > 0, [TEXT_WEIGHT[kind] for kind in kinds], 1.0)
-    from_scratch = (counts > 0) & (np.array(kinds) != "trained")
-    goal = np.vstack([positive, np.where(from_scratch, 0, sigmoid(background_logits))])
-    weight = np.vstack(
-        [
-            positive / np.maximum(counts, 1) + negative / np.maximum(negative.sum(axis=0), 1),
-            np.full(background_logits.shape, _BACKGROUND_WEIGHT / len(background)),
+        self.examples = [
+            (slide, example)
+            for slide, own in enumerate(vocabulary.lessons)
+            for example in own.examples
+            if any(self._meanings[label] for label in self._labels.get(example.cell, ()))
         ]
-    )
-    offset = np.vstack([example_logits, background_logits]) * text_weight
-    mean, variance = background.mean(axis=0, dtype=np.float64), background.var(axis=0)
-    gain = np.ones(len(mean))  # whitening was measured to do worse
-    if group_channels:
-        own, group = (np.sqrt(part.sum()) for part in np.split(variance, [-group_channels]))
-        share = _group_share(examples, positive, background, group_channels)
-        gain[-group_channels:] = share * _GROUP_SPREAD * own / max(group, own / 20, 1e-6)
-    gain /= max(np.sqrt(variance @ gain**2), 1.0)
-    inputs = np.column_stack([(np.vstack([examples, background]) - mean) * gain, np.ones(len(goal))])
-    ridge = np.full((inputs.shape[1], len(kinds)), _RIDGE)
-    ridge[-1, from_scratch] = 1e-4
+        self._correction = None
+        if self.examples:
+            if any(len(own.mean) != 4 * channels for own in vocabulary.lessons):
+                raise VocabularyError(
+                    f"{vocabulary.name}: a lesson is damaged. Teach it again with --examples."
+                )
+            self.evidence = self._evidence()
+            self._correction = Correction(self.evidence, is_trained)
+            self.is_moved |= self.evidence.is_removed.any(axis=0)
 
-    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        w = flat.reshape(ridge.shape)
-        logits = offset + inputs @ w
-        loss = (weight * (np.logaddexp(0, logits) - goal * logits)).sum() + (ridge * w**2).sum() / 2
-        return loss, (inputs.T @ (weight * (sigmoid(logits) - goal)) + ridge * w).ravel()
+    def __bool__(self) -> bool:
+        return bool(self._decided)
 
-    w = minimize(objective, np.zeros(ridge.size), jac=True, method="L-BFGS-B").x.reshape(ridge.shape)
-    weights = (w[:-1] * gain[:, None]).astype(np.float32)
-    biases = w[-1] - mean @ weights
-    return [
-        Lesson(
-            int(counts[k]), float(text_weight[k]), round(float(biases[k]), 5), tuple(weights[:, k].tolist())
+    def corrected(self, scores: np.ndarray, embedding: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
+        if self._correction is None:
+            return scores
+        result, moved = scores.copy(), self.is_moved
+        chance = self._correction(embedding, chance_of(scores, cell_score))
+        result[:, moved] = chance[:, moved] * cell_score[:, None]
+        return result
+
+    def correct(self, scores: np.ndarray, encoded: Encoded, cells: Cells) -> None:
+        """In place, and a slice at a time, since a slide's embeddings can take a gigabyte."""
+        for start in range(0, len(cells) if self._correction else 0, _CELLS_PER_SLICE):
+            rows = slice(start, start + _CELLS_PER_SLICE)
+            scores[rows] = self.corrected(
+                scores[rows], encoded.embedding(cells[rows]), cells.objectness[rows]
+            )
+
+    def enforce(self, scores: np.ndarray, encoded: Encoded, cells: Cells) -> None:
+        """Give the decided cells themselves exactly what was decided, in place."""
+        if not isinstance(encoded, EncodedSlide):  # an image in memory has no ids
+            return
+        for (index, is_member), ids in self._decided.items():
+            if own := [cell for cell in ids if cell.startswith(encoded.id_prefix)]:
+                rows = encoded.rows_of(cells, own)
+                if is_member:
+                    scores[np.ix_(rows[rows >= 0], self.is_moved)] = 0
+                scores[rows[rows >= 0], index] = is_member
+
+    def _evidence(self) -> Evidence:
+        slides, examples = zip(*self.examples, strict=True)
+        vocabulary = self._vocabulary
+        names = {name for example in examples for name in (*example.scores, example.was or "")}
+        columns = {name: index for name in names if (index := vocabulary.index_of(name)) is not None}
+        scores = np.zeros((len(examples), len(vocabulary.classes)), np.float32)
+        is_member, is_rejected, had = np.zeros((3, *scores.shape), bool)
+        for row, example in enumerate(examples):
+            for index, says_yes in filter(None, map(self._meanings.get, self._labels[example.cell])):
+                (is_member if says_yes else is_rejected)[row, index] = True
+            for name in example.scores.keys() & columns:
+                scores[row, columns[name]] = example.scores[name]
+            if example.was in columns:
+                had[row, columns[example.was]] = True
+        is_other = (is_rejected | is_member.any(axis=1, keepdims=True)) & ~is_member
+        taught, slide = np.unique(slides, return_inverse=True)
+        return Evidence(
+            unpacked(example.embedding for example in examples),
+            chance_of(scores, cell_scores(examples)),
+            is_member,
+            is_other,
+            is_other & (is_rejected | had),
+            np.array([example.reach for example in examples]),
+            slide,
+            unpacked(vocabulary.lessons[index].mean for index in taught),
+            unpacked(vocabulary.lessons[index].variance for index in taught),
         )
-        for k in range(len(kinds))
-    ]
+
+    def left_out(self, folds: int = 5) -> np.ndarray:
+        """Each example's scores [examples, classes], from lessons that leave out its fold."""
+        evidence, fold = self.evidence, np.empty(len(self.evidence), int)
+        by_label = np.lexsort(np.hstack([evidence.is_member, evidence.is_removed]).T)
+        fold[by_label] = np.arange(len(fold)) % folds
+        chance = evidence.chance.copy()
+        for held in (fold == number for number in range(min(folds, len(fold)))):
+            if not held.all():
+                chance[held] = Correction(evidence[~held], self._is_trained)(
+                    evidence.embedding[held], chance[held]
+                )
+        return chance * cell_scores([example for _, example in self.examples])[:, None]
 
 
-def _group_share(examples: np.ndarray, positive: np.ndarray, background: np.ndarray, channels: int) -> float:
-    """Surroundings count in full only if they set the examples of a class apart as well as the cells do.
+def chance_of(scores: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
+    """Scores without the doubt whether there is a cell at all, which examples say nothing about."""
+    return (scores / np.maximum(cell_score, 1e-6)[:, None]).clip(0, 1)
 
-    They mean much for cells that grow in groups, and are noise for a leukocyte among others.
-    """
-    classes = [examples[rows] for rows in positive.T if rows.sum() > 1]
-    if not classes:
-        return _LEAST_GROUP_SHARE
-    within = np.mean([own.var(axis=0, ddof=1) for own in classes], axis=0)
-    apart = np.mean([np.square(background - own.mean(axis=0)).mean(axis=0) for own in classes], axis=0)
-    cell, group = (
-        max(apart[part].sum() / (within[part].sum() + 1e-9) - 1, 1e-3)
-        for part in (np.s_[:-channels], np.s_[-channels:])
-    )
-    return float(np.clip(group / cell, _LEAST_GROUP_SHARE, 1))
+
+def cell_scores(examples: Sequence[Example]) -> np.ndarray:
+    return np.array([example.cell_score for example in examples], np.float32)

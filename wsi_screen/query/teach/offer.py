@@ -1,0 +1,57 @@
+"""The cells whose labels would teach most."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from wsi_screen.query.findings import Findings
+from wsi_screen.query.teach.correction import KERNEL_WIDTH, Space, distances
+from wsi_screen.query.teach.lessons import chance_of
+from wsi_screen.vocabulary.lessons import labels_by_cell
+
+_CANDIDATES = 1000
+_LABEL_PRECISION = 2.0
+"""What the label of the most doubtful cell tells, against a prior variance of 1."""
+
+
+def offer(
+    findings: Findings, count: int = 30, class_index: int | None = None, exclude: Iterable[int] = ()
+) -> np.ndarray:
+    """Rows of `findings.cells`, most useful first, for one class or all. None is decided or in `exclude`."""
+    cells, encoded = findings.cells, findings.encoded
+    decided = encoded.rows_of(cells, list(labels_by_cell(findings.scorer.vocabulary.lessons)))
+    doubt = doubt_of(
+        cells.scores if class_index is None else cells.scores[:, [class_index]], cells.objectness
+    )
+    doubt[[*decided[decided >= 0], *exclude]] = 0
+    rows = np.flatnonzero(doubt > 0)
+    if len(rows) > _CANDIDATES:  # drawn by their doubt: the very most doubtful may all be of one kind
+        share = np.square(doubt[rows], dtype=np.float64)
+        rows = np.sort(
+            np.random.default_rng(0).choice(rows, _CANDIDATES, replace=False, p=share / share.sum())
+        )
+    return rows[most_telling(encoded.embedding(cells[rows]), doubt[rows], count)] if len(rows) else rows
+
+
+def doubt_of(scores: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
+    """Highest for a sure cell that several classes half claim."""
+    chance = chance_of(scores, cell_score)
+    return (chance * (1 - chance)).sum(axis=1) * cell_score
+
+
+def most_telling(embedding: np.ndarray, doubt: np.ndarray, count: int) -> np.ndarray:
+    """Picks, in turn, the cell whose label would settle most of the doubt that the earlier picks leave.
+
+    So a pick is doubtful, has many doubtful cells like it, and is unlike those before.
+    """
+    points = Space(embedding.mean(axis=0)[None], embedding.var(axis=0)[None])(embedding)
+    covariance = np.exp(-distances(points, points) / KERNEL_WIDTH)
+    doubt = np.maximum(doubt / doubt.max(), 1e-9).astype(np.float32)
+    noise = 1 / (_LABEL_PRECISION * doubt)
+    picks: list[int] = []
+    for _ in range(min(count, len(doubt))):
+        settled = np.square(covariance) @ doubt / (covariance.diagonal() + noise)
+        settled[picks] = -np.inf
+        picks.append(pick := int(settled.argmax()))
+        covariance -= np.outer(covariance[pick], covariance[pick] / (covariance[pick, pick] + noise[pick]))
+    return np.array(picks, int)

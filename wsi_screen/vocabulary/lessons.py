@@ -1,0 +1,133 @@
+"""What users taught, as a vocabulary keeps it: their decisions slide by slide, and the cells behind them.
+
+Nothing fitted is kept. So lessons add up in any order, each can be withdrawn, and none needs its slide again.
+"""
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wsi_screen.vocabulary.document import Node
+
+MAX_DECISIONS = 20_000
+MAX_EXAMPLES = 1500
+"""With both limits reached, the file is still within the size that a vocabulary may have."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A decided cell, as the model saw it before any decision."""
+
+    cell: str
+    embedding: bytes
+    """Little-endian float32, as are the other vectors here."""
+    scores: Mapping[str, float]
+    """By class, leaving out those near zero."""
+    cell_score: float
+    was: str | None
+    """The class that it had."""
+    reach: float
+    """The squared distance within which its slide's cells are near it, where the slide's variance is 1."""
+
+
+@dataclass(frozen=True)
+class SlideLessons:
+    slide: str
+    decisions: Mapping[str, tuple[str, ...]]
+    """Cell ids by label."""
+    examples: tuple[Example, ...] = ()
+    mean: bytes = b""
+    variance: bytes = b""
+    """Of the embeddings of the slide's cells, which give distances their scale."""
+
+
+def labels_by_cell(lessons: Iterable[SlideLessons]) -> dict[str, list[str]]:
+    """For each decided cell, its class or the classes that it was rejected from, as `Not CLASS`."""
+    labels = defaultdict(list)
+    for own in lessons:
+        for label, cells in own.decisions.items():
+            for cell in cells:
+                labels[cell].append(label)
+    return dict(labels)
+
+
+def packed(vector: np.ndarray) -> bytes:
+    return vector.astype("<f4").tobytes()
+
+
+def unpacked(vectors: Iterable[bytes]) -> np.ndarray:
+    return np.stack([np.frombuffer(vector, "<f4") for vector in vectors])
+
+
+def lessons_document(lessons: Iterable[SlideLessons]) -> list[dict[str, Any]]:
+    return [
+        {
+            "slide": own.slide,
+            "decisions": {label: list(cells) for label, cells in own.decisions.items()},
+            "mean": _text(own.mean),
+            "variance": _text(own.variance),
+            "examples": [
+                vars(e) | {"embedding": _text(e.embedding), "scores": dict(e.scores)} for e in own.examples
+            ],
+        }
+        for own in lessons
+    ]
+
+
+def parse_lessons(node: Node) -> tuple[SlideLessons, ...]:
+    lessons = []
+    for item in node.value if isinstance(node.value, list) else [node]:
+        try:
+            lessons.append(_slide_lessons(_plain(item)))
+        except (AttributeError, KeyError, TypeError, ValueError) as cause:
+            raise item.error(
+                f"this slide's lessons are damaged ({cause!r}). Remove them, and teach its decisions again."
+            ) from None
+    return tuple(lessons)
+
+
+def _slide_lessons(entry: Any) -> SlideLessons:
+    mean, variance = _vector(entry["mean"]), _vector(entry["variance"])
+    examples = tuple(
+        Example(
+            str(e["cell"]),
+            _vector(e["embedding"]),
+            {name: _number(score, 1) for name, score in dict(e["scores"]).items()},
+            _number(e["cell_score"], 1),
+            str(e["was"]) or None,
+            _number(e["reach"], 1e12),
+        )
+        for e in entry["examples"]
+    )
+    unpacked([mean, variance, *(e.embedding for e in examples)])  # refuses vectors of different lengths
+    if any(cells and not isinstance(cells, list) for cells in dict(entry["decisions"]).values()):
+        raise ValueError("a label has no list of ids")
+    decisions = {label: tuple(map(str, cells)) for label, cells in dict(entry["decisions"]).items() if cells}
+    return SlideLessons(str(entry["slide"]), decisions, examples, mean, variance)
+
+
+def _plain(node: Node) -> Any:
+    if isinstance(node.value, tuple):
+        return {key.value: _plain(value) for key, value in node.value}
+    return [_plain(item) for item in node.value] if isinstance(node.value, list) else node.value
+
+
+def _text(vector: bytes) -> str:
+    return base64.b64encode(vector).decode()
+
+
+def _vector(text: str) -> bytes:
+    vector = base64.b64decode(text)
+    if not vector or not np.isfinite(unpacked([vector])).all():
+        raise ValueError("a vector is empty or not finite")
+    return vector
+
+
+def _number(text: str, most: float) -> float:
+    if not 0 <= (number := float(text)) <= most:
+        raise ValueError(f"{text} is out of range")
+    return number
