@@ -11,6 +11,7 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.models.catalog import find_spec
 from wsi_screen.models.head import ModelSpec
 from wsi_screen.options import EncodeSettings, PathLike
+from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
 from wsi_screen.store.layout import STORE_NAME, Status
@@ -32,7 +33,8 @@ def inspect(
     path = Path(path)
     if (path / STORE_NAME).is_dir():
         path /= STORE_NAME
-    if path.suffix == ".zarr" or (path / "zarr.json").exists():
+    is_image = path.name != STORE_NAME and path.is_dir() and identify(path).kind is Kind.SLIDE
+    if not is_image and (path.suffix == ".zarr" or (path / "zarr.json").exists()):
         return _store(path)
     slides = find_slides([path])
     if len(slides) > 1:

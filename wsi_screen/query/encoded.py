@@ -124,7 +124,7 @@ class EncodedSlide(Encoded):
         """None if the slide is gone, or if another has taken its place."""
         known, settings = self.provenance.slide, self.provenance.settings
         path = Path(known["path"])
-        if not path.is_file():
+        if not path.exists():
             return None
         from wsi_screen.slides.opening import open_slide
 
@@ -134,6 +134,6 @@ class EncodedSlide(Encoded):
             return None
         untouched = [path.stat().st_size, path.stat().st_mtime_ns] == known["size_and_mtime"]
         if untouched or slide.fingerprint() == known["fingerprint"]:
-            return slide
+            return slide.in_frame(known["bounds_offset_px"], (self.grid.width_px, self.grid.height_px))
         slide.reader.close()
         return None
