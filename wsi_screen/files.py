@@ -5,6 +5,8 @@ import hashlib
 import logging
 import os
 import re
+import socket
+import time
 import unicodedata
 import uuid
 from collections.abc import Iterator
@@ -12,6 +14,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wsi_screen.errors import OutputError, UsageError, WsiScreenError
+
+_HOST = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:4]
+_ABANDONED_AFTER_S = 3600
+"""For a writer on another machine, of which nothing else can be known."""
 
 
 def read_text(path: Path, *, max_mb: int, error: type[WsiScreenError] = UsageError) -> str:
@@ -46,8 +52,8 @@ def tidy(text: str) -> str:
 
 
 def file_name(text: str) -> str:
-    """`text` made safe as one path component on any system."""
-    return re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", text).strip(". ")[:120] or "_"
+    """`text` made safe as one path component on any system. Bytes that were not UTF-8 become `_` too."""
+    return re.sub(r'[\x00-\x1f\ud800-\udfff<>:"/\\|?*]', "_", text).strip(". ")[:120] or "_"
 
 
 def sha256_of(*paths: Path) -> str:
@@ -76,9 +82,10 @@ def writing_to(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch path that replaces `path` only if the block ends well."""
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    scratch = path.with_name(f".{path.name}.{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:4]}.partial")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        clear_leftovers(path.parent)
         try:
             yield scratch
             with scratch.open("rb+") as file:
@@ -87,6 +94,23 @@ def atomic(path: Path) -> Iterator[Path]:
         finally:
             with suppress(OSError):
                 scratch.unlink()
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Remove the scratch files of writers that were killed, and leave those of writers still at work."""
+    for scratch in folder.glob(".*.partial"):
+        writer = re.search(r"\.(?:(\w{4})-(\d+)-\w{4}|\w{8})\.partial$", scratch.name)
+        with suppress(OSError):
+            if writer and _is_abandoned(scratch, *writer.groups()):
+                scratch.unlink()
+
+
+def _is_abandoned(scratch: Path, host: str | None, pid: str) -> bool:
+    import psutil
+
+    if host is None or (host == _HOST and not psutil.pid_exists(int(pid))):
+        return True  # a name with no writer in it was left by version 0.1
+    return time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_S
 
 
 def write_text(path: Path, text: str) -> None:

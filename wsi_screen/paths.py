@@ -22,3 +22,8 @@ def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def real_path(path: Path) -> Path:
+    """`path.resolve()`, which before Python 3.13 raises on a loop of links."""
+    return Path(os.path.realpath(path))

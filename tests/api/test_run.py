@@ -62,7 +62,7 @@ def test_ids_repeat_across_vocabularies_and_no_cell_goes_uncounted(out):
     ids = {row["id"] for row in rows_of(everything.files["csv"])}
     assert {feature["id"] for feature in qupath_features(usual.files["geojson"])} <= ids
     assert usual.summary["cells"] + usual.summary["unclassified"] == len(ids)
-    assert not (out / "case/cervical.geojson").exists() and not (out / "case/cervical.html").exists()
+    assert not (out / "case/cervical.geojson").exists() and (out / "case/cervical.html").exists()
 
 
 def test_text_only_classes_are_never_confident_nor_counted_for_adequacy(out, screened_once):

@@ -5,14 +5,17 @@ import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import wsi_screen
 from tests.support import COMMAND, blocks_written, small_tiled_model, started, wait_until, write_slide
 from wsi_screen.encode.plan import Job, prepare
+from wsi_screen.paths import usable_cores
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +44,48 @@ def test_two_local_workers_give_the_single_process_result(study, tmp_path, monke
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     assert tables(wsi_screen.run(slides, out=tmp_path, workers=2, **options)) == expected
     assert "OMP_NUM_THREADS" not in os.environ
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="one worker is started for each core")
+@pytest.mark.parametrize("moment", ["start", "work"])
+def test_ctrl_c_with_workers_gives_one_line_and_leaves_no_process(study, tmp_path, moment):
+    def as_in_a_terminal():
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [
+        *COMMAND,
+        "run",
+        study[0],
+        "--domain",
+        "cervical",
+        "--model",
+        study[1]["model"],
+        "--workers",
+        "2",
+    ]
+    with started(
+        [*command, "--out", tmp_path], stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
+    ) as process:
+        children = psutil.Process(process.pid).children
+        wait_until(
+            lambda: (
+                len(children()) >= 3
+                if moment == "start"
+                else blocks_written(tmp_path / "large/features.zarr")
+            )
+        )
+        workers = children()
+        os.killpg(process.pid, signal.SIGINT)
+        [line] = process.communicate(timeout=90)[1].splitlines()
+    assert process.returncode == 130 and "repeat the same command" in line
+    wait_until(lambda: not any(map(is_at_work, workers)))
+
+
+def is_at_work(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_an_external_scheduler_gives_it_too_and_spreads_one_slide(study, client, tmp_path):

@@ -1,11 +1,6 @@
-import shutil
-
 import pytest
 
-import wsi_screen
-from tests.support import rows_of
-from wsi_screen.cohort.inputs import find_slides
-from wsi_screen.cohort.pipeline import Pipeline
+from wsi_screen.cohort.inputs import find_slides, name_slides
 from wsi_screen.errors import UsageError
 
 MANIFEST = "path,id,domain,mpp\nscans/a b.svs,Größe 007,thyroid,0.25\nb.svs,,,\n"
@@ -35,7 +30,10 @@ def test_a_manifest_as_excel_saves_it(tmp_path, content):
         ("c.svs,,,0,25", "line 4: more cells"),
         ("c.svs,,,40x", "line 4: mpp"),
         ("c.svs,,lung,", "line 4: There is no"),
-        ("c.svs,größe 007,,", "unique"),
+        ("c.svs,größe 007,,", "line 4: .* unique"),
+        ("b.svs,,serous,", "line 4: .* line 3, with another domain"),
+        ("./b.svs,,,0.5", "line 4: .* line 3, with another domain or mpp"),
+        ('"c.svs,,,\nd.svs,,,', "line 4: .*quote"),
     ],
 )
 def test_a_faulty_manifest_row_is_named(tmp_path, row, message):
@@ -57,44 +55,63 @@ def test_slides_with_one_stem_get_different_names(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    names = [slide.name for slide in find_slides([tmp_path, tmp_path / "x/a.svs"])]
+    names = [
+        slide.name for slide in name_slides(find_slides([tmp_path, tmp_path / "x/a.svs"]), tmp_path / "out")
+    ]
     assert len({name.casefold() for name in names}) == len(names) == 6
     assert {"b", "c", "a-x", "A-tif"} <= set(names)
 
 
-def test_a_bad_slide_stops_nothing_and_heads_the_table(slide, tmp_path):
-    (tmp_path / "broken.svs").write_bytes(b"II*\0 not a slide")
-    shutil.copy(slide, tmp_path / "good.svs")
-    (tmp_path / "m.csv").write_text(
-        "path,id,domain\ngood.svs,one,cervical\nbroken.svs,,\ngone.svs,,\ngood.svs,two,"
-    )
-    results = wsi_screen.run(tmp_path / "m.csv", domain="serous", model="lite", out=tmp_path / "out")
-    assert [result.error is None for result in results] == [True, False, False, True]
-    table = {row["slide"]: row for row in rows_of(tmp_path / "out/all.cohort.csv")}
-    assert [row["status"] for row in table.values()] == ["failed", "failed", "done", "done"]
-    assert (table["one"]["count:NILM"], table["two"]["count:NILM"]) == (str(results[0].counts["NILM"]), "")
-    assert 'href="./one/cervical.html"' in (tmp_path / "out/all.cohort.html").read_text()
-    scores = [float(row["top_score"]) for row in list(table.values())[2:]]
-    assert scores == sorted(scores, reverse=True)
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
 
 
-def test_a_cohort_embeds_its_vocabulary_once(out, monkeypatch):
-    from wsi_screen.query import scoring
+@pytest.mark.parametrize(
+    ("content", "mpp"),
+    [
+        ("wsi,mpp\na.svs,0.25\nb.1.ndpi,0.25", 0.25),
+        ("slide_id,process,status\na.svs,1,tbp\nb.1.ndpi,1,tbp", None),
+        ("case_id,slide_id,label\np1,a,normal\np1,b.1,tumor", None),
+        ("path,mpp (µm)\na.svs,0.25\nscans/b.1.ndpi,0.25", 0.25),
+    ],
+    ids=["TRIDENT", "CLAM's process list", "CLAM's data set", "a unit in the heading"],
+)
+def test_other_tools_manifests(tmp_path, content, mpp):
+    touch(tmp_path, "a.svs", "scans/b.1.ndpi", "masks/a.jpg", "masks/b.1.jpg")
+    (tmp_path / "m.csv").write_text(content)
+    assert [(s.path, s.name, s.mpp) for s in find_slides([tmp_path / "m.csv"])] == [
+        (tmp_path / "a.svs", "a", mpp),
+        (tmp_path / "scans/b.1.ndpi", "b.1", mpp),
+    ]
 
-    calls, embed = [], scoring.embed_classes
-    monkeypatch.setattr(scoring, "embed_classes", lambda *arguments: calls.append(1) or embed(*arguments))
-    shutil.copytree(out / "case", out / "twin")
-    assert len(wsi_screen.requery(domain="serous", out=out, report=False)) == 2
-    assert len(calls) == 1
+
+def test_a_bare_name_that_fits_two_slides_is_not_guessed(tmp_path):
+    touch(tmp_path, "may/a.svs", "june/a.svs")
+    (tmp_path / "m.csv").write_text("slide_id\na")
+    with pytest.raises(UsageError, match=r"line 2: a may be .*june.* or .*may"):
+        find_slides([tmp_path / "m.csv"])
 
 
-def test_the_presets_load_and_a_misspelt_setting_does_not(tmp_path):
-    from wsi_screen.cohort.cluster import slurm_cluster
+def test_a_repeated_row_and_a_misspelt_column_each_get_a_notice(tmp_path, caplog):
+    touch(tmp_path, "a.svs")
+    (tmp_path / "m.csv").write_text("path,mpp,domian\na.svs,0.3,serous\na.svs,0.3,serous")
+    [slide] = find_slides([tmp_path, tmp_path / "m.csv"])
+    assert slide.mpp == 0.3 and "line 3: this slide is also at" in caplog.text
+    assert "domian" in caplog.text and "domain" in caplog.text
 
-    assert Pipeline.load("laptop").model == "lite" and Pipeline.load("server").workers == 8
-    loopback = {"scheduler_options": {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}}
-    with slurm_cluster(Pipeline.load("slurm").slurm | loopback) as cluster:
-        assert "--cpus-per-task=16" in cluster.job_script()
-    (tmp_path / "p.yaml").write_text("wokers: 2")
-    with pytest.raises(UsageError, match="`wokers` is not a known setting"):
-        Pipeline.load(tmp_path / "p.yaml")
+
+def test_links_in_a_folder_neither_repeat_a_slide_nor_hide_one(tmp_path):
+    touch(tmp_path, "in/x/a.svs", "in/y/b.svs", "outside.svs")
+    links = {
+        "x/y": "../y",
+        "y/x": "../x",
+        "up": "..",
+        "c.svs": "x/a.svs",
+        "nas": "/no/such/mount",
+        "d.svs": "d.svs",
+    }
+    for link, target in links.items():
+        (tmp_path / "in" / link).symlink_to(target)
+    assert {slide.name for slide in find_slides([tmp_path / "in"])} == {"b", "c", "d", "nas"}

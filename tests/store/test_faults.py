@@ -151,7 +151,9 @@ def test_a_full_disk_while_writing_results_keeps_the_earlier_ones(out, monkeypat
     before = {path: path.read_bytes() for path in (out / "case").iterdir() if path.is_file()}
     monkeypatch.setattr(detections, "write_csv", fill_the_disk)
     assert "Free some space" in requery(out).error
-    assert {path: path.read_bytes() for path in (out / "case").iterdir() if path.is_file()} == before
+    after = {path: path.read_bytes() for path in (out / "case").iterdir() if path.is_file()}
+    record = out / "case/.slide.json"  # which now holds the cause
+    assert after | {record: b""} == before | {record: b""}
 
 
 def test_no_room_while_encoding_loses_nothing(long_run, tmp_path):

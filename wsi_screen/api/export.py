@@ -7,7 +7,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from wsi_screen.api import shared
-from wsi_screen.cohort.inputs import find_stores
 from wsi_screen.errors import UsageError
 from wsi_screen.options import DEFAULT_OUT, PathLike, Paths
 from wsi_screen.outputs.export.formats import FORMATS, as_arrow
@@ -34,7 +33,7 @@ def cells(
 
     `columns` names those to read. The embedding is most of the size.
     """
-    stores = find_stores(shared.as_paths(paths) or [Path(out)])
+    stores = shared.sound_stores(paths, out)
     wanted = None if columns is None else [columns] if isinstance(columns, str) else list(columns)
     slides = _selections(stores, domain, vocab, where, min_score, uncropped)
     return pa.concat_tables(as_arrow(part) for slide in slides for part in slide.parts(wanted))
@@ -61,7 +60,7 @@ def export(
         raise UsageError(f"{path}: the export would be written over its vocabulary. Give another --to.")
     if format != "crops" and path.is_dir():
         raise UsageError(f"{path}: it is a folder. Give --to a file's name, such as {path / default_name}.")
-    stores = find_stores(shared.as_paths(paths) or [Path(out)])
+    stores = shared.sound_stores(paths, out)
     count = write(path, _selections(stores, domain, vocab, where, min_score, uncropped))
     log.info("Exported %s cells of %d slide(s).", f"{count:,}", len(stores))
     return path

@@ -4,15 +4,16 @@ import logging
 from pathlib import Path
 
 from wsi_screen.api import shared
-from wsi_screen.cohort.inputs import find_stores
+from wsi_screen.cohort.folders import SlideFolder
+from wsi_screen.cohort.stores import StoredSlide, holder_of_name, name_stores, stored_slides
 from wsi_screen.cohort.tasks import Progress, Silence, cause_of
 from wsi_screen.errors import StoreError, VocabularyError
 from wsi_screen.files import file_name
 from wsi_screen.options import DEFAULT_OUT, OutputSettings, PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SlideResult, write_results
+from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 log = logging.getLogger(__name__)
@@ -40,45 +41,41 @@ def requery(
     """
     shared.check_min_score(min_score)
     vocabulary, out = load_vocabulary(vocab, domain), Path(out)
-    found = find_stores(shared.as_paths(stores) or [out])
+    found = name_stores(stored_slides(shared.as_paths(stores) or [out]), out)
     name = file_name(name or (f"{vocabulary.name}-examples" if examples else vocabulary.name))
-    targets = {slide: ResultFiles((out / slide).resolve(), name) for slide in found}
+    targets = {slide: ResultFiles(real_path(out) / slide, name) for slide in found}
     shared.refuse_to_overwrite([vocab, examples], targets.values())
     if examples:
         from wsi_screen.api.teach import teach
 
-        vocabulary = teach(vocabulary, found, Path(examples), out / f"{name}.yaml", min_score, uncropped)
+        paths = {slide: stored.store for slide, stored in found.items()}
+        vocabulary = teach(vocabulary, paths, Path(examples), out / f"{name}.yaml", min_score, uncropped)
     settings, scorers, watcher = (
         OutputSettings(min_score=min_score, report=report, gzip=gzip, uncropped=uncropped),
         shared.Scorers(),
         progress or Silence(),
     )
 
-    def score(slide: str, store: Path) -> SlideResult:
+    def score(slide: str, stored: StoredSlide) -> SlideResult:
+        folder = SlideFolder(targets[slide].folder)
         try:
-            encoded = EncodedSlide(store)
-            _refuse_foreign_folder(encoded, targets[slide].folder)
-            result = runner.call(
-                write_results, store, scorers.get(encoded, vocabulary), targets[slide], settings
-            )
+            if stored.problem:
+                raise StoreError(stored.problem)
+            scorer = scorers.get(EncodedSlide(stored.store), vocabulary)
+            result = runner.call(write_results, stored.store, scorer, targets[slide], settings)
         except Exception as failure:
             if isinstance(failure, VocabularyError) and (len(found) == 1 or not vocabulary.taught_with):
                 raise
-            result = SlideResult(slide, targets[slide].folder, cause_of(failure))
+            result = SlideResult(slide, folder.path, folder.with_first_cause(cause_of(failure)))
+        folder.remember_query(stored.store, name, result.error)
         watcher.advance("slides", 1)
         return shared.announce(result)
 
+    if len(found) == 1 and (holder := holder_of_name(*next(iter(found.items())), out)):
+        refusal = f"{holder} holds the results of another store with the same name. Use another --out."
+        return [shared.announce(SlideResult(holder.name, holder, refusal))]
     watcher.begin("slides", len(found))
     with shared.runner_for(workers, scheduler) as runner:
         results = runner.each_slide(score, found.items())
     watcher.end("slides")
     return shared.conclude(out, name, results, len(found) > 1)
-
-
-def _refuse_foreign_folder(encoded: EncodedSlide, folder: Path) -> None:
-    resident = folder / STORE_NAME
-    is_other = resident.exists() and resident.resolve() != encoded.store.path
-    if is_other and EncodedSlide(resident).provenance.identity != encoded.provenance.identity:
-        raise StoreError(
-            f"{folder} holds the results of another store with the same name. Use another --out."
-        )

@@ -1,18 +1,24 @@
 """Encode slides, then score them."""
 
 import logging
+import os
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from wsi_screen.api import shared
-from wsi_screen.cohort.inputs import SlideInput, find_slides
+from wsi_screen.api.tables import MIXED, update_tables
+from wsi_screen.cohort import replacing
+from wsi_screen.cohort.folders import SlideFolder
+from wsi_screen.cohort.inputs import SlideInput, find_slides, keep_own_name, name_slides
+from wsi_screen.cohort.manifest import is_manifest
 from wsi_screen.cohort.tasks import Progress, Runner, Silence, cause_of
 from wsi_screen.encode.blocks import encode_blocks, finish
 from wsi_screen.encode.plan import Compute, Job, prepare
-from wsi_screen.errors import SlideError, StoreError, UsageError
+from wsi_screen.errors import OutputError, SlideError, StoreError, UsageError
 from wsi_screen.files import file_name
 from wsi_screen.models.catalog import find_model, source_of
 from wsi_screen.models.runtime.choice import check_device, resolve_device
@@ -25,9 +31,11 @@ from wsi_screen.options import (
 )
 from wsi_screen.outputs.files import ResultFiles, remove_results
 from wsi_screen.outputs.results import SlideResult, write_results
+from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.qupath import read_objects
+from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.pixel_size import check_mpp
 from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.store.reading import Store
@@ -36,6 +44,8 @@ from wsi_screen.vocabulary.loading import load_vocabulary
 from wsi_screen.vocabulary.schema import Vocabulary
 
 log = logging.getLogger(__name__)
+
+_CLUSTER_OPTIONS = ("workers", "scheduler", "slurm", "device", "wait_minutes")
 
 
 @takes(RunOptions)
@@ -47,9 +57,13 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
     """
     options = _over_pipeline(given)
     request: RunOptions = picked(RunOptions, options)
-    domain, vocab, out = request.domain, request.vocab, request.out
+    domain, vocab, out = request.domain, request.vocab, real_path(Path(request.out))
     sources = shared.as_paths(request.slides)
-    inputs = find_slides(sources)
+    found = find_slides(sources)
+    inputs = name_slides(found, out)
+    is_cohort = len(inputs) > 1 or is_manifest(sources[0])
+    if not is_cohort and identify(sources[0]).kind != Kind.FOLDER:
+        inputs = [keep_own_name(found[0], inputs[0], out, overwrite=request.overwrite)]
     vocabulary_for = cache(partial(load_vocabulary, vocab))
     if (
         not vocab
@@ -62,7 +76,7 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
         )
     vocabularies = [vocabulary_for(slide.domain or domain) for slide in inputs]
     results = [
-        ResultFiles(Path(out) / s.name, file_name(request.name or v.name))
+        ResultFiles(out / s.name, file_name(request.name or v.name))
         for s, v in zip(inputs, vocabularies, strict=True)
     ]
     shared.refuse_to_overwrite([vocab, request.roi, *sources], results)
@@ -71,13 +85,20 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
     models = [
         screening.model_for(s, v, files) for s, v, files in zip(inputs, vocabularies, results, strict=True)
     ]
-    cluster = {key: options[key] for key in ("workers", "scheduler", "slurm", "device") if key in options}
-    with shared.runner_for(**cluster) as runner:
-        work = zip(inputs, vocabularies, results, models, strict=True)
-        outcomes = runner.each_slide(partial(screening.screen, runner), work)
     names = {files.name for files in results}
-    is_cohort = len(inputs) > 1 or sources[0].suffix.lower() in (".csv", ".tsv")
-    return shared.conclude(Path(out), names.pop() if len(names) == 1 else "all", outcomes, is_cohort)
+    table = names.pop() if len(names) == 1 else MIXED
+    cluster = shared.runner_for(**{key: options[key] for key in _CLUSTER_OPTIONS if key in options})
+    for slide, files in zip(inputs, results, strict=True):
+        SlideFolder(files.folder).enrol(slide.path, files.name)
+    try:
+        with cluster as runner:
+            work = zip(inputs, vocabularies, results, models, strict=True)
+            outcomes = runner.each_slide(partial(screening.screen, runner), work)
+    except BaseException:  # even after Ctrl-C, no table may go on showing the cohort as it was
+        with suppress(OutputError):
+            update_tables(out, table, is_cohort=is_cohort)
+        raise
+    return shared.conclude(Path(request.out), table, outcomes, is_cohort)
 
 
 def _over_pipeline(options: dict[str, Any]) -> dict[str, Any]:
@@ -109,13 +130,13 @@ class _Screening:
 
     def model_for(self, slide: SlideInput, vocabulary: Vocabulary, files: ResultFiles) -> tuple[str, str]:
         """The model's source and hash. With `auto`, an existing store keeps the model that wrote it."""
-        if not slide.path.is_file():
+        if slide.refusal or not os.path.lexists(slide.path):
             return "", ""  # it is about to fail, which needs no download
         if self._model_name == "auto" and not self._overwrite:
             try:
                 known = Store(files.folder / STORE_NAME).provenance.model
                 return known["source"], known["sha256"]
-            except StoreError:
+            except (StoreError, OSError):
                 pass
         model = self._find_model(self._model_name)
         if id(vocabulary) not in self._checked:  # a fault in the text must show before the long work
@@ -132,41 +153,60 @@ class _Screening:
         model: tuple[str, str],
     ) -> SlideResult:
         settings = picked(EncodeSettings, self._options)
-        folder, advance = files.folder.resolve(), partial(self._progress.advance, slide.name)
         job = Job(
             slide.path.absolute(),
-            folder / STORE_NAME,
+            files.folder / STORE_NAME,
             *model,
             settings=replace(settings, mpp=slide.mpp or settings.mpp),
             compute=picked(Compute, self._options),
-            overwrite=self._overwrite,
             uncropped=self._options.get("uncropped", False),
         )
         try:
-            if not slide.path.is_file():
+            if slide.refusal:
+                raise StoreError(slide.refusal)
+            if not slide.path.exists():
                 raise SlideError(f"{slide.path}: no such slide file. Check the path.")
             with exclusive(job.store):
-                started = time.monotonic()
-                left = runner.call(prepare, job, remove_results)
-                encoded = EncodedSlide(job.store)
-                scorer = self._scorers.get(encoded, vocabulary)
-                if (done := len(encoded.grid) - sum(left.values())) > 0:
-                    log.info(
-                        "%s: %d of %d tiles are already in the store.", slide.name, done, len(encoded.grid)
-                    )
-                self._progress.begin(slide.name, sum(left.values()))
-                if runner.is_local:  # one stream, so that reading never pauses between blocks
-                    encode_blocks(job, list(left), advance)
-                else:
-                    blocks = runner.map(encode_blocks, [(job, [block]) for block in left])
-                    for _, tiles in zip(blocks, left.values(), strict=True):
-                        advance(tiles)
-                runner.call(finish, job.store)
-                outputs = picked(OutputSettings, self._options)
-                files, seconds = replace(files, folder=folder), time.monotonic() - started
-                result = runner.call(write_results, job.store, scorer, files, outputs, seconds)
+                result = self._encode_and_score(runner, job, vocabulary, files)
         except Exception as failure:
-            result = SlideResult(slide.name, folder, cause_of(failure))
+            result = SlideResult(slide.name, files.folder, cause_of(failure))
         finally:
             self._progress.end(slide.name)
+        SlideFolder(files.folder).remember_run(slide.path, files.name, result.error, bool(slide.refusal))
         return shared.announce(result)
+
+    def _encode_and_score(
+        self, runner: Runner, job: Job, vocabulary: Vocabulary, files: ResultFiles
+    ) -> SlideResult:
+        started, name, home = time.monotonic(), files.folder.name, job.store
+        job, left = self._prepare(runner, job)
+        encoded, advance = EncodedSlide(job.store), partial(self._progress.advance, name)
+        scorer = self._scorers.get(encoded, vocabulary)
+        if (done := len(encoded.grid) - sum(left.values())) > 0:
+            log.info("%s: %d of %d tiles are already in the store.", name, done, len(encoded.grid))
+        self._progress.begin(name, sum(left.values()))
+        if runner.is_local:  # one stream, so that reading never pauses between blocks
+            encode_blocks(job, list(left), advance)
+        else:
+            blocks = runner.map(encode_blocks, [(job, [block]) for block in left])
+            for _, tiles in zip(blocks, left.values(), strict=True):
+                advance(tiles)
+        runner.call(finish, job.store)
+        outputs, seconds = picked(OutputSettings, self._options), time.monotonic() - started
+        result = runner.call(write_results, job.store, scorer, files, outputs, seconds)
+        if job.store != home:
+            remove_results(files.folder, keep=result.files.values())
+            replacing.move_in(home)
+        replacing.clear(home)
+        return result
+
+    def _prepare(self, runner: Runner, job: Job) -> tuple[Job, dict[int, int]]:
+        """A store that will replace earlier work is made beside it, which stays until the new is whole."""
+        if job.store.exists() or not SlideFolder(job.store.parent).has_work:
+            try:
+                return job, runner.call(prepare, job)
+            except StoreError:
+                if not self._overwrite:
+                    raise
+        job = replace(job, store=replacing.beside(job.store), overwrite=True)
+        return job, runner.call(prepare, job)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from wsi_screen.api import shared
-from wsi_screen.cohort.inputs import find_stores
+from wsi_screen.cohort.stores import list_stores
 from wsi_screen.cohort.tasks import cause_of
 from wsi_screen.errors import ModelError, UsageError
 from wsi_screen.files import tidy
@@ -42,8 +42,9 @@ def search(
 ) -> SearchResult:
     """The `top` cells for `text`, or most like the cell with the id `like`, among those that meet `where`."""
     text, where = tidy(text or ""), [where] if isinstance(where, str) else list(where)
-    listing = find_stores(shared.as_paths(stores) or [Path(out)])
-    found = find_matches(listing, text=text, like=like, where=where, top=top, uncropped=uncropped)
+    listing = list_stores(shared.as_paths(stores) or [Path(out)])
+    found = find_matches(listing.stores, text=text, like=like, where=where, top=top, uncropped=uncropped)
+    found.failures.update(listing.left_out)
     for slide, cause in found.failures.items():
         log.error("%s was not searched. %s", slide, cause)
     for notice in found.notices:

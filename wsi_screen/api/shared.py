@@ -7,8 +7,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from wsi_screen.api.tables import update_tables
+from wsi_screen.cohort.stores import list_stores
 from wsi_screen.cohort.tasks import Runner
-from wsi_screen.errors import UsageError
+from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.options import PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
@@ -21,6 +23,16 @@ log = logging.getLogger(__name__)
 
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+
+
+def sound_stores(paths: Paths, out: PathLike) -> dict[str, Path]:
+    """The stores in `paths`, or under `out`. Each slide that has none is named in a warning."""
+    listing = list_stores(as_paths(paths) or [Path(out)])
+    for slide, cause in listing.left_out.items():
+        log.warning("%s is left out. %s", slide, cause)
+    if not listing.stores:
+        raise StoreError("No slide has a store that can be read. See the cause of each above.")
+    return listing.stores
 
 
 def check_min_score(min_score: float | None) -> None:
@@ -40,14 +52,15 @@ def runner_for(
     scheduler: str | None = None,
     slurm: Mapping[str, Any] | None = None,
     device: str = "cpu",
+    wait_minutes: float | None = None,
 ) -> AbstractContextManager[Runner]:
     if workers is not None and (scheduler or workers < 1):
         raise UsageError("Give either --workers, of at least 1, or --scheduler.")
     if not (scheduler or slurm) and (workers or 1) == 1:
         return nullcontext(Runner())
-    from wsi_screen.cohort.cluster import connect
+    from wsi_screen.cohort.connecting import connect
 
-    return connect(workers, scheduler, slurm, device)
+    return connect(workers, scheduler, slurm, device, wait_minutes)
 
 
 class Scorers:
@@ -83,9 +96,14 @@ def announce(result: SlideResult) -> SlideResult:
 
 
 def conclude(out: Path, name: str, results: Sequence[SlideResult], is_cohort: bool) -> list[SlideResult]:
-    if is_cohort:
-        from wsi_screen.outputs.cohort import cohort_files, write_cohort
-
-        write_cohort(out, name, results)
-        log.info("Cohort table: %s\nCohort page:  %s", *cohort_files(out, name))
+    unreported = [
+        r.files["summary"].with_suffix(".html") for r in results if r.files and "report" not in r.files
+    ]
+    if kept := [report for report in unreported if report.exists()]:
+        log.warning(
+            "%s%s: kept, though it shows an earlier scoring. Leave out --no-report to renew it.",
+            *(kept[0], f" and {len(kept) - 1} more" if len(kept) > 1 else ""),
+        )
+    if files := update_tables(out, name, results, is_cohort=is_cohort):
+        log.info("Cohort table: %s\nCohort page:  %s", *files)
     return list(results)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wsi_screen.api import shared
-from wsi_screen.cohort.inputs import find_stores
+from wsi_screen.cohort.stores import list_stores
 from wsi_screen.cohort.tasks import cause_of
 from wsi_screen.errors import StoreError, UsageError, VocabularyError, suggestion
 from wsi_screen.files import file_name, write_text
@@ -115,8 +115,11 @@ def write_offers(
 ) -> dict[str, Path | None]:
     """A GeoJSON for each slide, or None if it failed. The cells have no class, so none is taught unseen."""
     vocabulary, scorers = load_vocabulary(vocab, domain), shared.Scorers()
-    files: dict[str, Path | None] = {}
-    for slide, store in find_stores(stores).items():
+    listing = list_stores(stores)
+    files: dict[str, Path | None] = dict.fromkeys(listing.left_out)
+    for slide, cause in listing.left_out.items():
+        log.error("%s has no cells to offer. %s", slide, cause)
+    for slide, store in listing.stores.items():
         try:
             encoded = EncodedSlide(store)
             findings = find(encoded, scorers.get(encoded, vocabulary))

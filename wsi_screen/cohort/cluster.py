@@ -6,113 +6,32 @@ Only file names, settings and summaries travel. Workers read slides and write st
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import dask
-from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
+from distributed import Client, Future, KilledWorker, get_worker
+from distributed.comm import get_address_host
 
 from wsi_screen import __version__
 from wsi_screen.cohort.tasks import Runner
-from wsi_screen.errors import SlideError, UsageError, WsiScreenError
+from wsi_screen.errors import SlideError, WsiScreenError
 from wsi_screen.models.runtime.choice import gpu_count
 from wsi_screen.paths import usable_cores
+
+if TYPE_CHECKING:
+    from wsi_screen.encode.plan import Compute
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_CONNECT_TIMEOUT_S = 10
+_FETCH_TIMEOUT_S = 30
 _POLL_S = 1
 _MAX_SLIDES_AT_ONCE = 256
-_SETTINGS = {
-    # Dask would keep its last thousand messages, each with a vocabulary in it.
-    "distributed.admin.low-level-log-length": 10,
-    # These would wake every process up to a hundred times a second, on cores that are all busy.
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "500ms",
-    "distributed.admin.system-monitor.interval": "5s",
-    # By default a worker returns every tile's memory to the system, only to ask for it again.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-}
-
-
-@contextmanager
-def connect(
-    workers: int | None, scheduler: str | None, slurm: Mapping[str, Any] | None, device: str
-) -> Iterator["Cluster"]:
-    with ExitStack() as stack:
-        stack.enter_context(dask.config.set(_SETTINGS))
-        stack.callback(_restore_environment, dict(os.environ))
-        local_workers = 0
-        if scheduler:
-            address: Any = scheduler
-        elif slurm:
-            address = stack.enter_context(slurm_cluster(slurm))
-            address.scale(jobs=slurm.get("jobs", 1))
-        else:
-            local_workers = _affordable(workers or 1, device)
-            address = stack.enter_context(_local_cluster(local_workers))
-        try:
-            client = stack.enter_context(Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False))
-        except (OSError, ValueError):
-            raise WsiScreenError(
-                f"No Dask scheduler answers at {address}. Check the address, and that it runs."
-            ) from None
-        for worker, version in client.run(installed_version, on_error="return").items():
-            if version != __version__:
-                raise _wrong_version(
-                    worker, version if isinstance(version, str) else "not installed", __version__
-                )
-        if not local_workers:  # whose warnings already reach this terminal
-            client.forward_logging("wsi_screen", logging.WARNING)
-        if not client.nthreads():
-            log.info("Waiting for workers to join the cluster.")
-        yield Cluster(client, local_workers)
-
-
-def _restore_environment(before: dict[str, str]) -> None:
-    """Dask starts a worker by setting OMP_NUM_THREADS=1 and the like in this process, and leaves them."""
-    for name in dask.config.get("distributed.nanny.pre-spawn-environ"):
-        if name in before:
-            os.environ[name] = before[name]
-        else:
-            os.environ.pop(name, None)
-
-
-def slurm_cluster(options: Mapping[str, Any]) -> Any:
-    try:
-        from dask_jobqueue import SLURMCluster
-    except ImportError:
-        raise UsageError("SLURM needs dask-jobqueue. Install wsi-screen with its [slurm] extra.") from None
-    try:
-        return SLURMCluster(**{key: value for key, value in options.items() if key != "jobs"})
-    except (TypeError, ValueError) as cause:
-        raise UsageError(
-            f"The pipeline's `slurm` settings are wrong: {cause}. See dask-jobqueue's manual."
-        ) from None
-
-
-def _affordable(workers: int, device: str) -> int:
-    limit, kind = (gpus, "GPU") if device != "cpu" and (gpus := gpu_count()) else (usable_cores(), "core")
-    if workers > limit:
-        log.warning("Starting %d worker(s), not %d: one for each %s.", limit, workers, kind)
-    return min(workers, limit)
-
-
-def _local_cluster(workers: int) -> LocalCluster:
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        worker_dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        memory_limit=None,
-        silence_logs=logging.CRITICAL,
-    )
 
 
 def installed_version() -> str:
@@ -121,37 +40,41 @@ def installed_version() -> str:
     return wsi_screen.__version__
 
 
-def _wrong_version(worker: str, theirs: str, ours: str) -> WsiScreenError:
+def wrong_version(worker: str, theirs: str, ours: str) -> WsiScreenError:
     return WsiScreenError(
         f"On the worker {worker} wsi-screen is {theirs}, not {ours}. Install the same version there."
     )
 
 
+def share_of_machine(compute: "Compute", neighbours: int, local_number: int | None) -> "Compute":
+    """The device and threads of one of `neighbours` workers. It has a `local_number` if we started it."""
+    gpus = gpu_count() if compute.device != "cpu" else 0
+    device, threads = compute.device, 1  # on another's cluster, each of Dask's threads has one core
+    if local_number is not None:
+        threads = usable_cores() // neighbours
+        device = f"cuda:{local_number % gpus}" if gpus and device in ("auto", "cuda") else device
+    elif gpus:  # which it takes many cores to keep fed
+        threads = min(usable_cores(), (os.cpu_count() or 1) // neighbours)
+    return replace(compute, device=device, threads=compute.threads or max(1, threads))
+
+
 def _on_worker(
-    version: str, local_workers: int, function: Callable[..., Any], arguments: tuple[Any, ...]
-) -> Any:
+    version: str,
+    local_workers: int,
+    hosts: Counter[str],
+    function: Callable[..., T],
+    arguments: tuple[Any, ...],
+) -> T:
     """Checks the version again, since workers may join at any time, and gives a job this worker's share."""
     from wsi_screen.encode.plan import Job
 
     worker = get_worker()
     if installed_version() != version:
-        raise _wrong_version(worker.address, installed_version(), version)
+        raise wrong_version(worker.address, installed_version(), version)
     if isinstance(job := arguments[0], Job):
-        compute, gpus = job.compute, gpu_count()
-        threads = (
-            max(1, usable_cores() // local_workers) if local_workers else (usable_cores() if gpus else 1)
-        )
-        device = (
-            f"cuda:{worker.name % gpus}"
-            if local_workers and gpus and compute.device in ("auto", "cuda")
-            else compute.device
-        )
-        compute = replace(
-            compute,
-            device=device,
-            threads=compute.threads or threads,
-            tasks_per_process=worker.state.nthreads,
-        )
+        neighbours = local_workers or hosts[get_address_host(worker.address)] or 1
+        compute = share_of_machine(job.compute, neighbours, worker.name if local_workers else None)
+        compute = replace(compute, tasks_per_process=worker.state.nthreads)
         arguments = (replace(job, compute=compute), *arguments[1:])
     return function(*arguments)
 
@@ -165,8 +88,12 @@ class Cluster(Runner):
 
     is_local = False
 
-    def __init__(self, client: Client, local_workers: int = 0) -> None:
+    def __init__(self, client: Client, local_workers: int, wait_minutes: float, advice: str) -> None:
+        """`advice` says why there may be no workers, if there are none for `wait_minutes`."""
         self._client, self._local_workers = client, local_workers
+        self._wait_minutes, self._advice = wait_minutes, advice
+        self._hosts: Counter[str] = Counter()
+        self._alone_since: float | None = None
         self._is_over, self._one_suspect = threading.Event(), threading.Lock()
 
     def each_slide(self, work: Callable[..., T], slides: Iterable[tuple[Any, ...]]) -> list[T]:
@@ -174,6 +101,7 @@ class Cluster(Runner):
         begun, running = [], set[Any]()
         with ThreadPoolExecutor(_MAX_SLIDES_AT_ONCE) as threads:
             try:
+                self._slots()
                 for slide in slides:
                     begun.append(threads.submit(work, *slide))
                     running.add(begun[-1])
@@ -211,18 +139,39 @@ class Cluster(Runner):
         )
 
     def _slots(self) -> int:
-        return sum(self._client.nthreads().values())
+        """How many tasks the workers can run at once. Raises if there have been none for too long."""
+        everyone = self._client.scheduler_info(n_workers=-1).get("workers", {})
+        workers = {
+            key: worker["nthreads"] for key, worker in everyone.items() if worker["status"] != "paused"
+        }
+        self._hosts = Counter(map(get_address_host, everyone))
+        if workers:
+            self._alone_since = None
+        elif self._alone_since is None:
+            self._alone_since = time.monotonic()
+            log.info("The cluster has no workers. Waiting up to %g minutes for one.", self._wait_minutes)
+        elif time.monotonic() - self._alone_since > 60 * self._wait_minutes:
+            advice = (
+                "Dask has paused them all for lack of memory: give them more." if everyone else self._advice
+            )
+            raise WsiScreenError(
+                f"The cluster has had no workers for {self._wait_minutes:g} minutes. {advice} "
+                "Then repeat the command: finished work is kept. A pipeline's `wait_minutes` sets the time."
+            )
+        return sum(workers.values())
 
     def _submit(self, function: Callable[..., Any], call: tuple[Any, ...]) -> Future:
         if self._is_over.is_set() or self._client.status != "running":
             raise _Abandoned
-        return self._client.submit(_on_worker, __version__, self._local_workers, function, call, pure=False)
+        return self._client.submit(
+            _on_worker, __version__, self._local_workers, self._hosts, function, call, pure=False
+        )
 
     def _result(self, future: Future) -> Any:
         while not self._is_over.is_set() and not future.cancelled():
             with suppress(TimeoutError, CancelledError):
                 if future.exception(timeout=_POLL_S) is None:
-                    return future.result(timeout=_CONNECT_TIMEOUT_S)
+                    return future.result(timeout=_FETCH_TIMEOUT_S)
             if future.status == "error":
                 raise future.exception()
         raise _Abandoned

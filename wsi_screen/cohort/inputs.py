@@ -1,35 +1,26 @@
-"""Files, folders and manifests as a list of slides or stores, each with a name of its own."""
+"""Files, folders and manifests as a list of slides, each once and under its name in the results folder."""
 
-import hashlib
+# pathlib raises on a folder that may not be entered, or an unknown ~user; os.path does not.
+# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH114
+
 import logging
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from wsi_screen.cohort.folders import SlideFolder, slide_folders
+from wsi_screen.cohort.manifest import Entry, is_manifest, read_manifest
+from wsi_screen.cohort.naming import Claim, settle_names
 from wsi_screen.errors import SlideError, UsageError
-from wsi_screen.files import file_name, tidy
-from wsi_screen.sheets import Row, read_sheet
-from wsi_screen.slides.dicom import is_dicom, series_of
-from wsi_screen.slides.pixel_size import check_mpp
-from wsi_screen.store.layout import STORE_NAME
-from wsi_screen.vocabulary.loading import check_domain
+from wsi_screen.files import file_name, sha256_of, tidy
+from wsi_screen.paths import real_path
+from wsi_screen.slides.formats import PICTURE_SUFFIXES, Kind, files_of, identify
 
 log = logging.getLogger(__name__)
-
-_SLIDE_SUFFIXES = (
-    *(".svs", ".tif", ".tiff", ".btf", ".tf8", ".qptiff", ".ndpi", ".vms", ".vmu", ".mrxs", ".scn", ".bif"),
-    *(".svslide", ".czi", ".dcm", ".png", ".jpg", ".jpeg"),
-    # No reader takes these, and they must be listed as failed instead of being passed over.
-    *(".isyntax", ".i2syntax", ".vsi", ".kfb", ".sdpc", ".mds", ".tmap", ".nd2", ".lif", ".jp2", ".bmp"),
-)
-_MANIFEST_COLUMNS = {
-    "path": ["file", "file path", "filename", "file name", "slide", "slide path"],
-    "id": ["slide id"],
-    "domain": [],
-    "mpp": ["pixel size"],
-}
 
 
 @dataclass(frozen=True)
@@ -39,136 +30,159 @@ class SlideInput:
     domain: str | None = None
     mpp: float | None = None
     is_named_by_user: bool = False
+    listed_at: str | None = None
+    """The manifest and line, that gave it."""
+    refusal: str | None = None
+    """Why it is to fail without being opened."""
 
 
 def find_slides(sources: Sequence[Path]) -> list[SlideInput]:
-    found: dict[tuple[Path, str], SlideInput] = {}
+    """Under their own names, which may clash: see `name_slides`."""
+    mentions = []
     for source in sources:
-        if source.suffix.lower() in (".csv", ".tsv"):
-            slides = [
-                slide
-                for row in read_sheet(source, _MANIFEST_COLUMNS, ["path"])
-                for slide in _listed(row, source)
-            ]
-            if repeated := [
-                n
-                for n, k in Counter(s.name.casefold() for s in slides if s.is_named_by_user).items()
-                if k > 1
-            ]:
-                raise UsageError(
-                    f"{source}: the id {repeated[0]!r} stands for several slides. Make each one unique."
-                )
-        else:
-            slides = list(_under(source))
-        if not slides:
+        if not (slides := _in_manifest(source) if is_manifest(source) else list(_under(source))):
             raise UsageError(f"{source}: it holds no slides. Check the path.")
-        for slide in slides:
-            found.setdefault((slide.path.resolve(), slide.name if slide.is_named_by_user else ""), slide)
-    slides = list(found.values())
-    names = distinct_names([slide.name for slide in slides], [slide.path for slide in slides])
+        mentions += slides
+    return _each_once(mentions)
+
+
+def name_slides(slides: Sequence[SlideInput], out: Path) -> list[SlideInput]:
+    residents, held = slide_folders(out), defaultdict(list)
+    for folder in residents:
+        held[folder.source].append(folder.name)
+    ids = Counter(slide.name.casefold() for slide in slides if slide.is_named_by_user)
+    claims = [
+        Claim(s.path, s.name, held[real_path(s.path)], s.is_named_by_user and ids[s.name.casefold()] == 1)
+        for s in slides
+    ]
+    fingerprint = cache(_fingerprint)
+    names = settle_names(claims, residents, lambda path, folder: _has_moved(path, folder, fingerprint))
+    given = set(names)
+    for claim, name in zip(claims, names, strict=True):
+        if claim.held and given.isdisjoint(claim.held):
+            log.warning(
+                "%s is now %s, and is in the cohort under another name too. To count it once, remove %s.",
+                *(claim.path, name, out / claim.held[0]),
+            )
     return [replace(slide, name=name) for slide, name in zip(slides, names, strict=True)]
 
 
-def find_stores(sources: Sequence[Path]) -> dict[str, Path]:
-    """Stores by the name of their slide's folder."""
-    stores: dict[Path, None] = {}
-    for source in sources:
-        found = list(_stores_under(source))
-        if not found:
-            raise UsageError(
-                f"{source}: there is no feature store here. Make one with `wsi-screen run`, or give its path."
-            )
-        stores |= dict.fromkeys(path.resolve() for path in found)
-    named = [store.parent if store.name == STORE_NAME else store.with_suffix("") for store in stores]
-    return dict(zip(distinct_names([path.name for path in named], named), stores, strict=True))
-
-
-def distinct_names(names: list[str], paths: list[Path]) -> list[str]:
-    """Names that clash, in any letter case, gain their file type, else their folder, else a hash."""
-    tags = [
-        lambda path: path.suffix[1:],
-        lambda path: path.resolve().parent.name,
-        lambda path: hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:8],
-    ]
-    result = list(names)
-    for tag in tags:
-        counts = Counter(name.casefold() for name in result)
-        result = [
-            file_name(f"{name[:100]}-{tag(path)}") if counts[current.casefold()] > 1 else current
-            for name, current, path in zip(names, result, paths, strict=True)
-        ]
-    if len({name.casefold() for name in result}) < len(result):
-        raise UsageError("One slide is listed twice under one name. List it once.")
-    return result
-
-
-def _listed(row: Row, manifest: Path) -> list[SlideInput]:
-    if not row["path"]:
-        raise UsageError(f"{row.where}: the path is empty. Fill it in, or remove the row.")
-    mpp = row.number("mpp") if row["mpp"] else None
-    try:
-        domain = check_domain(row["domain"]) if row["domain"] else None
-        if mpp is not None:
-            check_mpp(mpp, "mpp")
-    except UsageError as error:
-        raise UsageError(f"{row.where}: {error}") from None
-    path = manifest.parent / Path(row["path"].replace("\\", "/")).expanduser()
-    slides = [replace(slide, domain=domain, mpp=mpp) for slide in _under(path)] or [
-        SlideInput(path, file_name(path.name))
-    ]
-    return (
-        [replace(slide, name=file_name(tidy(row["id"])), is_named_by_user=True) for slide in slides]
-        if row["id"]
-        else slides
+def keep_own_name(slide: SlideInput, named: SlideInput, out: Path, *, overwrite: bool) -> SlideInput:
+    """A slide that is given alone is never renamed unasked, since a script may then look in OUT/NAME for its
+    results and read another slide's. It is refused, under its new name, or it takes over with --overwrite."""
+    holder, folder = SlideFolder(out / slide.name), SlideFolder(out / named.name)
+    if (
+        named.name == slide.name
+        or not holder.has_work
+        or (folder.is_a_slides and not folder.record.is_refused)
+    ):
+        return named
+    if overwrite:
+        folder.forget()
+        return slide
+    return replace(
+        named,
+        refusal=f"{holder.path} was made with another slide of this name. To keep both, give this one's "
+        "folder or list it in a manifest. To replace the other and its results, use --overwrite.",
     )
 
 
+def _has_moved(path: Path, folder: SlideFolder, fingerprint: Callable[[Path], str | None]) -> bool:
+    """Whether `folder` is this slide's, though it was last seen at another path."""
+    if folder.fingerprint is None:
+        return not (folder.source and os.path.exists(folder.source))
+    if folder.provenance and os.path.isfile(path):
+        # Hashing a slide takes seconds, and its size and date nearly always settle the matter.
+        (size, mtime_ns), now = folder.provenance.slide["size_and_mtime"], path.stat()
+        if size != now.st_size or (mtime_ns == now.st_mtime_ns and not os.path.lexists(folder.source or "")):
+            return size == now.st_size
+    return fingerprint(path) == folder.fingerprint
+
+
+def _fingerprint(path: Path) -> str | None:
+    with suppress(OSError, SlideError):
+        return sha256_of(*files_of(path))
+    return None
+
+
+def _each_once(mentions: list[SlideInput]) -> list[SlideInput]:
+    """A file is screened once, unless rows give it several ids. A manifest has the last word on it."""
+    in_manifests = {real_path(slide.path) for slide in mentions if slide.listed_at}
+    kept: dict[tuple[Path, str], SlideInput] = {}
+    for slide in mentions:
+        key = (real_path(slide.path), slide.name if slide.is_named_by_user else "")
+        if not slide.listed_at and key[0] in in_manifests:
+            continue
+        if (first := kept.setdefault(key, slide)) is slide or not slide.listed_at:
+            continue
+        if (first.domain, first.mpp) != (slide.domain, slide.mpp):
+            raise UsageError(
+                f"{slide.listed_at}: {slide.path.name} is also at {first.listed_at}, with another domain "
+                "or mpp. Remove one row, or give each its own id to screen it both ways."
+            )
+        log.warning("%s: this slide is also at %s, and is screened once.", slide.listed_at, first.listed_at)
+    return list(kept.values())
+
+
+def _in_manifest(manifest: Path) -> list[SlideInput]:
+    @cache
+    def nearby() -> dict[str, set[Path]]:
+        by_name = defaultdict(set)
+        for slide in _under(manifest.parent):
+            by_name[tidy(slide.path.name)].add(slide.path)
+            # CLAM draws a JPEG of each slide, under the slide's name, in folders beside its list.
+            if slide.path.parent == manifest.parent or slide.path.suffix.lower() not in PICTURE_SUFFIXES:
+                by_name[tidy(slide.name)].add(slide.path)
+        return by_name
+
+    def locate(entry: Entry) -> Path:
+        """TRIDENT and CLAM list bare names, CLAM's often without the file type, of slides in some folder."""
+        path = manifest.parent / os.path.expanduser(entry.path)
+        if len(entry.path.parts) != 1 or os.path.isfile(path) or (os.path.isdir(path) and list(_under(path))):
+            return path
+        found = sorted(nearby().get(tidy(path.name), [path]))
+        if len(found) > 1:
+            raise UsageError(f"{entry.where}: {path.name} may be {found[0]} or {found[1]}. Write its path.")
+        if found[0].parent != manifest.parent:
+            deeper.append(f"{path.name} is taken to be {found[0]}")
+        return found[0]
+
+    slides, ids, deeper = [], dict[str, SlideInput](), list[str]()
+    for entry in read_manifest(manifest):
+        path = locate(entry)
+        for slide in list(_under(path)) or [SlideInput(path, file_name(path.name))]:
+            slide = replace(slide, domain=entry.domain, mpp=entry.mpp, listed_at=entry.where)
+            if entry.id:
+                slide = replace(slide, name=file_name(entry.id), is_named_by_user=True)
+                if real_path(ids.setdefault(slide.name.casefold(), slide).path) != real_path(slide.path):
+                    raise UsageError(
+                        f"{entry.where}: the id {entry.id!r} stands for several slides. Make each one unique."
+                    )
+            slides.append(slide)
+    if deeper:
+        log.warning("%s: %d slide(s) were found in folders below it: %s.", manifest, len(deeper), deeper[0])
+    return slides
+
+
 def _under(source: Path) -> Iterator[SlideInput]:
-    if not source.is_dir():
-        yield _slide(source)
-        return
-    try:
-        entries = [entry for entry in sorted(source.iterdir()) if not entry.name.startswith(".")]
-    except OSError:
-        yield _slide(source)  # it fails in its turn, and so is reported
-        return
-    indexes = [entry for entry in entries if entry.suffix.lower() in (".vms", ".vmu")]
-    for entry in entries:
-        if entry.is_dir():
-            is_part = entry.suffix == ".zarr" or entry.with_name(f"{entry.name}.mrxs").exists()
-            if not is_part and not (entry.is_symlink() and source.resolve().is_relative_to(entry.resolve())):
-                yield from _under(entry)
-        elif indexes and entry.suffix.lower() == ".jpg":
-            continue  # the tiles and macro image of a VMS slide
-        elif entry.suffix.lower() in _SLIDE_SUFFIXES or (entry.name != "DICOMDIR" and is_dicom(entry)):
-            yield _slide(entry)
+    """A path that was given, or that cannot be looked into, is always listed, to fail with its cause."""
+    seen: set[Path] = set()
 
+    def walk(path: Path) -> Iterator[SlideInput]:
+        found = identify(path)
+        if found.kind == Kind.FOLDER:
+            if (real := real_path(path)) in seen or (
+                path != source and real_path(source).is_relative_to(real)
+            ):
+                return
+            seen.add(real)
+            with suppress(OSError):
+                entries = [entry for entry in sorted(path.iterdir()) if not entry.name.startswith(".")]
+                yield from (slide for entry in entries for slide in walk(entry))
+                return
+        is_broken_link = os.path.islink(path) and not os.path.exists(path)
+        if found.kind != Kind.OTHER or path == source or (is_broken_link and not path.suffix):
+            yield SlideInput(found.path, file_name(found.name))
 
-def _slide(path: Path) -> SlideInput:
-    name = path.name
-    if is_dicom(path):
-        try:
-            series = series_of(path)
-        except SlideError:
-            return SlideInput(path, file_name(path.stem))
-        path = series.files[0]
-        name = (
-            f"{path.resolve().parent.name}.dcm"
-            if series.fills_its_folder and len(series.files) > 1
-            else path.name
-        )
-    return SlideInput(path, file_name(Path(name).stem.removesuffix(".ome")))
-
-
-def _stores_under(source: Path) -> Iterator[Path]:
-    if source.is_dir() and (source.suffix == ".zarr" or (source / "zarr.json").exists()):
-        yield source
-        return
-    for folder, children, files in os.walk(source):
-        if STORE_NAME in children:
-            yield Path(folder) / STORE_NAME
-        elif not children and all(name.startswith(".") for name in files) and Path(folder) != source:
-            log.warning("%s has no store, perhaps because its slide failed, so it is left out.", folder)
-        children[:] = sorted(
-            child for child in children if not child.endswith(".zarr") and not child.startswith(".")
-        )
+    # The files of one DICOM series all stand for the same slide.
+    return iter(dict.fromkeys(walk(source)))

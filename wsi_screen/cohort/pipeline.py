@@ -2,7 +2,7 @@
 
 from typing import Any, Optional
 
-from pydantic import Field, PositiveInt, create_model
+from pydantic import Field, PositiveFloat, PositiveInt, create_model
 
 from wsi_screen.options import OPTIONS
 from wsi_screen.presets import Preset
@@ -15,6 +15,8 @@ class _Tuning(Preset):
     batch_size: PositiveInt | None = None
     compiled: bool | None = None
     fast_reader: bool | None = None
+    wait_minutes: PositiveFloat | None = None
+    """How long a cluster may be without workers."""
     slurm: dict[str, Any] | None = None
     """Arguments of dask_jobqueue.SLURMCluster, and the number of `jobs`."""
 

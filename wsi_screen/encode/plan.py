@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -122,18 +121,14 @@ def tiles_in(roi: shapely.Geometry | None, grid: TileGrid) -> np.ndarray:
     return shapely.intersects(roi, shapely.box(*grid.core_px(np.arange(len(grid))).T))
 
 
-def prepare(job: Job, clear_folder: Callable[[Path], None] = lambda folder: None) -> dict[int, int]:
-    """Make the store ready, and return the number of tiles left in each unfinished block.
-
-    `clear_folder` is called before a new store is made, so that no result outlives the store it came from.
-    """
+def prepare(job: Job) -> dict[int, int]:
+    """Make the store ready, and return the number of tiles left in each unfinished block."""
     with job.open_slide() as slide:
         if job.settings.plane is not None and not 0 <= job.settings.plane < slide.reader.planes:
             raise SlideError(f"{job.slide}: its planes are 0 to {slide.reader.planes - 1}. Change --plane.")
         facts, roi = _slide_facts(slide, job), read_roi(slide, job.settings, job.uncropped)
         if not (job.store.exists() and _can_resume(job, slide, facts, roi)):
             model = job.load_model()
-            clear_folder(job.store.parent)
             writing.create_store(
                 job.store,
                 _provenance(job, slide, model.spec, facts, roi),

@@ -1,14 +1,11 @@
 """The names of one result's files."""
 
-import json
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from wsi_screen.files import writing_to
-
-SUMMARY_MARK = "wsi_screen_summary"
+from wsi_screen.summaries import summaries_in
 
 
 @dataclass(frozen=True)
@@ -24,11 +21,10 @@ class ResultFiles:
         return map(self.path, (".json", ".csv", ".geojson", ".geojson.gz", ".top.geojson", ".html"))
 
 
-def remove_results(folder: Path) -> None:
+def remove_results(folder: Path, keep: Collection[Path] = ()) -> None:
     """Results must not outlive the store that they came from. Other files in the folder are left alone."""
     with writing_to(folder):
-        for summary in folder.glob("*.json"):
-            with suppress(ValueError, TypeError):
-                if SUMMARY_MARK in json.loads(summary.read_bytes()):
-                    for path in ResultFiles(folder, summary.stem).every():
-                        path.unlink(missing_ok=True)
+        for name in summaries_in(folder):
+            for path in ResultFiles(folder, name).every():
+                if path not in keep:
+                    path.unlink(missing_ok=True)

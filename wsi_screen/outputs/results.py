@@ -76,7 +76,7 @@ def write_results(
         scratch["summary"].write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
         with writing_to(files.folder):
             for stale in files.every():
-                if stale == paths["summary"] or stale not in paths.values():
+                if stale == paths["summary"] or stale not in (*paths.values(), files.path(".html")):
                     stale.unlink(missing_ok=True)
     return SlideResult(files.folder.name, files.folder, None, summary, paths)
 

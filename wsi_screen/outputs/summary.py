@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from wsi_screen import __version__
-from wsi_screen.outputs.files import SUMMARY_MARK
 from wsi_screen.outputs.shortlist import review_order
 from wsi_screen.query.adequacy import estimate_adequacy
 from wsi_screen.query.findings import Findings
 from wsi_screen.store.layout import Status
+from wsi_screen.summaries import SUMMARY_MARK
 
 DISCLAIMER = "Research software, not a diagnostic device. It gives no diagnosis."
 
