@@ -47,6 +47,7 @@ classes:
       default: Follicular cell atypia
       cytospm: Thyroid cytopathology - Atypia of undetermined significance (AUS; Bethesda III)
     aliases: [AUS, Thyroid gland-AUC]
+    grade: low
     prompts:
       cell: [small cell, oncocytic cell]
       cytoplasm: [scant cytoplasm, granular cytoplasm, moderate cytoplasm]

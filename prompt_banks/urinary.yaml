@@ -1,5 +1,6 @@
 # The prompts are model-written and have not been reviewed by a pathologist.
 # `models: [lite]` marks a class that cytospm never learned in this domain, and that would only steal its cells.
+# `where` has the Paris System's N:C ratios. It applies with models that measure cells.
 description: Voided and instrumented urine
 domain: urinary
 system: The Paris System for Reporting Urinary Cytology
@@ -10,6 +11,7 @@ classes:
     text:
       cytospm: Urinary cytology - High-grade urothelial carcinoma (HGUC)
     aliases: [HGUC, Urine-HGUC]
+    where: [nc_ratio >= 0.7]
     prompts:
       cell: [pleomorphic cell, medium-sized cell]
       cytoplasm: [scant cytoplasm, thin rim of cytoplasm, dense cytoplasm]
@@ -26,6 +28,7 @@ classes:
       default: Suspicious for high-grade urothelial carcinoma
       cytospm: Urinary cytology - Suspicious for high-grade urothelial carcinoma (SHGUC)
     aliases: [SHGUC, Urine-SHGUC]
+    where: [nc_ratio >= 0.7]
     prompts:
       cell: [medium-sized cell, round to oval cell]
       cytoplasm: [scant cytoplasm, dense cytoplasm, thin rim of cytoplasm]
@@ -40,6 +43,8 @@ classes:
     text:
       cytospm: Urinary cytology - Atypical urothelial cells (AUC)
     aliases: [AUC, Urine-AUC]
+    grade: low
+    where: [nc_ratio >= 0.5]
     prompts:
       cell: [medium-sized cell, round to oval cell]
       cytoplasm: [moderate cytoplasm, homogeneous cytoplasm, dense cytoplasm]

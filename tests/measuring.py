@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from wsi_screen.geometry.boxes import centres
+from wsi_screen.geometry.groups import group_columns
 from wsi_screen.models.lite import Lite
 from wsi_screen.models.model import WEIGHTS_FILE, read_spec
 from wsi_screen.paths import bundled
 from wsi_screen.store.regions import Regions
 
+ATYPIA_THRESHOLD = 0.7
 ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 
@@ -20,7 +22,7 @@ class Measuring(Lite):
 
     name = "measuring"
     columns = {  # noqa: RUF012
-        **dict.fromkeys(("x", "y", "nucleus_area_um2", "nc_ratio", "atypia"), ()),
+        **dict.fromkeys(("x", "y", "nucleus_area_um2", "cell_area_um2", "nc_ratio", "atypia"), ()),
         **dict.fromkeys(("nucleus", "cytoplasm"), (32, 2)),
     }
 
@@ -32,7 +34,10 @@ class Measuring(Lite):
 
     def finish(self, cells, head, mpp):
         area = cells["nucleus_area_um2"]
-        return {"nucleus_darkness": area / np.median(area) if len(area) else area}
+        return {
+            "nucleus_darkness": area / np.median(area) if len(area) else area,
+            **group_columns(cells, mpp / 4),  # as if closer, since the drawn cells lie apart
+        }
 
 
 def measure(regions, frame):
@@ -46,8 +51,9 @@ def measure(regions, frame):
         "nucleus": centre[:, None] + circle,
         "cytoplasm": centre[:, None] + circle * scale[:, None, None],
         "nucleus_area_um2": area,
+        "cell_area_um2": area * scale**2,
         "nc_ratio": 1 / scale**2,
-        "atypia": area / (area + 30),
+        "atypia": (found.location % 97 + 0.5) / 100,
     }
     return Regions.pack(found.box, found.objectness, found.location, found.features(), "int16", columns)
 
@@ -55,7 +61,12 @@ def measure(regions, frame):
 def write_model(folder, **changes):
     folder.mkdir()
     (folder / WEIGHTS_FILE).symlink_to(bundled("models") / "lite" / WEIGHTS_FILE)
-    own = {"name": "measuring", "architecture": "measuring", "detector_sha256": "0" * 64}
+    own = {
+        "name": "measuring",
+        "architecture": "measuring",
+        "detector_sha256": "0" * 64,
+        "options": {"atypia_threshold": ATYPIA_THRESHOLD},
+    }
     spec = replace(read_spec(bundled("models") / "lite"), **own | changes)
     (folder / "model.json").write_text(json.dumps(spec.to_json()))
     return folder

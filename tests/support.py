@@ -14,6 +14,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 import tifffile
 
 from wsi_screen.models.model import read_spec
@@ -117,10 +118,12 @@ def qupath_features(path):
     features, colours = document["features"], {}
     assert len({uuid.UUID(feature["id"]) for feature in features}) == len(features)
     for feature in features:
-        [ring], properties = feature["geometry"]["coordinates"], feature["properties"]
-        assert feature["geometry"]["type"] == "Polygon"
-        assert len(ring) == 5 and ring[0] == ring[-1] and (np.ptp(ring, axis=0) > 0).all()
-        assert properties["objectType"] == "detection" and None not in properties.values()
+        properties = feature["properties"]
+        for geometry in (feature[key] for key in ("geometry", "nucleusGeometry") if key in feature):
+            [ring] = geometry["coordinates"]
+            assert geometry["type"] == "Polygon" and ring[0] == ring[-1] and shapely.Polygon(ring).is_valid
+        assert properties["objectType"] == ("cell" if "nucleusGeometry" in feature else "detection")
+        assert None not in properties.values()
         assert properties.keys() <= {
             "objectType",
             "classification",

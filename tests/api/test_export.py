@@ -71,14 +71,14 @@ def test_csv_and_anndata_carry_awkward_names(measured, tmp_path):
     found = rows_of(path := wsi_screen.export(out=measured, format="csv", vocab=vocab))
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
     assert set(table.column_names) - set(found[0]) == {"embedding", "nucleus", "cytoplasm"}
-    assert {row["class"] for row in found} == {"'=Große/a;b", ""}
+    assert {row["class"] for row in found} == {"'=Große/a;b", "Atypical, unexplained", ""}
     assert {row["nc_ratio"] for row in found} == {"0.25", ""}
 
     data = anndata.read_h5ad(wsi_screen.export(out=measured, format="anndata", vocab=vocab))
     assert list(data.obs_names) == table["id"].to_pylist() and data.obsm["nucleus"].shape[1:] == (32, 2)
     np.testing.assert_array_equal(data.X, np.stack(table["embedding"].to_numpy()))
     np.testing.assert_array_equal(data.obsm["spatial"][:, 1], table["y"])
-    np.testing.assert_array_equal(data.obs["score:=Große\u2215a;b"], table["score"])
+    np.testing.assert_array_equal(data.obs["score:=Große\u2215a;b"], table["score:=Große/a;b"])
 
 
 def test_crops_show_each_cell_at_the_stated_scale(measured, specimen):

@@ -61,7 +61,7 @@ def evaluate(
     figures: dict[str, Any] = {"model": found.spec.name}
     for split, (_, vocabularies) in splits.items():
         classes = Classes(vocabularies, found.spec.architecture)
-        scorer = Scorer(head, classes.vocabulary, use_names="name" in terms)
+        scorer = Scorer(head, classes.vocabulary, use_names="name" in terms, flag_atypia=False)
         figures[split] = measure(
             data[split], classes, scorer, encoder.letterboxed if letterbox else encoder.tiled, hit_um
         )

@@ -15,6 +15,7 @@ from wsi_screen.options import PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.notices import notices
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.schema import Vocabulary
 
@@ -75,6 +76,8 @@ class Scorers:
         with self._lock:
             if key not in self._made:
                 self._made[key] = Scorer(encoded.head, vocabulary)
+                for notice in notices(self._made[key]):
+                    log.warning("%s", notice)
         return self._made[key]
 
 

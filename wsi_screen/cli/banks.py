@@ -39,20 +39,24 @@ def show(source: Source, domain: options.Domain = None) -> None:
 
 @vocab.command()
 def check(source: Source, domain: options.Domain = None, model: options.Model = None) -> None:
-    """Check a vocabulary, and warn of classes that the model can hardly tell apart."""
+    """Check a vocabulary: what the model cannot read, cannot find, or can hardly tell apart."""
     from wsi_screen.models.catalog import find_model
     from wsi_screen.query.confusable import confusable
+    from wsi_screen.query.notices import notices
     from wsi_screen.query.scoring import Scorer
     from wsi_screen.vocabulary.loading import load_vocabulary
 
     vocabulary = load_vocabulary(source, domain)
     scorer = Scorer(find_model(model or "auto").head, vocabulary)
     rows = [
-        (c.name, c.role, len(c.prompts), trust) for c, trust in zip(scorer.classes, scorer.trust, strict=True)
+        (c.name, c.role, len(c.prompts), display.NOT_SCREENED if obstacle else trust)
+        for c, trust, obstacle in zip(scorer.classes, scorer.trust, scorer.not_screened, strict=True)
     ]
     display.table(["Class", "Role", "Prompts", f"Trust with {scorer.head.spec.name}"], rows, right=(2,))
+    for notice in notices(scorer, in_full=True):
+        log.warning("%s", notice)
     for cell_class, trust in zip(scorer.classes, scorer.trust, strict=True):
-        if trust == "text-only" and not cell_class.prompts:
+        if trust == "text-only" and not cell_class.prompts and not cell_class.where:
             log.warning(
                 "%r has no prompts, and a name alone says little. Describe its morphology.", cell_class.name
             )

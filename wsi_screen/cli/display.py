@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
+NOT_SCREENED = "not screened for"
 _LOG_EVERY_S = 15
-_TRUST_STYLES = {"trained": "green", "examples": "blue", "text-only": "yellow"}
+_TRUST_STYLES = {"trained": "green", "examples": "blue", "criteria": "cyan", "text-only": "yellow"}
 
 
 def printable(text: object) -> str:
@@ -105,7 +106,9 @@ def show_slide(result: "SlideResult") -> None:
     area, calibration = summary["area_mm2"], "" if summary["min_score_is_calibrated"] else ", uncalibrated"
     say(f"\n{result.name}: {summary['vocabulary']['name']} with {summary['provenance']['model']}")
     rows = [
-        (c["name"], c["role"], f"{c['count']:,}", f"{c['top_score']:.2f}", c["trust"])
+        (c["name"], c["role"], NOT_SCREENED, "", "")
+        if c["count"] is None
+        else (c["name"], c["role"], f"{c['count']:,}", f"{c['top_score']:.2f}", c["trust"])
         for c in summary["classes"]
     ]
     rows.append(
@@ -119,6 +122,8 @@ def show_slide(result: "SlideResult") -> None:
     )
     table(["Class", "Role", "Count", "Top score", "Trust"], rows, right=(2, 3))
     _explain_trust([result])
+    if "priority" in summary:
+        say(f"Priority {summary['priority']:.2f}: an order for review, not a probability.")
     say(
         f"Screened {area['screened']:.2f} of {area['slide']:.2f} mm²; {area['blank']:.2f} blank, "
         f"{area['unreadable']:.3g} unreadable."
@@ -131,14 +136,14 @@ def show_slide(result: "SlideResult") -> None:
 def show_cohort(results: Sequence["SlideResult"]) -> None:
     totals: dict[tuple[str, str, str], int] = {}
     for entry in (entry for result in results for entry in result.summary.get("classes", [])):
-        key = (entry["name"], entry["role"], entry["trust"])
-        totals[key] = totals.get(key, 0) + entry["count"]
+        key = (entry["name"], entry["role"], "" if entry["count"] is None else entry["trust"])
+        totals[key] = totals.get(key, 0) + (entry["count"] or 0)
     failed = [result for result in results if result.error]
     say(f"\n{len(results) - len(failed)} of {len(results)} slides done")
     if totals:
         table(
             ["Class", "Role", "Count", "Trust"],
-            [(n, r, f"{k:,}", t) for (n, r, t), k in totals.items()],
+            [(n, r, f"{k:,}" if t else NOT_SCREENED, t) for (n, r, t), k in totals.items()],
             right=(2,),
         )
     _explain_trust(results)
@@ -148,7 +153,9 @@ def show_cohort(results: Sequence["SlideResult"]) -> None:
 
 def _explain_trust(results: Sequence["SlideResult"]) -> None:
     if any(
-        entry["trust"] == "text-only" for result in results for entry in result.summary.get("classes", [])
+        entry["trust"] == "text-only" and entry["count"] is not None
+        for result in results
+        for entry in result.summary.get("classes", [])
     ):
         say(
             "text-only: the model never saw this class. It is a ranking to look through, "

@@ -88,7 +88,7 @@ class Architecture:
         return [density * tile_mm2 for density in _CELLS_PER_MM2]
 
     def finish(self, cells: Cells, head: Head, mpp: np.ndarray) -> Mapping[str, np.ndarray]:
-        """Columns that take the whole slide to work out."""
+        """Columns that take the whole slide to work out. The table may be empty."""
         return {}
 
     def matcher(self, head: Head, classes: Sequence[CellClass], use_names: bool) -> Matcher:

@@ -23,6 +23,17 @@ PerRegion = Callable[[Regions], np.ndarray]
 """From one whole tile to a row of numbers for each of its regions."""
 
 
+def column_names(head: Head) -> list[str]:
+    """What a model says of a cell, known before it has seen any."""
+    nothing = _no_cells(head).add(x=np.empty(0), y=np.empty(0), plane=np.empty(0, int))
+    names = nothing.add(**head.spec.kind.finish(nothing, head, np.ones(2))).names
+    return [name for name in names if name != "cell_score" or not head.spec.kind.is_dense]
+
+
+def _no_cells(head: Head) -> Cells:
+    return Cells.of(Regions.none(head.spec.kind.columns))
+
+
 def merge(
     tiles: Iterable[tuple[int, Regions]],
     head: Head,
@@ -40,7 +51,7 @@ def merge(
     so that there are near misses to show.
     """
     kind, max_iou = head.spec.kind, head.spec.nms_iou
-    nothing = Cells.of(Regions.none(kind.columns)).add(scores=np.empty((0, width), np.float32))
+    nothing = _no_cells(head).add(scores=np.empty((0, width), np.float32))
     parts = {name: [nothing[name]] for name in nothing.names if score or name != "scores"}
     for tile, regions in tiles:
         if not len(regions):

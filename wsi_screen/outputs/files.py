@@ -18,7 +18,10 @@ class ResultFiles:
 
     def every(self) -> Iterator[Path]:
         """The summary first: while it is there, the others are of the same run."""
-        return map(self.path, (".json", ".csv", ".geojson", ".geojson.gz", ".top.geojson", ".html"))
+        return map(
+            self.path,
+            (".json", ".csv", ".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson", ".html"),
+        )
 
 
 def remove_results(folder: Path, keep: Collection[Path] = ()) -> None:

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from wsi_screen.files import atomic, write_text
-from wsi_screen.outputs.detections import feature, write_features, write_table
+from wsi_screen.outputs.detections import write_table
+from wsi_screen.outputs.qupath_objects import feature, write_features
 from wsi_screen.outputs.report import pictures
 from wsi_screen.outputs.report.pages import render
 from wsi_screen.query.encoded import EncodedSlide
@@ -62,14 +63,18 @@ def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -
     shutil.rmtree(folder / "geojson", ignore_errors=True)
     images: dict[str, str] = {}
     for store, ranked in by_store.items():
+        encoded = EncodedSlide(store)
+        tiles = [(encoded.locate(m.id) or (0, 0))[0] for _, m in ranked]
+        planes = encoded.store.records()["plane"][tiles].astype(int).tolist()
         with atomic(folder / "geojson" / f"{ranked[0][1].slide}.geojson") as scratch:
             write_features(
                 scratch,
-                (feature(m.id, m.box_px, label, {"Score": m.score, "Rank": r}, f"#{r}") for r, m in ranked),
+                (
+                    feature(m.id, m.box_px, label, {"Score": m.score, "Rank": r}, f"#{r}", z)
+                    for (r, m), z in zip(ranked, planes, strict=True)
+                ),
             )
-        images |= _pictures(
-            EncodedSlide(store), [m for rank, m in ranked if rank <= _MAX_PICTURES], uncropped
-        )
+        images |= _pictures(encoded, [m for rank, m in ranked if rank <= _MAX_PICTURES], uncropped)
     if result.query:
         images |= _pictures(EncodedSlide(result.query.store), [result.query], uncropped)
     header = ["rank", "slide", "id", "x1", "y1", "x2", "y2", "score"]

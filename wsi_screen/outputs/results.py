@@ -13,10 +13,11 @@ from wsi_screen.files import atomic, writing_to
 from wsi_screen.options import OutputSettings
 from wsi_screen.outputs import detections
 from wsi_screen.outputs.files import ResultFiles
-from wsi_screen.outputs.shortlist import Pick, shortlist
+from wsi_screen.outputs.qupath_objects import write_cells, write_groups
+from wsi_screen.outputs.shortlist import shortlist
 from wsi_screen.outputs.summary import summarise
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.findings import Findings, find
+from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
 
 SLOW_IMPORT_CELLS = 50_000
@@ -33,11 +34,12 @@ class SlideResult:
     summary: dict[str, Any] = field(default_factory=dict, repr=False)
     """The content of the summary file."""
     files: dict[str, Path] = field(default_factory=dict, repr=False)
-    """`geojson`, `top_geojson`, `csv`, `summary` and, unless it was turned off, `report`."""
+    """`geojson`, `top_geojson`, `csv`, `summary` and, where there is one, `report` and `groups_geojson`."""
 
     @property
     def counts(self) -> dict[str, int]:
-        return {entry["name"]: entry["count"] for entry in self.summary.get("classes", [])}
+        """Without the classes that were not screened for, which have no count."""
+        return {c["name"]: c["count"] for c in self.summary.get("classes", []) if c["count"] is not None}
 
 
 def write_results(
@@ -54,12 +56,17 @@ def write_results(
         "top_geojson": files.path(".top.geojson"),
         "csv": files.path(".csv"),
     } | ({"report": files.path(".html")} if settings.report else {})
+    if "group" in findings.cells:
+        paths["groups_geojson"] = files.path(".groups.geojson")
     # Nothing replaces an earlier result until every file is written. The summary then moves last.
     with ExitStack() as stack:
         scratch = {kind: stack.enter_context(atomic(path)) for kind, path in paths.items()}
-        detections.write_geojson(scratch["geojson"], findings, offset, compress=settings.gzip)
+        counted, best = np.flatnonzero(findings.classified), [p.row for p in picks if not p.is_near_miss]
+        write_cells(scratch["geojson"], findings, counted, offset, compress=settings.gzip)
         detections.write_csv(scratch["csv"], findings, offset)
-        _write_top_cells(scratch["top_geojson"], findings, picks, offset)
+        write_cells(scratch["top_geojson"], findings, np.array(best, int), offset, ranked=True)
+        if "groups_geojson" in paths:
+            write_groups(scratch["groups_geojson"], findings, offset)
         written = time.monotonic()
         if settings.report:
             from wsi_screen.outputs.report.slide_page import slide_page
@@ -79,17 +86,3 @@ def write_results(
                 if stale == paths["summary"] or stale not in (*paths.values(), files.path(".html")):
                     stale.unlink(missing_ok=True)
     return SlideResult(files.folder.name, files.folder, None, summary, paths)
-
-
-def _write_top_cells(path: Path, findings: Findings, picks: list[Pick], offset_px: np.ndarray) -> None:
-    features, ranks = [], [0] * len(findings.scorer.classes)
-    chosen = [pick for pick in picks if not pick.is_near_miss]
-    cells = findings.cells[np.array([pick.row for pick in chosen], int)]
-    for row, cell_id in enumerate(findings.encoded.cell_ids(cells.tile, cells.location)):
-        ranks[index := cells.best[row]] += 1
-        box = cells.box_px[row] + np.tile(offset_px, 2)
-        measurements = {"Score": cells.score[row], "Rank": ranks[index]}
-        features.append(
-            detections.feature(cell_id, box, findings.scorer.classes[index], measurements, f"#{ranks[index]}")
-        )
-    detections.write_features(path, features)

@@ -9,6 +9,8 @@ from wsi_screen import __version__
 from wsi_screen.outputs.shortlist import review_order
 from wsi_screen.query.adequacy import estimate_adequacy
 from wsi_screen.query.findings import Findings
+from wsi_screen.query.notices import notices
+from wsi_screen.query.priority import priority_of
 from wsi_screen.store.layout import Status
 from wsi_screen.summaries import SUMMARY_MARK
 
@@ -39,6 +41,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
         "cells": int(findings.classified.sum()),
         "unclassified": int((~findings.classified).sum()),
         "classes": [_class(findings, index) for index in review_order(findings)],
+        **_slide_level(findings),
         "adequacy": estimate_adequacy(findings),
         "area_mm2": findings.coverage.area_mm2,
         "tiles": {
@@ -57,6 +60,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
             )
         ],
         "warnings": findings.coverage.warnings,
+        "notices": notices(findings.scorer),
         "provenance": {
             "version": __version__,
             "slide_fingerprint": slide["fingerprint"],
@@ -70,15 +74,31 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
     }
 
 
+def _slide_level(findings: Findings) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    if findings.scorer.rules.unexplained is not None:
+        facts["priority"] = priority_of(findings)
+    if "group" in findings.cells:
+        facts["groups"] = {
+            "count": len(findings.groups),
+            "largest": max(map(len, findings.groups), default=0),
+        }
+    return facts
+
+
 def _class(findings: Findings, index: int) -> dict[str, Any]:
     cell_class, cells = findings.scorer.classes[index], findings.cells
+    obstacle = findings.scorer.not_screened[index]
     boxes = cells.box_px[findings.members(index)]
     sides_um = ((boxes[:, 2:] - boxes[:, :2]) * findings.encoded.mpp).mean(axis=1)
     return {
         "name": cell_class.name,
         "role": cell_class.role,
         "trust": findings.scorer.trust[index],
-        "count": findings.counts[index],
+        "count": None if obstacle else findings.counts[index],
+        "not_screened": obstacle,
+        "where": [str(criterion) for criterion in findings.scorer.rules.where[index]],
+        "unread": list(findings.scorer.rules.unread[index]),
         "top_score": round(float(cells.scores[:, index].max(initial=0)), 4),
         "examples": int(findings.scorer.lessons.members[index])
         + (cell_class.lesson.count if cell_class.lesson else 0),

@@ -20,7 +20,11 @@ def confusable(scorer: Scorer) -> list[tuple[str, str, float]]:
     prototypes = unit(bank.prompts.sum(axis=1))
     directions = unit(scorer.matcher.name_weight * bank.names + bank.settings.lambda1 * prototypes)
     spread = max(float(np.sqrt(bank.prompts[bank.mask].var(axis=0).sum())), 0.05)
-    by_text = [index for index, trust in enumerate(scorer.trust) if trust != EXAMPLES]
+    by_text = [
+        index
+        for index, trust in enumerate(scorer.trust)
+        if trust != EXAMPLES and scorer.rules.by_words[index]
+    ]
     return [
         (scorer.classes[a].name, scorer.classes[b].name, distance)
         for a, b in combinations(by_text, 2)

@@ -23,13 +23,13 @@ def score_cells(
         cells = detect(encoded, lambda tile: scorer.scores(tile) * allowed, len(scorer.classes), min_score)
         scorer.lessons.enforce(cells.scores, encoded, cells)
         return cells.add(scores=cells.scores)
-    cells = finished(encoded, scorer, detect(encoded, scorer.match, scorer.width))
+    cells = finished(encoded, scorer, detect(encoded, scorer.match, scorer.width), min_score)
     return cells.add(scores=cells.scores * allowed)
 
 
-def finished(encoded: Encoded, scorer: Scorer, matched: Cells) -> Cells:
+def finished(encoded: Encoded, scorer: Scorer, matched: Cells, min_score: float = 0) -> Cells:
     """The cells with their final scores, from what `scorer.match` gave for them."""
     scores = scorer.conclude(matched.scores, matched)
     scorer.lessons.correct(scores, encoded, matched)
-    scorer.lessons.enforce(scores, encoded, matched)
-    return matched.add(scores=scores)
+    scorer.lessons.enforce(scorer.rules.gated(scores, matched), encoded, matched)
+    return scorer.rules.settled(matched.add(scores=scores), min_score, has_decisions=bool(scorer.lessons))

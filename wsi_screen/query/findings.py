@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from wsi_screen.geometry import groups
 from wsi_screen.query.coverage import Coverage, coverage_of
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.encoded import EncodedSlide
@@ -27,6 +28,11 @@ class Findings:
     @cached_property
     def counts(self) -> list[int]:
         return np.bincount(self.cells.best[self.classified], minlength=len(self.scorer.classes)).tolist()
+
+    @cached_property
+    def groups(self) -> list[np.ndarray]:
+        """The rows of each group of touching cells. Empty, unless the model finds groups."""
+        return groups.members(self.cells["group"]) if "group" in self.cells else []
 
     def members(self, class_index: int) -> np.ndarray:
         return np.flatnonzero(self.classified & (self.cells.best == class_index))

@@ -1,4 +1,4 @@
-"""One vocabulary, ready to score the cells of one model: the model's matching, then what was taught."""
+"""One vocabulary, ready to score the cells of one model: the model's matching, the rules, then lessons."""
 
 import copy
 from collections.abc import Iterable
@@ -9,20 +9,25 @@ import numpy as np
 from wsi_screen.errors import VocabularyError
 from wsi_screen.models.head import Head
 from wsi_screen.models.matcher import Explanation
+from wsi_screen.models.merging import column_names
 from wsi_screen.query.encoded import Encoded
+from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
 from wsi_screen.vocabulary.lessons import SlideLessons
 from wsi_screen.vocabulary.schema import Vocabulary
 
-TRAINED, EXAMPLES, TEXT_ONLY = "trained", "examples", "text-only"
+TRAINED, EXAMPLES, CRITERIA, TEXT_ONLY = "trained", "examples", "criteria", "text-only"
 
 
 class Scorer:
     """Picklable, so that a cohort's vocabulary is embedded once."""
 
-    def __init__(self, head: Head, vocabulary: Vocabulary, *, use_names: bool = True) -> None:
+    def __init__(
+        self, head: Head, vocabulary: Vocabulary, *, use_names: bool = True, flag_atypia: bool = True
+    ) -> None:
+        """With `flag_atypia`, a model that measures atypia adds the class `Atypical, unexplained`."""
         spec = head.spec
         if vocabulary.taught_with not in (None, head.sha256):
             raise VocabularyError(
@@ -31,15 +36,17 @@ class Scorer:
             )
         self.head = head.without_adapter()  # which would be most of what is sent to a worker
         self.vocabulary = vocabulary.for_architecture(spec.architecture)
-        self.classes = classes = self.vocabulary.classes
-        if not classes:
+        if not self.vocabulary.classes:
             raise VocabularyError(
                 f"{vocabulary.name}: no class is for {spec.architecture}. See their `models`."
             )
-        self.matcher = spec.kind.matcher(head, classes, use_names)
+        if flag_atypia:
+            self.vocabulary = with_unexplained(self.vocabulary, head)
+        self.classes = classes = self.vocabulary.classes
+        self.matcher = spec.kind.matcher(head, [as_matched(c, spec) for c in classes], use_names)
+        self.rules = Rules(classes, self.matcher, spec, column_names(head))
         self.is_trained = self.matcher.is_trained
         self.lessons = Lessons(self.vocabulary, self.is_trained, spec.embedding_channels)
-        self._has_words = np.array([bool(c.lesson) or not c.is_wordless for c in classes])
         self._taught = [(index, c.lesson) for index, c in enumerate(classes) if c.lesson]
         if any(len(lesson.weights) != spec.embedding_channels for _, lesson in self._taught):
             raise VocabularyError(f"{vocabulary.name}: a lesson is damaged. Teach it again with --examples.")
@@ -49,6 +56,11 @@ class Scorer:
     @property
     def trust(self) -> list[str]:
         return [self._trust(index) for index in range(len(self.classes))]
+
+    @property
+    def not_screened(self) -> list[str | None]:
+        """For each class, why it can take no cells, or None."""
+        return [None if self.lessons.members[k] else why for k, why in enumerate(self.rules.obstacles)]
 
     def with_lessons(self, lessons: Iterable[SlideLessons]) -> "Scorer":
         """The same words, so that what `match` gave holds for both."""
@@ -66,7 +78,7 @@ class Scorer:
 
     def conclude(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
         """Scores [cells, classes] from 0 to 1, from what `match` gave for the cells. `lessons` act next."""
-        return self.matcher.scores(self._logits(matched, cells), cells) * self._has_words
+        return self.rules.applied(self.matcher.scores(self._logits(matched, cells), cells), cells)
 
     def scores(self, regions: Regions) -> np.ndarray:
         """For one whole tile, unmerged."""
@@ -109,6 +121,6 @@ class Scorer:
         linear = self.classes[index].lesson
         if self.lessons.members[index] or (linear and linear.count):
             return EXAMPLES
-        if not self.is_trained[index]:
-            return TEXT_ONLY
+        if not self.is_trained[index] and index != self.rules.unexplained:
+            return CRITERIA if self.rules.where[index] else TEXT_ONLY
         return EXAMPLES if self.lessons.is_moved[index] or (linear and any(linear.weights)) else TRAINED

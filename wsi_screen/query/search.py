@@ -135,7 +135,7 @@ def _text_scorer(head: Head, text: str) -> Scorer:
         gentle = replace(spec.text_only, scale=1 / spec.spm.lambda1, bias=0.0)
         head = replace(head, spec=replace(spec, text_only=gentle))
     sought = CellClass(text, "background", prompts_by_attribute={"": clauses})
-    return Scorer(head, Vocabulary("search", (sought,)))
+    return Scorer(head, Vocabulary("search", (sought,)), flag_atypia=False)
 
 
 def _best_of_each_tile(matcher: Scorer | Likeness, top: int) -> PerRegion:

@@ -89,8 +89,9 @@ class Cells:
 
     @cached_property
     def best(self) -> np.ndarray:
-        return self.scores.argmax(axis=1)
+        """Each cell's class: its highest score, unless a `best` column says otherwise."""
+        return self["best"] if "best" in self else self.scores.argmax(axis=1)
 
     @cached_property
     def score(self) -> np.ndarray:
-        return self.scores.max(axis=1)
+        return self.scores[np.arange(len(self)), self.best]

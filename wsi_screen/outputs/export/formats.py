@@ -95,7 +95,8 @@ def write_anndata(path: Path, slides: Iterable[Selection]) -> int:
             rest.append(part)
         # HDF5 takes a slash for a path, so a class's name gets the division sign, which looks the same.
         whole = {
-            name.replace("/", "\u2215"): np.concatenate([p.pop(name) for p in rest]) for name in list(first)
+            name.replace("/", "\u2215"): np.concatenate([np.asarray(p.pop(name)) for p in rest])
+            for name in list(first)
         }
         obs = pd.DataFrame({name: values for name, values in whole.items() if values.ndim == 1}).set_index(
             "id"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsi_screen.errors import UsageError, suggestion
+from wsi_screen.geometry.groups import NO_GROUP
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
@@ -17,7 +18,7 @@ Part = dict[str, np.ndarray]
 
 _ROWS_PER_PART = 16_384
 _PLACE = ("x", "y", "x1", "y1", "x2", "y2")
-_INTERNAL = ("tile", "row", "location", "scores")
+_INTERNAL = ("tile", "row", "location", "scores", "best")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Selection:
         if name == "embedding":
             return self.encoded.embedding(cells)
         values = cells[name] if name in cells else np.full(len(cells), np.nan, np.float32)
+        if name == "group":
+            return np.ma.masked_equal(values, NO_GROUP)
         if name in _PLACE:
             return values + np.float32(self.offset_px["xy".index(name[0])])
         return values + self.offset_px.astype(np.float32) if values.ndim == 3 else values
@@ -85,7 +88,9 @@ def select(
                 "Give --domain or --vocab" if criterion.column == "score" else "Screen it with --model morph"
             )
             raise UsageError(f"'{criterion}': {slide} has no {criterion.column}. {remedy}.")
-    chosen = meets(criteria, {c.column: everything.column(cells, c.column) for c in criteria}, len(cells))
+    chosen = meets(
+        criteria, {c.column: np.asarray(everything.column(cells, c.column)) for c in criteria}, len(cells)
+    )
     return Selection(slide, encoded, cells[chosen], everything.offset_px)
 
 

@@ -40,7 +40,7 @@ class Study:
     def scored(self, scorer: Scorer) -> Cells:
         if self._matched is None:
             return score_cells(self.encoded, scorer, self._min_score)
-        return finished(self.encoded, scorer, self._matched)
+        return finished(self.encoded, scorer, self._matched, self._min_score)
 
     def classes_of(self, cells: Cells) -> np.ndarray:
         """Each cell's class, or -1."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.rules import with_unexplained
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.describing import Study
@@ -73,7 +74,7 @@ def learn(
     placed = place(decisions, slides, drawn_on=drawn_on, uncropped=uncropped)
     head = _one_model(placed, slides, vocabulary).head
     vocabulary = replace(vocabulary.for_architecture(head.spec.architecture), taught_with=head.sha256)
-    vocabulary, added = _with_classes(vocabulary, placed)
+    vocabulary, added = _with_classes(with_unexplained(vocabulary, head), placed)
     threshold = head.spec.min_score if min_score is None else min_score
 
     before = Scorer(head, vocabulary)
