@@ -7,13 +7,24 @@ import pytest
 import torch
 import yaml
 from PIL import Image
+from scipy.spatial import KDTree
+from sklearn.metrics import roc_auc_score
 
 import wsi_screen
 from tests.support import cli
+from wsi_screen.errors import ModelError
+from wsi_screen.models.catalog import find_model
 from wsi_screen.paths import bundled
+from wsi_screen.query.detect import score_cells
+from wsi_screen.query.scoring import Scorer
 from wsi_screen.training import loop
-from wsi_screen.training.lite import calibration, phrases
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.evaluation.fields import ImageEncoder
+from wsi_screen.training.lite import calibration, naming, phrases
+from wsi_screen.training.lite import train as lite_training
 from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.starting import refuse_another_recipe
+from wsi_screen.vocabulary.loading import load_vocabulary
 
 
 @pytest.fixture
@@ -74,24 +85,119 @@ def test_an_interrupted_run_resumes_to_the_same_weights(labels, tmp_path):
     assert resumed.weight.item() == whole.weight.item() == pytest.approx(3, abs=0.4)
 
 
-def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minilm, monkeypatch):
+class Overflowing(Line):
+    """As float16 does, on the calls in `bad`."""
+
+    def __init__(self, bad):
+        super().__init__()
+        self.norm, self.bad, self.calls = torch.nn.BatchNorm1d(1), bad, 0
+
+    def forward(self, batch, ramp):
+        self.calls += 1
+        return super().forward({"x": self.norm(batch["x"] * (np.inf if self.calls in self.bad else 1))}, ramp)
+
+
+def test_an_overflow_leaves_no_trace_and_nothing_infinite_is_saved(labels, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "GradScaler", lambda *_, **__: torch.amp.GradScaler("cpu", init_scale=2))
+    recipe, cpu = Recipe.load(write_recipe(labels, architecture="lite")), loop.Process(torch.device("cpu"))
+    loop.fit(Overflowing({2, 5}), recipe, 5, tmp_path / "a.pt", cpu)
+    saved = torch.load(tmp_path / "a.pt")["task"]
+    assert all(own.isfinite().all() for own in saved.values()) and saved["norm.running_mean"] != 0
+
+    with pytest.raises(ModelError, match="diverged at step 51"):
+        loop.fit(Overflowing(range(99)), recipe, 99, tmp_path / "b.pt", cpu)
+    (task := Line()).register_buffer("spoilt", torch.tensor(torch.nan))
+    with pytest.raises(ModelError, match="spoilt is not finite"):
+        loop.fit(task, recipe, 1, tmp_path / "b.pt", cpu)
+    assert not (tmp_path / "b.pt").exists()
+
+
+def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minilm, monkeypatch, caplog):
     monkeypatch.setattr(phrases, "_COMPOUNDS", 10)
+    monkeypatch.setattr(lite_training, "_BOUNDING_CROPS", 4)
+    monkeypatch.setattr(naming, "_BATCH", 32)
     monkeypatch.setattr(calibration, "_MIN_CELLS", 2)
     settings = {
         "start_from": "lite",
+        "keep_classes": False,
         "teacher": "lite",
         "drawn_weight": 1,
         "hide": ["LSIL"],
         "calibration_share": 0.5,
         "grounding_crops": 16,
-        "naming_crops": 8,
+        "naming_crops": 2,
         "general_crops": 32,
     }
     folder = wsi_screen.train(write_recipe(labels, architecture="lite", **settings))
-    [result] = wsi_screen.run(slide, domain="cervical", model=folder, out=tmp_path / "out", report=False)
+    assert "will forget them" in caplog.text and "Eosinophil" in caplog.text
+    (tmp_path / "eager.yaml").write_text("compiled: false")  # compiling takes longer than two tiles
+    [result] = wsi_screen.run(
+        slide,
+        domain="cervical",
+        model=folder,
+        out=tmp_path / "out",
+        pipeline=tmp_path / "eager.yaml",
+        report=False,
+    )
     trust = {entry["name"]: entry["trust"] for entry in result.summary["classes"]}
     assert (trust["NILM"], trust["LSIL"]) == ("trained", "text-only")
     assert result.summary["cells"] > 0 and result.summary["min_score_is_calibrated"]
+
+
+def test_a_new_class_is_learned_and_the_others_are_kept(labels, specimen, tmp_path):
+    """The class is the drawn cells with the darkest nuclei, which lite has no name for."""
+    Image.fromarray(specimen[0]).save(tmp_path / "all.png")
+    x, y = specimen[1].astype(int).T
+    is_dark = (red := specimen[0][y, x, 0]) < np.quantile(red, 0.25)
+    rows = [f"all.png,{a},{b},{'Mine' if dark else 'NILM'}" for a, b, dark in zip(x, y, is_dark, strict=True)]
+    for name, own in (("train.csv", rows[::2]), ("val.csv", rows[1::2])):
+        (tmp_path / name).write_text("\n".join(["image,x,y,label", *own]))
+    (tmp_path / "v.yaml").write_text("[{name: Normal squamous cell, aliases: NILM}, Mine]")
+    data, vocabulary = [{"labels": str(tmp_path / "train.csv"), "mpp": 0.5}], [str(tmp_path / "v.yaml")]
+    recipe = write_recipe(labels, architecture="lite", start_from="lite", data=data, vocabulary=vocabulary)
+    before, after = find_model("lite"), find_model(wsi_screen.train(recipe, settings={"naming_crops": 1}))
+
+    image = read_dataset(tmp_path / "val.csv", mpp=0.5)[0]
+    encoded = [ImageEncoder(model, compiled=False).tiled(image) for model in (before, after)]
+    untouched = load_vocabulary("leukocytes")
+    old, new = (score_cells(own, Scorer(own.head, untouched)).scores for own in encoded)
+    np.testing.assert_allclose(new, old, atol=1e-4)
+    assert set(after.spec.trained_texts) == {*before.spec.trained_texts, "Mine"}
+
+    names = dict(zip(after.spec.trained_texts, after.head.tensors["names"], strict=True))
+    cells = encoded[1].table
+    logits = encoded[1].embedding(cells)[:, : len(names["Mine"])] @ names["Mine"]
+    distance, nearest = KDTree(np.stack([cells["x"], cells["y"]], axis=1)).query(image.centres)
+    assert roc_auc_score(is_dark[1::2][distance < 8], logits[nearest][distance < 8]) > 0.85
+
+    with pytest.raises(wsi_screen.UsageError, match="differs in learning_rate, naming_crops"):
+        wsi_screen.train(recipe, settings={"learning_rate": 0.1})
+
+
+def test_only_the_same_recipe_and_labels_may_resume(labels):
+    def start(**changes):
+        refuse_another_recipe(Recipe.load(path, **changes), record=True)
+
+    path = write_recipe(labels, architecture="lite")
+    start(seed=5)
+    start()  # nothing was trained yet
+    (labels.parent / "model/checkpoints/detect.pt").touch()
+    start(checkpoint_every=7)
+    with pytest.raises(wsi_screen.UsageError, match=r"differs in steps\."):
+        start(steps=3)
+    labels.write_text(labels.read_text().replace("LSIL", "HSIL"))
+    with pytest.raises(wsi_screen.UsageError, match="labels' content"):
+        start()
+
+
+@pytest.mark.parametrize(
+    ("setting", "advice"),
+    [("stpes", "'steps'"), ("spm", "'top_p'"), ("data", "'labels'")],
+)
+def test_a_misspelt_setting_is_named_with_the_nearest(labels, setting, advice):
+    value = {"stpes": 1, "spm": {"topp": 1}, "data": [{"lables": "x"}]}[setting]
+    with pytest.raises(wsi_screen.UsageError, match=f"not a known setting. Did you mean {advice}"):
+        Recipe.load(write_recipe(labels, architecture="lite", **{setting: value}))
 
 
 def test_cytospm_trains_in_two_processes_and_is_evaluated(labels, tmp_path, minilm):

@@ -15,7 +15,9 @@ def train(recipe: PathLike, *, device: str = "auto", settings: Mapping[str, Any]
     from wsi_screen.training.cytospm.train import train_cytospm
     from wsi_screen.training.lite.train import train_lite
     from wsi_screen.training.loop import joined
+    from wsi_screen.training.starting import refuse_another_recipe
 
     with joined(resolve_device(device)) as process:
+        refuse_another_recipe(plan, record=process.rank == 0)
         (train_lite if plan.architecture == "lite" else train_cytospm)(plan, process)
     return plan.out

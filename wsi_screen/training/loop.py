@@ -6,31 +6,35 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
-from wsi_screen.errors import ModelError, UsageError
+from wsi_screen.errors import ModelError
 from wsi_screen.files import atomic
-from wsi_screen.models.catalog import find_model
 from wsi_screen.threads import prefetch
 from wsi_screen.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
-N = TypeVar("N")
 _MAX_GRADIENT_NORM = 10.0
 _FINAL_RATE_SHARE = 0.01
+_MAX_OVERFLOWS = 50
+"""In a row. Under float16 a few are ordinary."""
 
 
 class Task(nn.Module, ABC):
     """What differs between models: their batches and their losses."""
+
+    shares_batch_norm = False
+    """Whether GPUs pool their batch statistics. Each pooling waits for all of them, so this is only for a
+    network that runs the same layers on every batch, and that no process trains further on its own."""
 
     @abstractmethod
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]: ...
@@ -41,20 +45,6 @@ class Task(nn.Module, ABC):
 
     def rate_share(self, parameter: str) -> float:
         return 1.0
-
-
-def first_network(kind: Callable[..., N], source: str) -> N:
-    """That of a model, or a new one with a backbone from `imagenet` or a `random` one."""
-    if source not in ("imagenet", "random"):
-        if type(network := find_model(source).network()) is not kind:
-            raise UsageError(f"{source}: this model is not of the recipe's architecture. Name one that is.")
-        return cast(N, network)
-    try:
-        return kind(pretrained=source == "imagenet")
-    except Exception:
-        if source != "imagenet":
-            raise
-        raise ModelError("Cannot download the ImageNet weights. Go online, or change `start_from`.") from None
 
 
 @dataclass(frozen=True)
@@ -83,7 +73,7 @@ def joined(device: str) -> Iterator[Process]:
 def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Process) -> None:
     """Each batch is a function of the step, so a resumed run continues exactly."""
     device, on_gpu = process.device, process.device.type == "cuda"
-    if process.count > 1 and on_gpu:
+    if process.count > 1 and on_gpu and task.shares_batch_norm:
         nn.SyncBatchNorm.convert_sync_batchnorm(task)
     task.to(device).train()
     optimiser = _optimiser(task, recipe)
@@ -101,6 +91,7 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
 
     history: dict[str, list[float]] = defaultdict(list)
     started, threads = time.monotonic(), 8 if on_gpu else 1
+    statistics, overflows = [own for name, own in task.named_buffers() if "running_" in name], 0
     for step, arrays in enumerate(
         prefetch(make_batch, range(first, steps), threads=threads, ahead=threads), first
     ):
@@ -108,10 +99,12 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * schedule(step, steps, recipe)
         batch = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        before = [own.clone() for own in statistics]
         with torch.autocast(device.type, enabled=mixed):
             losses = model(batch, min(1.0, (step + 1) / max(recipe.structural_warmup_steps, 1)))
         total = torch.stack(list(losses.values())).sum()
-        if not scaler.is_enabled() and not total.isfinite():
+        overflows = 0 if total.isfinite() else overflows + 1
+        if overflows > (_MAX_OVERFLOWS if scaler.is_enabled() else 0):
             raise ModelError(f"Training diverged at step {step + 1}. Lower `learning_rate` and start afresh.")
         optimiser.zero_grad()
         scaler.scale(total).backward()
@@ -119,9 +112,13 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         nn.utils.clip_grad_norm_(task.parameters(), _MAX_GRADIENT_NORM)
         scaler.step(optimiser)
         scaler.update()
+        # The scaler skips a step that overflowed float16, but batch normalisation has already taken it in.
+        for own, old in zip(statistics, before, strict=True):
+            own.copy_(old if overflows else own.where(own.isfinite(), old))
         for name, loss in losses.items():
             history[name].append(loss.item())
         if process.rank == 0 and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == steps):
+            check_finite({name: own.float().cpu().numpy() for name, own in task.state_dict().items()})
             with atomic(checkpoint) as scratch:
                 torch.save(
                     {"step": step + 1} | {name: part.state_dict() for name, part in parts.items()}, scratch
@@ -133,6 +130,16 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
             )
             history.clear()
     task.eval()
+
+
+def check_finite(weights: Mapping[str, np.ndarray]) -> None:
+    """Before anything is saved. Only a bound on a layer's input, its `top`, may be infinite."""
+    for name, values in weights.items():
+        if np.isnan(values).any() or (np.isinf(values).any() and not name.endswith(".top")):
+            raise ModelError(
+                f"Training diverged: {name} is not finite, and was not saved. Lower `learning_rate`, or set "
+                "`mixed_precision: false`, and choose another `out`."
+            )
 
 
 def schedule(step: int, steps: int, recipe: Recipe) -> float:

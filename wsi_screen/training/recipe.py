@@ -75,6 +75,8 @@ class Recipe(Preset):
     point_box_um: PositiveFloat = 12.0
 
     # lite
+    keep_classes: bool = True
+    """If `start_from` knows classes that the data lacks, fit only the class vectors, so as to keep them."""
     trunk_rate_share: PositiveFloat = 0.3
     freeze_stem: bool = False
     """Saves a quarter of the time, once an earlier run has adapted the first layers."""

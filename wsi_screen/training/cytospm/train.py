@@ -16,13 +16,16 @@ from wsi_screen.models.text.embedding import embed_classes
 from wsi_screen.paths import bundled
 from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss
 from wsi_screen.training.cytospm.samples import Samples
-from wsi_screen.training.loop import Process, Task, first_network, fit
+from wsi_screen.training.loop import Process, Task, check_finite, fit
 from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.starting import first_network, warn_of_lost_classes
 
 _BOX_WEIGHT, _DISTRIBUTION_WEIGHT = 5.0, 0.375
 
 
 class CytoSpmTask(Task):
+    shares_batch_norm = True
+
     def __init__(
         self,
         network: CytoSpmNetwork,
@@ -95,6 +98,7 @@ def train_cytospm(recipe: Recipe, process: Process) -> None:
     text = embed_classes(encoder, classes.texts, prompts)
     torch.manual_seed(recipe.seed)
     network = first_network(CytoSpmNetwork, recipe.start_from)
+    warn_of_lost_classes(recipe, [classes.texts[label] for label in samples.labels])
     steps = recipe.steps or max(1, recipe.epochs * len(samples) // recipe.batch)
     task = CytoSpmTask(network, samples, text, recipe.spm_settings(), recipe.batch)
     fit(task, recipe, steps, recipe.checkpoints / "detect.pt", process)
@@ -105,4 +109,5 @@ def train_cytospm(recipe: Recipe, process: Process) -> None:
         trained = tuple(classes.texts[label] for label in samples.labels)
         spec = replace(spec, tile=recipe.crop, margin=max(16, recipe.crop // 320 * 32), trained_texts=trained)
         weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+        check_finite(weights)
         save_model(recipe.out, spec, weights, head_tensors(network))
