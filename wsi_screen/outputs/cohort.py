@@ -31,7 +31,7 @@ def cohort_files(out: Path, name: str) -> tuple[Path, Path]:
 
 
 def write_cohort(out: Path, name: str, members: Sequence[Member]) -> None:
-    from wsi_screen.outputs.report.pages import render
+    from wsi_screen.outputs.report.cohort_page import cohort_page
 
     slides, (table, page) = rank(members), cohort_files(out, name)
     has_priority = any("priority" in member.result.summary for member in members)
@@ -39,8 +39,7 @@ def write_cohort(out: Path, name: str, members: Sequence[Member]) -> None:
     with atomic(table) as scratch:
         write_table(scratch, _rows(slides, classes, has_priority))
     models = list(dict.fromkeys(slide["model"] for slide in slides if slide["model"]))
-    title, ranked_by = f"{name}: {len(slides)} slides", "priority" if has_priority else "top_score"
-    write_text(page, render("cohort.html", title=title, slides=slides, models=models, ranked_by=ranked_by))
+    write_text(page, cohort_page(name, slides, models, "priority" if has_priority else "top_score"))
 
 
 def rank(members: Sequence[Member]) -> list[dict[str, Any]]:

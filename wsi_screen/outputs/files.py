@@ -7,6 +7,9 @@ from pathlib import Path
 from wsi_screen.files import writing_to
 from wsi_screen.summaries import summaries_in
 
+VOCABULARY_SUFFIX = ".vocabulary.yaml"
+"""The vocabulary as it was scored, from which the viewer can ask the store the same again."""
+
 
 @dataclass(frozen=True)
 class ResultFiles:
@@ -18,10 +21,8 @@ class ResultFiles:
 
     def every(self) -> Iterator[Path]:
         """The summary first: while it is there, the others are of the same run."""
-        return map(
-            self.path,
-            (".json", ".csv", ".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson", ".html"),
-        )
+        geojson = (".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson")
+        return map(self.path, (".json", ".csv", *geojson, ".html", VOCABULARY_SUFFIX))
 
 
 def remove_results(folder: Path, keep: Collection[Path] = ()) -> None:

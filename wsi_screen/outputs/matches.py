@@ -2,22 +2,15 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from wsi_screen.files import atomic, write_text
 from wsi_screen.outputs.detections import write_table
 from wsi_screen.outputs.qupath_objects import feature, write_features
-from wsi_screen.outputs.report import pictures
-from wsi_screen.outputs.report.pages import render
+from wsi_screen.outputs.report.matches_page import matches_page
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.vocabulary.schema import CellClass
-
-_MAX_PICTURES = 500
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,6 @@ def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -
     for rank, match in enumerate(result.matches, 1):
         by_store[match.store].append((rank, match))
     shutil.rmtree(folder / "geojson", ignore_errors=True)
-    images: dict[str, str] = {}
     for store, ranked in by_store.items():
         encoded = EncodedSlide(store)
         tiles = [(encoded.locate(m.id) or (0, 0))[0] for _, m in ranked]
@@ -74,35 +66,10 @@ def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -
                     for (r, m), z in zip(ranked, planes, strict=True)
                 ),
             )
-        images |= _pictures(encoded, [m for rank, m in ranked if rank <= _MAX_PICTURES], uncropped)
-    if result.query:
-        images |= _pictures(EncodedSlide(result.query.store), [result.query], uncropped)
     header = ["rank", "slide", "id", "x1", "y1", "x2", "y2", "score"]
     with atomic(folder / "matches.csv") as scratch:
         write_table(
             scratch,
             [header, *([r, m.slide, m.id, *m.box_px, m.score] for r, m in enumerate(result.matches, 1))],
         )
-    page = render(
-        "search.html",
-        title=title,
-        matches=result.matches[:_MAX_PICTURES],
-        total=len(result.matches),
-        images=images,
-        trust=result.trust,
-        searched=result.searched,
-        query=result.query,
-        notices=result.notices,
-        failures=result.failures,
-        side_um=pictures.THUMBNAIL_PX * pictures.CELL_MPP,
-    )
-    write_text(folder / "matches.html", page)
-
-
-def _pictures(encoded: EncodedSlide, matches: Sequence[Match], uncropped: bool) -> dict[str, str]:
-    with encoded.open_slide() or nullcontext() as slide:
-        if slide is None or not matches:
-            return {}
-        boxes = np.array([match.box_px for match in matches]) - np.tile(encoded.offset_px(uncropped), 2)
-        images = pictures.cell_pictures(slide, encoded, boxes, pictures.THUMBNAIL_PX, pictures.CELL_MPP)
-    return {match.id: image for match, image in zip(matches, images, strict=True)}
+    write_text(folder / "matches.html", matches_page(result, folder, title, uncropped=uncropped))

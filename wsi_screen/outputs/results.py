@@ -12,13 +12,14 @@ import numpy as np
 from wsi_screen.files import atomic, writing_to
 from wsi_screen.options import OutputSettings
 from wsi_screen.outputs import detections
-from wsi_screen.outputs.files import ResultFiles
+from wsi_screen.outputs.files import VOCABULARY_SUFFIX, ResultFiles
 from wsi_screen.outputs.qupath_objects import write_cells, write_groups
 from wsi_screen.outputs.shortlist import shortlist
 from wsi_screen.outputs.summary import summarise
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.vocabulary.writing import to_yaml
 
 SLOW_IMPORT_CELLS = 50_000
 
@@ -34,7 +35,7 @@ class SlideResult:
     summary: dict[str, Any] = field(default_factory=dict, repr=False)
     """The content of the summary file."""
     files: dict[str, Path] = field(default_factory=dict, repr=False)
-    """`geojson`, `top_geojson`, `csv`, `summary` and, where there is one, `report` and `groups_geojson`."""
+    """`geojson`, `top_geojson`, `csv`, `summary`, `vocabulary` and perhaps `report` and `groups_geojson`."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -55,6 +56,7 @@ def write_results(
         "geojson": files.path(".geojson.gz" if settings.gzip else ".geojson"),
         "top_geojson": files.path(".top.geojson"),
         "csv": files.path(".csv"),
+        "vocabulary": files.path(VOCABULARY_SUFFIX),
     } | ({"report": files.path(".html")} if settings.report else {})
     if "group" in findings.cells:
         paths["groups_geojson"] = files.path(".groups.geojson")
@@ -67,6 +69,7 @@ def write_results(
         write_cells(scratch["top_geojson"], findings, np.array(best, int), offset, ranked=True)
         if "groups_geojson" in paths:
             write_groups(scratch["groups_geojson"], findings, offset)
+        scratch["vocabulary"].write_text(to_yaml(scorer.vocabulary), encoding="utf-8")
         written = time.monotonic()
         if settings.report:
             from wsi_screen.outputs.report.slide_page import slide_page

@@ -11,7 +11,7 @@ from wsi_screen.vocabulary.schema import ROLES
 _SHOWN = {"abnormal": 30, "organism": 20, "benign": 10, "background": 10}
 _MAX_SHOWN = 500
 _NEAR_MISSES = 10
-_FAINTEST_NEAR_MISS = 0.01
+FAINTEST_NEAR_MISS = 0.01
 _CLUSTER_UM = 120
 _PER_CLUSTER = 3
 _CANDIDATES = 2000
@@ -40,7 +40,7 @@ def shortlist(findings: Findings) -> list[Pick]:
         members = findings.members(index)
         picks += [Pick(row, index, False) for row in spread_out(members, scores, points_um, room)]
         if classes[index].role in ROLES[:2] and len(members) < min(room, _NEAR_MISSES):
-            others = np.setdiff1d(np.flatnonzero(scores >= _FAINTEST_NEAR_MISS), members, assume_unique=True)
+            others = np.setdiff1d(np.flatnonzero(scores >= FAINTEST_NEAR_MISS), members, assume_unique=True)
             closest = spread_out(others, scores, points_um, min(room, _NEAR_MISSES) - len(members))
             picks += [Pick(row, index, True) for row in closest]
     return picks

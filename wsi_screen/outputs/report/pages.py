@@ -2,31 +2,43 @@
 
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from wsi_screen import __version__
+from wsi_screen.outputs.report.classes import TRUST_MEANING
 from wsi_screen.outputs.summary import DISCLAIMER
 
-TRUST_MEANING = {
-    "trained": (
-        "The model saw labelled cells of this class, though perhaps not of this specimen type or stain."
-    ),
-    "examples": "Taught by cells that you classified. It is as good as they are representative.",
-    "text-only": (
-        "The model has never seen this class. This is a ranking to look through, not a count to believe."
-    ),
-}
+STATIC = Path(__file__).with_name("static")
+"""`review/` has what the report shares with the viewer, and `report/` what is its own."""
+
+
+def render(template: str, *, also_in: Path | None = None, **values: object) -> str:
+    return _environment(also_in).get_template(template).render(**values)
 
 
 @cache
-def _environment() -> Environment:
-    loader = FileSystemLoader(Path(__file__).with_name("templates"))
-    return Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+def _environment(also_in: Path | None) -> Environment:
+    folders = [Path(__file__).with_name("templates"), STATIC, *filter(None, [also_in])]
+    environment = Environment(
+        loader=FileSystemLoader(folders),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.globals.update(
+        version=__version__,
+        disclaimer=DISCLAIMER,
+        trust_meaning=TRUST_MEANING,
+        inlined_modules=_inlined_modules,
+    )
+    return environment
 
 
-def render(template: str, **values: object) -> str:
-    shared = {"version": __version__, "disclaimer": DISCLAIMER, "trust_meaning": TRUST_MEANING}
-    return _environment().get_template(template).render(**shared, **values)
+@cache
+def _inlined_modules() -> dict[str, dict[str, str]]:
+    """An import map that holds each script itself, so that one file can use modules with no build step."""
+    sources = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in sorted(STATIC.glob("*/*.js"))}
+    return {"imports": {name: f"data:text/javascript,{quote(source)}" for name, source in sources.items()}}

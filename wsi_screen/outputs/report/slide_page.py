@@ -1,131 +1,118 @@
-"""The review page for one slide."""
+"""The report of one slide: one file, to share and to print."""
 
-import base64
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from wsi_screen.geometry.boxes import centres
 from wsi_screen.outputs.files import ResultFiles
-from wsi_screen.outputs.report import pictures
+from wsi_screen.outputs.report import pictures, places
+from wsi_screen.outputs.report.alerts import alert, alerts_of, cellularity
+from wsi_screen.outputs.report.cards import Card, cards_of, group_box_px, thumbnail_um
+from wsi_screen.outputs.report.classes import class_entries
+from wsi_screen.outputs.report.measures import Normal
 from wsi_screen.outputs.report.pages import render
-from wsi_screen.outputs.shortlist import Pick, review_order
+from wsi_screen.outputs.report.reasons import explain
+from wsi_screen.outputs.shortlist import Pick
 from wsi_screen.query.findings import Findings
-from wsi_screen.qupath import qupath_name
-from wsi_screen.store.layout import Status
-from wsi_screen.vocabulary.schema import REJECTED_PREFIX
+from wsi_screen.query.teach.placing import cells_named
+from wsi_screen.qupath import FINGERPRINT_KEY, SLIDE_KEY
+from wsi_screen.slides.slide import Slide
+from wsi_screen.vocabulary.lessons import labels_by_cell
 
+_THUMBNAIL_PX = 112
+_CONTEXT_PX = 288
+_LARGEST_CONTEXT_PX = 640
+"""A picture grows up to this, at the same scale, to show its cell's group whole."""
+_PICTURE_BYTES = 8_000_000
+"""For all cell pictures together. Base64 adds a third, and the page must stay under 15 MB."""
 _DENSITY_BINS = 48
+_DENSITY_SPOTS = 50_000
+_NO_PICTURES = "The slide file is gone or has changed, so there are no cell pictures. The rest is complete."
 
 
 def slide_page(
-    findings: Findings, summary: dict[str, Any], picks: list[Pick], offset_px: np.ndarray, files: ResultFiles
+    findings: Findings,
+    summary: dict[str, Any],
+    picks: list[Pick],
+    offset_px: np.ndarray,
+    files: ResultFiles,
+    decided: Mapping[str, str | None] | None = None,
 ) -> tuple[str, bool]:
-    """The page, and whether the slide was there to give it pictures."""
-    encoded, grid = findings.encoded, findings.encoded.grid
-    mpp = pictures.CELL_MPP * (1 if "cell_score" in findings.cells else 2)  # such a box may be a whole group
-    cells = _cells(findings, picks, offset_px)
-    overview = None
+    """The page, and whether the slide was there to give it pictures. `decided` has labels by cell id."""
+    encoded, name, normal = findings.encoded, files.folder.name, Normal.of(findings)
+    rows = [pick.row for pick in picks] + ([normal.typical_row] if normal else [])
+    shown_for = [pick.class_index for pick in picks] + findings.cells.best[rows[len(picks) :]].tolist()
+    cards = cards_of(findings, name, np.array(rows, int), shown_for)
     with encoded.open_slide() or nullcontext() as slide:
-        if slide:
-            overview = pictures.overview(slide)
-            boxes = findings.cells.box_px[[pick.row for pick in picks]]
-            for cell, image in zip(
-                cells, pictures.cell_pictures(slide, encoded, boxes, pictures.CONTEXT_PX, mpp), strict=True
-            ):
-                cell["picture"] = image
-    order = review_order(findings)
+        overview = slide and pictures.data_uri(pictures.overview(slide))
+        areas = places.areas(findings, slide)
+        for card, row, index in zip(cards, rows, shown_for, strict=True):
+            card |= explain(findings, row, index, normal) | _picture(findings, slide, card, row, len(cards))
+            card |= {"x": card["x"] + offset_px[0].item(), "y": card["y"] + offset_px[1].item()}
+            card["box"] = _moved(card["box"], offset_px)
+    classes = class_entries(findings, summary)
     data = {
-        "key": f"{encoded.id_prefix}{files.name}",
-        "fileName": f"{files.folder.name}.{files.name}.decisions.geojson",
-        "rejectedPrefix": REJECTED_PREFIX,
-        "size": [grid.width_px, grid.height_px],
+        "idPrefix": encoded.id_prefix,
+        "fileName": f"{name}.{files.name}.decisions.geojson",
+        "decisionMetadata": {SLIDE_KEY: name, FINGERPRINT_KEY: encoded.provenance.slide["fingerprint"]},
+        "earlier": _earlier(findings, decided or {}, offset_px),
+        "size": [encoded.grid.width_px, encoded.grid.height_px],
         "offset": offset_px.tolist(),
         "mpp": encoded.mpp.tolist(),
-        "contextUm": pictures.CONTEXT_PX * mpp,
-        "thumbnailUm": pictures.THUMBNAIL_PX * mpp,
         "overview": overview,
-        "tiles": {
-            "columns": grid.columns,
-            "step": [grid.core * grid.downsample_x, grid.core * grid.downsample_y],
-            "states": _tile_states(findings),
-        },
-        "roi": _roi_rings(findings),
-        "order": order,
-        "classes": [
-            {
-                "name": c.name,
-                "qupathName": qupath_name(c.name),
-                "color": c.hex_color,
-                "rgb": c.rgb,
-                "role": c.role,
-            }
-            | {"trust": findings.scorer.trust[index], "density": _density(findings, index)}
-            for index, c in enumerate(findings.scorer.classes)
-        ],
-        "bins": _DENSITY_BINS,
-        "cells": cells,
+        "areas": areas,
+        "classes": [entry | {"density": _density(findings, entry["index"])} for entry in classes],
+        "cells": cards[: len(picks)],
+        "normal": cards[-1] if normal else None,
     }
-    classes = [
-        entry | {"index": index, "color": findings.scorer.classes[index].hex_color}
-        for entry, index in zip(summary["classes"], order, strict=True)
-    ]
-    page = render("slide.html", title=files.folder.name, summary=summary, classes=classes, data=data)
+    page = render(
+        "slide.html",
+        title=name,
+        summary=summary,
+        alerts=alerts_of(summary) + ([] if overview else [alert(_NO_PICTURES)]),
+        cellularity=cellularity(summary),
+        area_table=places.area_table(summary),
+        thumbnail_um=thumbnail_um(findings),
+        data=data,
+    )
     return page, overview is not None
 
 
-def _cells(findings: Findings, picks: list[Pick], offset_px: np.ndarray) -> list[dict[str, Any]]:
-    cells = findings.cells[np.array([pick.row for pick in picks], int)]
-    ids = findings.encoded.cell_ids(cells.tile, cells.location)
-    reasons = findings.scorer.explain(findings.encoded, cells, np.array([p.class_index for p in picks], int))
-    entries = []
-    for row, pick in enumerate(picks):
-        scores = cells.scores[row]
-        rival = next((int(k) for k in np.argsort(-scores) if k != pick.class_index), None)
-        entries.append(
-            {
-                "id": ids[row],
-                "class": pick.class_index,
-                "nearMiss": pick.is_near_miss,
-                "score": round(float(scores[pick.class_index]), 3),
-                "objectness": round(float(cells.objectness[row]), 3) if "cell_score" in cells else None,
-                "box": (cells.box_px[row].astype(float) + np.tile(offset_px, 2)).round(1).tolist(),
-                "rival": None if rival is None else [rival, round(float(scores[rival]), 3)],
-                "terms": [[name, round(value, 2)] for name, value in reasons[row].terms.items()],
-                "prompts": [prompt[:200] for prompt in reasons[row].prompts],
-            }
-        )
-    return entries
+def _picture(findings: Findings, slide: Slide | None, card: Card, row: int, count: int) -> dict[str, Any]:
+    mpp, centre = findings.encoded.mpp, [card["x"], card["y"]]
+    um_per_px, side = thumbnail_um(findings) / _THUMBNAIL_PX, _CONTEXT_PX
+    if (group := group_box_px(findings, row)) is not None:
+        reach_um = (np.abs(group.reshape(2, 2) - centre) * mpp).max()
+        side = int(np.clip(2.2 * reach_um / um_per_px, side, _LARGEST_CONTEXT_PX))
+    if slide is None:
+        return {"pictureUm": side * um_per_px}
+    pixels = pictures.square(slide, mpp, centre, side * um_per_px, side, card["plane"])
+    picture = pictures.data_uri(pictures.jpeg(pixels, _PICTURE_BYTES / count))
+    return {"picture": picture, "pictureUm": side * um_per_px}
 
 
-def _density(findings: Findings, index: int) -> dict[str, Any] | None:
-    grid, points = findings.encoded.grid, centres(findings.cells.box_px[findings.members(index)])
-    if not len(points):
-        return None
-    extent = [(0, max(grid.width_px, grid.height_px))] * 2
-    counts = np.histogram2d(points[:, 1], points[:, 0], _DENSITY_BINS, extent)[0]
-    levels = np.ceil(counts / counts.max() * 255).astype(np.uint8)
-    return {"peak": int(counts.max()), "levels": base64.b64encode(levels.tobytes()).decode()}
-
-
-def _tile_states(findings: Findings) -> str:
-    """A letter per tile: screened, blank, outside the ROI, fuzzy or unreadable."""
-    records = findings.coverage.records
-    conditions = {
-        "u": records["unreadable_share"] > 0,
-        "f": findings.coverage.blurred,
-        "b": records["status"] == Status.BLANK,
-        "o": records["status"] == Status.OUTSIDE_ROI,
+def _earlier(findings: Findings, decided: Mapping[str, str | None], offset_px: np.ndarray) -> dict[str, Any]:
+    """The decisions on this slide that the vocabulary has learned from, and those given."""
+    encoded, lessons = findings.encoded, labels_by_cell(findings.scorer.vocabulary.lessons)
+    labels = {**{cell_id: own[-1] for cell_id, own in lessons.items()}, **decided}
+    if not (ids := [cell_id for cell_id in labels if encoded.locate(cell_id)]):
+        return {}
+    cells, rows = cells_named(encoded, ids)
+    return {
+        cell_id: {"label": labels[cell_id], "box": _moved(cells.box_px[row].tolist(), offset_px)}
+        for cell_id, row in zip(ids, rows, strict=True)
+        if row >= 0
     }
-    return "".join(np.select(list(conditions.values()), list(conditions), "s"))
 
 
-def _roi_rings(findings: Findings) -> list[list[list[int]]]:
-    if (roi := findings.encoded.roi) is None:
-        return []
-    import shapely
+def _moved(box_px: list[float], offset_px: np.ndarray) -> list[float]:
+    return (box_px + np.tile(offset_px, 2)).round(1).tolist()
 
-    outline = roi.simplify(findings.encoded.grid.width_px / 1000)
-    rings = shapely.get_rings(shapely.get_parts(outline))
-    return [shapely.get_coordinates(ring).round().astype(int).tolist() for ring in rings]
+
+def _density(findings: Findings, index: int) -> dict[str, Any]:
+    grid, cells = findings.encoded.grid, findings.cells[findings.members(index)]
+    bins = min(_DENSITY_BINS, (_DENSITY_SPOTS / len(findings.scorer.classes)) ** 0.5)
+    bin_px = max(grid.width_px, grid.height_px) / bins
+    return places.density(cells["x"], cells["y"], np.full(len(cells), index), bin_px)

@@ -1,0 +1,69 @@
+"""The classes as a page lists them, each with how far it can be trusted."""
+
+from typing import Any
+
+import numpy as np
+
+from wsi_screen.outputs.shortlist import review_order
+from wsi_screen.query.findings import Findings
+from wsi_screen.query.rules import Rules
+
+FLAGGED_ROLES = ("abnormal", "organism")
+TRUST_MEANING = {
+    "trained": (
+        "The model saw labelled cells of this class, though perhaps not of this specimen type or stain."
+    ),
+    "examples": "Taught by cells that you classified, and as good as they are typical. Not calibrated.",
+    "criteria": "Decided by stated measurements, and as good as the outlines that they are taken from.",
+    "text-only": (
+        "The model has never seen this class. This is a ranking to look through, not a count to believe."
+    ),
+}
+_QUOTED = 4
+
+
+def class_entries(findings: Findings, summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """In the order of review. `count` is None for a class that was not screened for."""
+    entries = []
+    for index, entry in zip(review_order(findings), summary["classes"], strict=True):
+        cell_class = findings.scorer.classes[index]
+        entries.append(
+            {
+                "index": index,
+                "name": cell_class.name,
+                "role": cell_class.role,
+                "isFlagged": cell_class.role in FLAGGED_ROLES,
+                "color": cell_class.hex_color,
+                "rgb": cell_class.rgb,
+                "trust": entry["trust"],
+                "count": entry["count"],
+                "meaning": _meaning(entry, index, findings.scorer.rules),
+            }
+        )
+    return entries
+
+
+def _meaning(entry: dict[str, Any], index: int, rules: Rules) -> str:
+    if entry["not_screened"]:
+        return f"Not screened for: {entry['not_screened']}."
+    if index == rules.unexplained:
+        return "Atypical cells that no abnormal class takes. They are found without any vocabulary."
+    sentences = [TRUST_MEANING[entry["trust"]]]
+    if entry["where"]:
+        sentences.append(f"Every cell meets {', '.join(entry['where'])}.")
+    if rules.lacking[index]:
+        sentences.append("Its criteria are not applied, since this model does not make those measurements.")
+    if unread := [f"“{text}”" for text in entry["unread"]]:
+        more = f" and {len(unread) - _QUOTED} more" if len(unread) > _QUOTED else ""
+        sentences.append(f"The model cannot read {', '.join(unread[:_QUOTED])}{more}.")
+    return " ".join(sentences)
+
+
+def class_of(findings: Findings) -> np.ndarray:
+    """Each cell's class, or -1 for an unclassified one."""
+    return np.where(findings.classified, findings.cells.best, -1)
+
+
+def is_flagged(findings: Findings) -> np.ndarray:
+    by_class = np.array([c.role in FLAGGED_ROLES for c in findings.scorer.classes])
+    return findings.classified & by_class[findings.cells.best]

@@ -1,0 +1,66 @@
+"""The page of a search's matches, each in its surroundings and with a link to its slide."""
+
+import os
+from collections import defaultdict
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import numpy as np
+
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.outputs.report import pictures
+from wsi_screen.outputs.report.pages import render
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.summaries import summaries_in
+
+if TYPE_CHECKING:
+    from wsi_screen.outputs.matches import Found, Match
+
+_MOST_SHOWN = 500
+_SIDE_UM, _SIDE_PX = 112, 288
+_PICTURE_BYTES = 9_000_000
+
+
+def matches_page(found: "Found", folder: Path, title: str, *, uncropped: bool) -> str:
+    """For a file in `folder`."""
+    shown, by_store = found.matches[:_MOST_SHOWN], defaultdict(list)
+    images: dict[str, str] = {}
+    for match in filter(None, [found.query, *shown]):
+        by_store[match.store].append(match)
+    for store, own in by_store.items():
+        images |= _pictures(EncodedSlide(store), own, _PICTURE_BYTES / (len(shown) + 1), uncropped)
+    return render(
+        "search.html",
+        title=title,
+        found=found,
+        shown=shown,
+        images=images,
+        links={own[0].slide: _report_link(store.parent, folder) for store, own in by_store.items()},
+        side_um=_SIDE_UM,
+    )
+
+
+def _pictures(
+    encoded: EncodedSlide, matches: list["Match"], max_bytes: float, uncropped: bool
+) -> dict[str, str]:
+    middles = centres(np.array([match.box_px for match in matches])) - encoded.offset_px(uncropped)
+    planes = encoded.store.records()["plane"][encoded.grid.tile_at(middles)].astype(int).tolist()
+    with encoded.open_slide() or nullcontext() as slide:
+        return {
+            match.id: pictures.data_uri(
+                pictures.jpeg(
+                    pictures.square(slide, encoded.mpp, middle, _SIDE_UM, _SIDE_PX, plane), max_bytes
+                )
+            )
+            for match, middle, plane in zip(matches, middles, planes, strict=True)
+            if slide
+        }
+
+
+def _report_link(slide_folder: Path, page_folder: Path) -> str:
+    """To the slide's newest report, or to its folder if it has none."""
+    reports = [slide_folder / f"{name}.html" for name in summaries_in(slide_folder)]
+    target = max(filter(Path.is_file, reports), key=os.path.getmtime, default=slide_folder)
+    return quote(Path(os.path.relpath(target, page_folder.resolve())).as_posix(), errors="surrogateescape")

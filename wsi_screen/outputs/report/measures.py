@@ -1,0 +1,101 @@
+"""A cell's measurements, set against those of its slide's normal cells."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wsi_screen.query.findings import Findings
+from wsi_screen.store.cells import Cells
+from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
+
+BOX_SIDE = "box_side_um"
+"""Not a stored column: all that can be said of a cell's size where the model measures nothing."""
+_FEWEST_NORMAL_CELLS = 5
+_MOST_NORMAL_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    format: str
+    above: str = ""
+    below: str = ""
+    """How to say that a cell lies beyond the normal ones."""
+
+    def text(self, value: float) -> str:
+        return "not measured" if np.isnan(value) else self.format.format(value)
+
+
+MEASURES = {
+    "nucleus_area_um2": Measure("Nuclear area", "{:.0f} µm²", "a larger nucleus", "a smaller nucleus"),
+    "nc_ratio": Measure("N:C ratio", "{:.2f}", "a higher N:C ratio"),
+    "nucleus_darkness": Measure("Darkness", "{:.2f}", "darker chromatin", "paler chromatin"),
+    "nucleus_irregularity": Measure("Irregularity", "{:.2f}", "a more irregular contour"),
+    "nucleus_elongation": Measure("Elongation", "{:.2f}", "a more elongated nucleus"),
+    "cell_area_um2": Measure("Cell area", "{:,.0f} µm²"),
+    "atypia": Measure("Atypia", "{:.2f}"),
+    "group_size": Measure("Nuclei in group", "{:.0f}"),
+    BOX_SIDE: Measure("Box side", "{:.0f} µm", "a larger box", "a smaller box"),
+}
+
+
+def parse_measure(text: str, columns: Collection[str]) -> Criterion:
+    """A criterion that may call a measurement what the page calls it, as in `N:C ratio >= 0.7`."""
+    by_name = {MEASURES[column].name: column for column in columns if column in MEASURES}
+    criterion = parse_criterion(text, [*columns, *by_name])
+    return replace(criterion, column=by_name.get(criterion.column, criterion.column))
+
+
+def measured(cells: Cells) -> list[str]:
+    return [column for column in MEASURES if column in cells] or [BOX_SIDE]
+
+
+def values_of(cells: Cells, column: str, mpp: np.ndarray) -> np.ndarray:
+    if column == BOX_SIDE:
+        return ((cells["x2"] - cells["x1"]) * mpp[0] + (cells["y2"] - cells["y1"]) * mpp[1]) / 2
+    return cells[column]
+
+
+@dataclass(frozen=True)
+class Normal:
+    """The cells that a slide's others are judged against."""
+
+    name: str
+    typical_row: int
+    ranges: dict[str, list[float]]
+    """The 5th, 50th and 95th percentile of each measurement."""
+
+    @classmethod
+    def of(cls, findings: Findings) -> "Normal | None":
+        """The commonest benign class: by choice one that adequacy counts, so epithelium, not leukocytes."""
+        classes, counts, rule = findings.scorer.classes, findings.counts, findings.scorer.vocabulary.adequacy
+        benign = [
+            k for k, c in enumerate(classes) if c.role == "benign" and counts[k] >= _FEWEST_NORMAL_CELLS
+        ]
+        if not benign:
+            return None
+        index = max(benign, key=lambda k: (bool(rule and classes[k].name in rule.classes), counts[k]))
+        rows = findings.members(index)[:: 1 + counts[index] // _MOST_NORMAL_CELLS]
+        cells, ranges, oddness = findings.cells[rows], {}, 1 - findings.cells.score[rows]
+        for column in set(measured(cells)) - {"group_size"}:
+            values = values_of(cells, column, findings.encoded.mpp)
+            if np.isfinite(values).sum() >= _FEWEST_NORMAL_CELLS:
+                low, median, high = ranges[column] = np.nanpercentile(values, [5, 50, 95]).tolist()
+                oddness += np.nan_to_num(np.abs(values - median) / max(high - low, 1e-6), nan=1)
+        return cls(classes[index].name, int(rows[oddness.argmin()]), ranges)
+
+
+def measure_entry(column: str, value: float, normal: Normal | None) -> dict[str, Any]:
+    measure, usual = MEASURES[column], normal.ranges.get(column) if normal else None
+    entry: dict[str, Any] = {
+        "name": measure.name,
+        "text": measure.text(value),
+        "value": None if np.isnan(value) else round(value, 3),
+    }
+    if normal and usual:
+        low, median, high = map(measure.text, usual)
+        entry["usual"] = [round(usual[0], 3), round(usual[2], 3)]
+        entry["comparison"] = f"This slide's {normal.name} cells: {median}, and 90% from {low} to {high}"
+    return entry
