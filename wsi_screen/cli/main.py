@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from wsi_screen import __version__
-from wsi_screen.cli import banks, display, export, inspect, learning, lessons, run, search
+from wsi_screen.cli import banks, display, export, inspect, learning, lessons, run, search, view
 from wsi_screen.errors import WsiScreenError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     run.demo,
     run.run,
     run.requery,
+    view.view,
     search.search,
     export.export,
     inspect.inspect,

@@ -1,5 +1,6 @@
 """The `run`, `requery` and `demo` commands."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,7 +21,8 @@ def demo(out: options.Out = Path("wsi-screen-demo")) -> None:
         results = wsi_screen.demo(out, progress=bars)
     for result in results:
         _conclude([result])
-    display.say(f"\nEverything is in {out}. The slide is synthetic; open a report in a browser.")
+    display.say(f"\nEverything is in {out}. The slide is synthetic. To look, ask and teach:")
+    display.say(f"wsi-screen view {shlex.quote(str(out))}")
 
 
 @options.with_flags(*dict.fromkeys(["domain", "vocab", "out", "model", *OPTIONS]))

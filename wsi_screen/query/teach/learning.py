@@ -104,8 +104,7 @@ def merged(vocabulary: Vocabulary, later: Iterable[SlideLessons]) -> tuple[Slide
             old = slides.get(_key(own), SlideLessons(own.slide, {}))
             labels = labels_by_cell([old])
             for cell, new in labels_by_cell([own]).items():
-                for label in new:
-                    labels[cell] = _then(labels.get(cell, []), label, vocabulary)
+                labels[cell] = standing([*labels.get(cell, []), *new], vocabulary)
             examples = {example.cell: example for example in (*old.examples, *own.examples)}
             slides[_key(own)] = SlideLessons(
                 own.slide,
@@ -147,15 +146,20 @@ def withdraw(vocabulary: Vocabulary, what: Iterable[str]) -> Vocabulary:
     return replace(vocabulary, classes=tuple(classes), lessons=tuple(lessons))
 
 
+def standing(labels: Iterable[str], vocabulary: Vocabulary) -> list[str]:
+    """Which of one cell's labels, oldest first, still hold.
+
+    A class replaces all that was said before. A rejection replaces only the class that it denies.
+    """
+    kept: list[str] = []
+    for later in labels:
+        earlier = kept if vocabulary.is_rejection(later) else []
+        kept = [label for label in earlier if later not in (label, REJECTED_PREFIX + label)] + [later]
+    return kept
+
+
 def _key(lessons: SlideLessons) -> str:
     return next(iter(lessons.decisions.values()))[0][_ID_PREFIX]
-
-
-def _then(labels: list[str], later: str, vocabulary: Vocabulary) -> list[str]:
-    """A class replaces all that was said of a cell. A rejection replaces only the class that it denies."""
-    if not vocabulary.is_rejection(later):
-        return [later]
-    return [label for label in labels if later not in (label, REJECTED_PREFIX + label)] + [later]
 
 
 def _by_label(labels: Mapping[str, list[str]]) -> dict[str, tuple[str, ...]]:
@@ -209,7 +213,7 @@ def _with_classes(vocabulary: Vocabulary, placed: Placed) -> tuple[Vocabulary, l
         labels: dict[str, list[str]] = {}
         for cell, label in own:
             if label in spelled:
-                labels[cell] = _then(labels.get(cell, []), spelled[label], vocabulary)
+                labels[cell] = standing([*labels.get(cell, []), spelled[label]], vocabulary)
         if labels:
             added.append(SlideLessons(slide, _by_label(labels)))
     return vocabulary, added
@@ -223,7 +227,8 @@ def _studies(
     notices: list[str],
 ) -> dict[str, Study]:
     """Of the slides that have lessons and can be read, by the prefix of their ids."""
-    wanted, studies = set(map(_key, lessons)), {}
+    wanted = set(map(_key, lessons))
+    studies: dict[str, Study] = {}
     for name, encoded in slides.items():
         if encoded.id_prefix in wanted - studies.keys() and encoded.head.sha256 == untaught.head.sha256:
             try:

@@ -38,7 +38,7 @@ def place(
     """`drawn_on` is the slide of shapes that name none, should no other decision name one either."""
     placed, by_slide, elsewhere = Placed(), defaultdict(list), Counter[str]()
     for decision, home in zip(decisions, _homes(decisions, slides, drawn_on), strict=True):
-        if home in slides:
+        if home is not None and home in slides:
             by_slide[home].append(decision)
         else:
             elsewhere[decision.slide or "another slide, or another screening of this one"] += 1

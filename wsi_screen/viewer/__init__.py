@@ -1,0 +1,1 @@
+"""`wsi-screen view`: a local server and its page. Its routes are internal, and may change."""

@@ -1,0 +1,92 @@
+"""What the routes have in common."""
+
+import json
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from queue import SimpleQueue
+from threading import Event, Thread
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+import numpy as np
+from fastapi import Depends, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from wsi_screen.cohort.tasks import cause_of
+from wsi_screen.outputs.report.cards import Card, cards_of
+from wsi_screen.query.findings import Findings
+from wsi_screen.viewer.opened import OpenedSlide, Scored
+from wsi_screen.viewer.workspace import Workspace
+
+Progress = Callable[[int, int], None]
+"""Takes the number of slides that are done, and of all."""
+
+
+async def _workspace(request: Request) -> Workspace:
+    return request.app.state.workspace
+
+
+TheWorkspace = Annotated[Workspace, Depends(_workspace)]
+
+
+def _scored(workspace: TheWorkspace, slide: str, vocab: str | None = None) -> Scored:
+    return workspace.scored(slide, vocab)
+
+
+TheSlide = Annotated[Scored, Depends(_scored)]
+
+
+class Here(BaseModel):
+    """The slide and the vocabulary on screen."""
+
+    slide: str
+    vocab: str | None = None
+
+
+def answer(content: object) -> Response:
+    """FastAPI would first walk through all of it, which takes longer than making it."""
+    return Response(json.dumps(content, allow_nan=False), media_type="application/json")
+
+
+def download(name: str, text: str, media_type: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
+    return Response(text.encode(errors="replace"), 200, {"Content-Disposition": disposition}, media_type)
+
+
+def answer_slowly(work: Callable[[Progress], Any]) -> Response:
+    """A line of progress for each slide, and then the answer. The work stops if the page stops listening."""
+    messages, abandoned = SimpleQueue[dict[str, Any]](), Event()
+
+    def progress(done: int, of: int) -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        messages.put({"done": done, "of": of})
+
+    def run() -> None:
+        try:
+            messages.put({"answer": work(progress)})
+        except Exception as failure:
+            messages.put({"error": cause_of(failure)})
+
+    def lines() -> Iterator[str]:
+        Thread(target=run, daemon=True).start()
+        try:
+            while "done" in (message := messages.get()):
+                yield json.dumps(message) + "\n"
+            yield json.dumps(message) + "\n"
+        finally:
+            abandoned.set()
+
+    return StreamingResponse(lines(), media_type="application/x-ndjson")
+
+
+def pictured_cards(
+    slide: OpenedSlide, findings: Findings, rows: np.ndarray, shown_for: int | None = None
+) -> list[Card]:
+    """Each picture's address is relative to the API."""
+    cards = cards_of(findings, slide.name, rows, None if shown_for is None else [shown_for] * len(rows))
+    for card in cards if slide.pixels else ():
+        place = {key: card[key] for key in ("slide", "x", "y", "plane")} | {"side_um": card["thumbnailUm"]}
+        card |= {"picture": f"crop?{urlencode(place)}", "pictureUm": card["thumbnailUm"]}
+    return cards

@@ -1,0 +1,96 @@
+// The gallery's panel: a page of the cells that the address asks for, and the controls that change the question.
+import { $, badge, el, fill, number } from "review/dom.js";
+import { Gallery } from "review/gallery.js";
+import { go, listing, pick, QUERY_KEYS, view } from "viewer/address.js";
+import { get, getSlowly } from "viewer/api.js";
+import { ledger } from "viewer/ledger.js";
+import { alert, option } from "viewer/parts.js";
+
+const COLUMNS_BY_ZOOM = { 1: 5, 2: 4, 3: 3, 4: 2 };
+
+export const gallery = new Gallery(ledger.labelOf);
+let page = { cells: [], first: 0, total: 0 };
+
+export function fetchPage(now, signal) {
+  const query = pick(now, ["slide", "vocab", ...QUERY_KEYS]);
+  const asking = now.scope === "all" ? getSlowly("search", query, "Searching", signal) : get("gallery", query, now.ask && "Asking");
+  return asking.catch((error) => ({ title: "No answer", error: error.message, cells: [], first: 0, total: 0 }));
+}
+
+export function showPage(answer, slide) {
+  page = answer;
+  const now = view();
+  const isMixed = !now.class || now.set;
+  gallery.clear();
+  const cards = gallery.add(page.cells, {
+    caption: (cell) => cell.caption,
+    note: (cell) => (now.scope === "all" ? cell.slide : isMixed && (cell.isNearMiss ? "near miss" : (cell.className ?? "unclassified"))),
+  });
+  fill($("cards"), page.error ? alert({ words: page.error, isGrave: true }) : cards.length ? cards : el("p.empty", "No cell is in this list."));
+  $("cards").scrollTop = 0;
+  $("gallery-title").textContent = page.title;
+  fill($("gallery-trust"), badge(page.trust));
+  fill($("gallery-note"), page.note && el("span.quiet", page.note), page.alerts?.map(alert));
+  fill($("gallery-actions"), now.class && nearMissSwitch(now));
+  $("range").textContent = page.total ? `${number(page.first + 1)}–${number(page.first + page.cells.length)} of ${number(page.total)}` : "";
+  $("previous-page").disabled = !page.first;
+  $("next-page").disabled = page.first + page.cells.length >= page.total;
+  $("tick-page").hidden = !page.cells.length;
+  showControls(now, slide.columns);
+}
+
+function nearMissSwitch(now) {
+  const isNear = now.set === "near";
+  const onclick = () => go(listing({ class: now.class, set: isNear ? null : "near" }));
+  return el("button.plain", { onclick }, isNear ? "Counted cells" : "Near misses");
+}
+
+function showControls(now, columns) {
+  const options = () => Object.entries(columns).map(([key, name]) => option(key, name));
+  fill($("sort"), option("", "Best first"), options()).value = now.sort ?? "";
+  $("order").textContent = now.order ? "↑" : "↓";
+  $("show").value = now.show ?? "";
+  for (const id of ["sort", "order", "show"]) $(id).disabled = now.scope === "all";
+  fill($("filter").elements.column, options());
+  const criteria = now.where?.split(",") ?? [];
+  const chip = (criterion) => {
+    const onclick = () => requery({ where: criteria.filter((other) => other !== criterion).join(",") });
+    const words = criterion.replace(/^\w+/, (key) => `${columns[key] ?? key} `).replace(">=", "≥ ").replace("<=", "≤ ");
+    return el("button.chip", { onclick, title: "Remove this filter" }, words, " ✕");
+  };
+  fill($("chips"), criteria.map(chip));
+}
+
+const requery = (changes) => go({ ...changes, from: null, cell: null });
+
+function turnPage(by) {
+  if ($(by > 0 ? "next-page" : "previous-page").disabled) return;
+  // Cells that no longer pass the filter have left the list, and the next page must not skip as many others.
+  const stays = (cell) => !view().show || (view().show === "decided") === Boolean(ledger.labelOf(cell));
+  const first = by > 0 ? page.first + page.cells.filter(stays).length : Math.max(0, page.first - page.size);
+  gallery.clear();
+  // "first" and "last" stand for whichever cell is there, and change the address even if `from` stays.
+  go({ from: first, cell: by > 0 ? "first" : "last" });
+}
+
+gallery.addEventListener("edge", ({ detail }) => turnPage(detail));
+$("previous-page").onclick = () => turnPage(-1);
+$("next-page").onclick = () => turnPage(1);
+$("tick-page").onclick = () => gallery.tick(gallery.ticked.size === page.cells.length ? [] : page.cells);
+$("sort").onchange = () => requery({ sort: $("sort").value });
+$("order").onclick = () => requery({ order: view().order ? null : "reversed" });
+$("show").onchange = () => requery({ show: $("show").value });
+$("zoom").oninput = () => {
+  $("cards").style.setProperty("--columns", COLUMNS_BY_ZOOM[$("zoom").value]);
+  gallery.reveal();
+};
+$("filter-button").onclick = () => {
+  $("filter").hidden = !$("filter").hidden;
+  $("filter-button").ariaExpanded = !$("filter").hidden;
+};
+$("filter").onsubmit = (event) => {
+  event.preventDefault();
+  const { column, operator, number: value } = Object.fromEntries(new FormData($("filter")));
+  $("filter-button").click();
+  requery({ where: [view().where, column + operator + value].filter(Boolean).join(",") });
+};
