@@ -6,6 +6,7 @@ import torch
 
 import wsi_screen
 from tests.support import qupath_features, rows_of, write_features, write_slide
+from wsi_screen.api.index import update_index
 from wsi_screen.models.catalog import find_model
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import Scorer
@@ -75,4 +76,6 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path):
     table = wsi_screen.cells(out, domain="thyroid", min_score=0.05).to_pylist()
     assert [cell["id"] for cell in table if cell["class"]] == [row["id"] for row in rows]
     assert len(table[0]["embedding"]) == 512 and table[0]["cell_score"] is None
-    assert len(wsi_screen.search("dark nucleus", out=out, top=5).matches) == 5
+    assert update_index(out).slides == 0  # it has no cells to index, and search goes on reading its store
+    found = wsi_screen.search("dark nucleus", out=out, top=5)
+    assert len(found.matches) == 5 and not any("index" in notice for notice in found.notices)

@@ -21,6 +21,7 @@ for command in (
     run.requery,
     view.view,
     search.search,
+    search.index,
     export.export,
     inspect.inspect,
     learning.train,

@@ -1,4 +1,4 @@
-"""The `search` command."""
+"""The `search` and `index` commands."""
 
 import os
 from typing import TYPE_CHECKING, Annotated
@@ -26,6 +26,7 @@ def search(
     ] = None,
     out: options.Out = options.OUT,
     top: Annotated[int, Option(metavar="N", help="How many cells to return.")] = 48,
+    exact: Annotated[bool, Option("--exact", help="Score every cell, without the index.")] = False,
     no_crop: options.NoCrop = False,
 ) -> None:
     """Find the cells that best match some text, another cell or criteria."""
@@ -33,7 +34,7 @@ def search(
     has_text = stores and not like and not (where and os.path.isdir(stores[0]))  # noqa: PTH112 (any length)
     text = stores.pop(0) if has_text else None
     result = wsi_screen.search(
-        text, stores, like=like, where=where or (), out=out, top=top, uncropped=no_crop
+        text, stores, like=like, where=where or (), out=out, top=top, uncropped=no_crop, exact=exact
     )
     if result.query:
         display.say("Query: the cell of {} at x {}, y {}, {}".format(*_place(result.query)))
@@ -47,6 +48,20 @@ def search(
         display.say("Of the cells that meet the criteria, those that are most surely cells come first.")
     display.say(f"Gallery: {result.folder / 'matches.html'}\nQuPath:  {result.folder / 'geojson'}")
     if result.failures:
+        raise Exit(1)
+
+
+def index(out: options.Out = options.OUT) -> None:
+    """Build or update the index that makes searching many slides fast."""
+    from wsi_screen.api.index import update_index
+
+    with display.Bars() as bars:
+        done = update_index(out, bars)
+    display.say(
+        f"{done.cells:,} cells of {done.slides:,} slide(s) are indexed; {done.written:,} slide(s) were new "
+        f"or had changed. The index is {done.folder}, and can be deleted at any time."
+    )
+    if done.failures:
         raise Exit(1)
 
 

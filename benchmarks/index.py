@@ -1,0 +1,164 @@
+"""The index on a made-up archive, against exact search. docs/search.md says how the archive is made.
+
+python -m benchmarks.index FOLDER [--model lite] [--stores 500] [--views 100000] [recall] [time] [libraries]
+
+FOLDER keeps the archive, its index and the exact answers for the next time: 20 MB for each store with lite.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+import wsi_screen
+from benchmarks.harness import command, timed
+from wsi_screen.api.index import update_index
+from wsi_screen.api.search import find_matches
+from wsi_screen.cohort.stores import list_stores
+from wsi_screen.files import write_text
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.search import COLUMNS, Likeness, Query
+from wsi_screen.vocabulary.criteria import parse_criterion
+
+TOP = 50
+TEXTS = (
+    *("large nucleus", "small nucleus", "dark nucleus, scant cytoplasm", "irregular nuclear membrane"),
+    *("HSIL", "Eosinophil"),
+)
+DOUBTFUL = "cell_score < 0.5"
+
+
+class Measures:
+    def __init__(self, out: Path, count: int) -> None:
+        self._out, self._stores = out, dict(list(list_stores([out]).stores.items())[:count])
+        self._sizes = (count // 10, count) if count >= 100 else (count,)
+        self._first = first = EncodedSlide(next(iter(self._stores.values())), keep=True)
+        table = first.table
+        assert table is not None
+        cells = table[np.flatnonzero(table.objectness > 0.5)[:4]]
+        where = ["nc_ratio >= 0.7"] if "nc_ratio" in table else [DOUBTFUL]
+        self._questions: list[dict] = [{"text": text} for text in TEXTS]
+        self._questions += [{"like": cell} for cell in first.cell_ids(cells.tile, cells.location)]
+        self._questions += [{"text": TEXTS[0], "where": where}, {"where": where}]
+
+    def recall(self) -> None:
+        """By id. `--where` alone is exact, but cells that tie for the last places may differ."""
+        for size in self._sizes:
+            right = []
+            for number, question in enumerate(self._questions):
+                every = [pair for slide in list(self._stores)[:size] for pair in self._exact(slide)[number]]
+                ranked = [
+                    cell
+                    for cell, _ in sorted(every, key=lambda pair: -pair[1])
+                    if cell != question.get("like")
+                ]
+                started = time.process_time()
+                right.append(len({match.id for match in self._ask(size, question)} & set(ranked[:TOP])))
+                print(f"  {right[-1]} of {TOP} in {time.process_time() - started:.2f} CPU s: {question}")
+            print(f"{size} stores: {np.mean(right) / TOP:.1%} of the exact best, and at least {min(right)}")
+
+    def time(self) -> None:
+        seconds = np.array([[timed(partial(self._ask, n, q)) for q in self._questions] for n in self._sizes])
+        for size, own in zip(self._sizes, seconds, strict=True):
+            print(f"{size} stores, in a running process: median {np.median(own):.2f} s, most {own.max():.2f}")
+        growth = seconds[-1] / seconds[0]
+        print(f"growth: median {np.median(growth):.1f}x, most {growth.max():.1f}x")
+        whole = timed(lambda: wsi_screen.search(TEXTS[0], out=self._out, top=TOP))
+        print(f"wsi_screen.search, which also lists the stores and writes the files: {whole:.2f} s")
+        for words in ([TEXTS[0]], ["--like", self._questions[len(TEXTS)]["like"]], ["--where", DOUBTFUL]):
+            print(f"search {' '.join(words)}: {command('search', *words, '--out', self._out)}")
+        new = f"a large nucleus, {time.time_ns() % 10**6} granules"
+        print(f"search with new text: {command('search', new, '--out', self._out)}")
+        print(f"index, with nothing to add: {command('index', '--out', self._out)}")
+        started, few = time.perf_counter(), dict(list(self._stores.items())[:50])
+        find_matches(few, text=TEXTS[0], top=TOP)
+        print(f"without the index, {len(few)} stores: {time.perf_counter() - started:.1f} s")
+
+    def libraries(self) -> None:
+        """Each library's index of one store, and whether nearest neighbours answer text at all."""
+        import tempfile
+
+        import faiss
+        import lancedb
+        import pyarrow as pa
+        from lancedb.index import IvfFlat
+        from usearch.index import Index
+
+        encoded, table = self._first, self._first.table
+        assert table is not None
+        points = encoded.embedding(table)
+        width, clusters = points.shape[1], len(points) // 64
+        vectors = pa.table({"vector": pa.FixedSizeListArray.from_arrays(points.ravel(), width)})
+        with tempfile.TemporaryDirectory() as scratch:
+            lance = lancedb.connect(scratch).create_table("cells", vectors)
+            builds: dict[str, Callable[[], object]] = {
+                "FAISS k-means": lambda: faiss.Kmeans(width, clusters, niter=4).train(points),
+                "LanceDB IVF": lambda: lance.create_index(
+                    "vector", config=IvfFlat(num_partitions=clusters, max_iterations=4)
+                ),
+                "USearch graph": lambda: Index(ndim=width, metric="ip").add(None, points, threads=1),
+            }
+            for name, build in builds.items():
+                started = time.process_time()
+                build()
+                print(f"{name}: {time.process_time() - started:.2f} CPU s for {len(points):,} cells")
+        for text in TEXTS:
+            query = Query(text)
+            matcher, exact = query.matcher(encoded.head), np.argsort(-query.scored(encoded).score)[:TOP]
+            assert matcher is not None
+            similarity = encoded.per_cell(table, matcher.match, 1)[:, 0]
+            shared = np.isin(exact, np.argsort(-similarity)[:TOP]).sum()
+            print(f"{text}: the {TOP} most similar embeddings hold {shared} of the best cells")
+
+    def _ask(self, size: int, question: dict) -> list[wsi_screen.Match]:
+        stores = dict(list(self._stores.items())[:size])
+        return find_matches(stores, top=TOP, indexes=[self._out], **question).matches
+
+    def _exact(self, slide: str) -> list[list[tuple[str, float]]]:
+        """For each question, the best ids and scores of one store, as `--exact` works them out."""
+        path = self._out.with_name("exact") / f"{slide}.json"
+        if not path.exists():
+            encoded, answers = EncodedSlide(self._stores[slide], keep=True), []
+            for query in self._queries:
+                cells = query.scored(encoded)
+                cells = cells[np.argsort(-cells.score, kind="stable")[: TOP + 1]]
+                answers.append(
+                    [*zip(encoded.cell_ids(cells.tile, cells.location), cells.score.tolist(), strict=True)]
+                )
+            write_text(path, json.dumps(answers))
+        return json.loads(path.read_bytes())
+
+    @cached_property
+    def _queries(self) -> list[Query]:
+        return [
+            Query(
+                own.get("text", ""),
+                Likeness.of(own["like"], self._first) if "like" in own else None,
+                [parse_criterion(criterion, COLUMNS) for criterion in own.get("where", ())],
+            )
+            for own in self._questions
+        ]
+
+
+if __name__ == "__main__":
+    from benchmarks.archive import augmented_cells, write_archive
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--model", default="lite")
+    parser.add_argument("--stores", type=int, default=500)
+    parser.add_argument("--views", type=int, default=100_000, help="how many augmented cells to screen")
+    parser.add_argument("measures", nargs="*", default=["recall", "time"])
+    given = parser.parse_intermixed_args()
+    archive = given.folder / "archive"
+    write_archive(augmented_cells(given.folder, given.model, given.views), archive, given.stores)
+    started, done = time.process_time(), update_index(archive)
+    print(
+        f"{done.cells:,} cells; indexing {done.written} stores took {time.process_time() - started:.0f} CPU s"
+    )
+    for measure in given.measures:
+        getattr(Measures(archive, given.stores), measure)()
