@@ -96,6 +96,7 @@ def search(workspace: TheWorkspace, question: Annotated[Question, Query()]) -> R
             like=question.like,
             where=list(map(str, criteria)),
             top=_MATCHES,
+            indexes=[workspace.out],
             on_slide=lambda _: progress(next(done), len(stores)),
         )
         names = list(dict.fromkeys(match.slide for match in found.matches))
