@@ -36,6 +36,10 @@ class OutputError(WsiScreenError):
     """A result cannot be written."""
 
 
+class RemoteError(WsiScreenError):
+    """Object storage, or a server, cannot be reached."""
+
+
 def suggestion(word: str, known: Collection[str]) -> str:
     """The remedy for a name that is not known."""
     close = difflib.get_close_matches(word, known, n=1)

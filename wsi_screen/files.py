@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wsi_screen.errors import OutputError, UsageError, WsiScreenError
+from wsi_screen.remote import open_binary
 
 _HOST = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:4]
 _ABANDONED_AFTER_S = 3600
@@ -59,7 +60,7 @@ def file_name(text: str) -> str:
 def sha256_of(*paths: Path) -> str:
     digest = hashlib.sha256()
     for path in paths:
-        with path.open("rb") as file:
+        with open_binary(path, block_bytes=2**24) as file:
             while piece := file.read(2**22):
                 digest.update(piece)
     return digest.hexdigest()

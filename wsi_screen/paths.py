@@ -25,5 +25,5 @@ def usable_cores() -> int:
 
 
 def real_path(path: Path) -> Path:
-    """`path.resolve()`, which before Python 3.13 raises on a loop of links."""
-    return Path(os.path.realpath(path))
+    """`path.resolve()`, which before Python 3.13 raises on a loop of links. An address stays as it is."""
+    return Path(os.path.realpath(path)) if isinstance(path, Path) else path

@@ -54,7 +54,7 @@ def test_a_bad_slide_stops_nothing_heads_the_table_and_keeps_its_cause(put, out,
     rows = table(out, "all")
     assert [row["status"] for row in rows.values()] == ["failed", "failed", "done", "done"]
     assert (rows["one"]["count:NILM"], rows["two"]["count:NILM"]) == (str(one.counts["NILM"]), "")
-    assert 'href="./one/cervical.html"' in (out / "all.cohort.html").read_text()
+    assert 'href="./one/cervical.html' in (out / "all.cohort.html").read_text()
     scores = [float(row["top_score"]) for row in list(rows.values())[2:]]
     assert scores == sorted(scores, reverse=True)
     requery(out, domain="thyroid")

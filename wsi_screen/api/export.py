@@ -13,6 +13,7 @@ from wsi_screen.outputs.export.formats import FORMATS, as_arrow
 from wsi_screen.outputs.export.rows import Selection, select
 from wsi_screen.query.coverage import coverage_of
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.remote import to_write_in
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def export(
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. Use one of {', '.join(FORMATS)}.")
     write, default_name = FORMATS[format]
-    path = Path(to or Path(out) / default_name)
+    path = to_write_in(to or Path(out) / default_name)
     if vocab and path.resolve() == Path(vocab).resolve():
         raise UsageError(f"{path}: the export would be written over its vocabulary. Give another --to.")
     if format != "crops" and path.is_dir():

@@ -11,6 +11,7 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.models.catalog import find_spec
 from wsi_screen.models.head import ModelSpec
 from wsi_screen.options import EncodeSettings, PathLike
+from wsi_screen.remote import as_path, bytes_under, kind_at
 from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
@@ -30,8 +31,8 @@ def inspect(
     roi: PathLike | None = None,
 ) -> dict[str, Any]:
     """Facts about a slide or a store, as `wsi-screen inspect --json` prints them. Downloads nothing."""
-    path = Path(path)
-    if (path / STORE_NAME).is_dir():
+    path = as_path(path)
+    if kind_at(path / STORE_NAME) == "directory":
         path /= STORE_NAME
     is_image = path.name != STORE_NAME and path.is_dir() and identify(path).kind is Kind.SLIDE
     if not is_image and (path.suffix == ".zarr" or (path / "zarr.json").exists()):
@@ -94,7 +95,7 @@ def _store(path: Path) -> dict[str, Any]:
         "tiles": store.tile_count,
         "tiles_done": done,
         "regions": regions,
-        "size_mb": round(sum(file.stat().st_size for file in path.rglob("*") if file.is_file()) / 1e6, 2),
+        "size_mb": round(bytes_under(path) / 1e6, 2),
         "format": store.format,
         "slide": provenance.slide["path"],
         "slide_fingerprint": provenance.slide["fingerprint"],

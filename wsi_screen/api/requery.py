@@ -14,6 +14,7 @@ from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SlideResult, write_results
 from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.remote import to_write_in
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def requery(
     A slide that fails has `error` set in its result; only a fault in the request itself raises.
     """
     shared.check_min_score(min_score)
-    vocabulary, out = load_vocabulary(vocab, domain), Path(out)
+    vocabulary, out = load_vocabulary(vocab, domain), to_write_in(out)
     found = name_stores(stored_slides(shared.as_paths(stores) or [out]), out)
     name = file_name(name or (f"{vocabulary.name}-examples" if examples else vocabulary.name))
     targets = {slide: ResultFiles(real_path(out) / slide, name) for slide in found}

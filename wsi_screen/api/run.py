@@ -1,7 +1,6 @@
 """Encode slides, then score them."""
 
 import logging
-import os
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import Any
 
 from wsi_screen.api import shared
 from wsi_screen.api.tables import MIXED, update_tables
-from wsi_screen.cohort import replacing
+from wsi_screen.cohort import replacing, uploading
 from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import SlideInput, find_slides, keep_own_name, name_slides
 from wsi_screen.cohort.manifest import is_manifest
@@ -35,6 +34,7 @@ from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.qupath import read_objects
+from wsi_screen.remote import as_path, is_remote, kind_at
 from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.pixel_size import check_mpp
 from wsi_screen.store.layout import STORE_NAME
@@ -57,7 +57,9 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
     """
     options = _over_pipeline(given)
     request: RunOptions = picked(RunOptions, options)
-    domain, vocab, out = request.domain, request.vocab, real_path(Path(request.out))
+    address = target if is_remote(target := as_path(request.out)) else None
+    folder = uploading.local_folder_for(address) if address else target
+    domain, vocab, out = request.domain, request.vocab, real_path(folder)
     sources = shared.as_paths(request.slides)
     found = find_slides(sources)
     inputs = name_slides(found, out)
@@ -81,7 +83,7 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
     ]
     shared.refuse_to_overwrite([vocab, request.roi, *sources], results)
 
-    screening = _Screening(options, request.overwrite, request.progress or Silence())
+    screening = _Screening(options, request.overwrite, request.progress or Silence(), address)
     models = [
         screening.model_for(s, v, files) for s, v, files in zip(inputs, vocabularies, results, strict=True)
     ]
@@ -98,7 +100,10 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
         with suppress(OutputError):
             update_tables(out, table, is_cohort=is_cohort)
         raise
-    return shared.conclude(Path(request.out), table, outcomes, is_cohort)
+    concluded = shared.conclude(folder, table, outcomes, is_cohort)
+    if address:
+        uploading.upload_cohort(out, address)
+    return concluded
 
 
 def _over_pipeline(options: dict[str, Any]) -> dict[str, Any]:
@@ -121,8 +126,11 @@ def _over_pipeline(options: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Screening:
-    def __init__(self, options: dict[str, Any], overwrite: bool, progress: Progress) -> None:
-        self._options, self._overwrite, self._progress = options, overwrite, progress
+    def __init__(
+        self, options: dict[str, Any], overwrite: bool, progress: Progress, address: Path | None
+    ) -> None:
+        """Each finished slide is uploaded to `address`, if there is one."""
+        self._options, self._overwrite, self._progress, self._address = options, overwrite, progress, address
         self._model_name = str(options.get("model", "auto"))
         self._find_model = cache(find_model)
         self._scorers = shared.Scorers()
@@ -130,7 +138,7 @@ class _Screening:
 
     def model_for(self, slide: SlideInput, vocabulary: Vocabulary, files: ResultFiles) -> tuple[str, str]:
         """The model's source and hash. With `auto`, an existing store keeps the model that wrote it."""
-        if slide.refusal or not os.path.lexists(slide.path):
+        if slide.refusal or not (is_remote(slide.path) or kind_at(slide.path)):
             return "", ""  # it is about to fail, which needs no download
         if self._model_name == "auto" and not self._overwrite:
             try:
@@ -164,10 +172,12 @@ class _Screening:
         try:
             if slide.refusal:
                 raise StoreError(slide.refusal)
-            if not slide.path.exists():
+            if not kind_at(slide.path):
                 raise SlideError(f"{slide.path}: no such slide file. Check the path.")
             with exclusive(job.store):
                 result = self._encode_and_score(runner, job, vocabulary, files)
+                if self._address:
+                    uploading.upload_slide(files.folder, self._address, overwrite=self._overwrite)
         except Exception as failure:
             result = SlideResult(slide.name, files.folder, cause_of(failure))
         finally:

@@ -24,6 +24,7 @@ from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import probing
 from wsi_screen.query.index.entries import FOLDER, Entry
 from wsi_screen.query.search import COLUMNS, Likeness, Query
+from wsi_screen.remote import to_write_in
 from wsi_screen.store.cells import Cells
 from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
 from wsi_screen.vocabulary.schema import MAX_TEXT_CHARACTERS
@@ -50,8 +51,8 @@ def search(
     """
     text, where = tidy(text or ""), [where] if isinstance(where, str) else list(where)
     _checked(text, like, where, top)  # a mistake in the question matters before any in the paths
-    sources = shared.as_paths(stores)
-    listing, indexes = list_stores(sources or [Path(out)]), [] if exact else [Path(out), *sources]
+    sources, out = shared.as_paths(stores), to_write_in(out)
+    listing, indexes = list_stores(sources or [out]), [] if exact else [out, *sources]
     found = find_matches(
         listing.stores, text=text, like=like, where=where, top=top, uncropped=uncropped, indexes=indexes
     )
@@ -62,7 +63,7 @@ def search(
         log.warning("%s", notice)
     title = ", ".join(filter(None, [f"Like {like}" if like else text, *where]))
     words = re.sub(r"\W+", "-", title.casefold()).strip("-")[:48]
-    folder = Path(out) / "searches" / f"{words}-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
+    folder = out / "searches" / f"{words}-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
     write_matches(found, folder, title, uncropped=uncropped)
     return SearchResult(found.matches, folder, found.failures, found.query, found.notices)
 

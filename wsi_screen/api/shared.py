@@ -14,21 +14,27 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.options import PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
+from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.notices import notices
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.remote import as_path
 from wsi_screen.vocabulary.schema import Vocabulary
 
 log = logging.getLogger(__name__)
 
 
 def as_paths(paths: Paths) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+    return (
+        [as_path(paths)]
+        if isinstance(paths, str) or not isinstance(paths, Iterable)
+        else list(map(as_path, paths))
+    )
 
 
 def sound_stores(paths: Paths, out: PathLike) -> dict[str, Path]:
     """The stores in `paths`, or under `out`. Each slide that has none is named in a warning."""
-    listing = list_stores(as_paths(paths) or [Path(out)])
+    listing = list_stores(as_paths(paths) or [as_path(out)])
     for slide, cause in listing.left_out.items():
         log.warning("%s is left out. %s", slide, cause)
     if not listing.stores:
@@ -42,7 +48,7 @@ def check_min_score(min_score: float | None) -> None:
 
 
 def refuse_to_overwrite(inputs: Iterable[PathLike | None], results: Iterable[ResultFiles]) -> None:
-    given = {Path(path).resolve() for path in inputs if path}
+    given = {real_path(as_path(path)) for path in inputs if path}
     for path in (path for files in results for path in files.every()):
         if any(path.name == own.name for own in given) and path.resolve() in given:
             raise UsageError(f"{path}: a result would be written over this input. Move it, or give --name.")

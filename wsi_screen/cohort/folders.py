@@ -16,9 +16,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.errors import OutputError, StoreError
+from wsi_screen.errors import OutputError, WsiScreenError
 from wsi_screen.files import write_text
 from wsi_screen.paths import real_path
+from wsi_screen.remote import as_path, is_remote
 from wsi_screen.store.layout import STORE_NAME, Provenance
 from wsi_screen.store.reading import Store
 from wsi_screen.summaries import summaries_in
@@ -84,18 +85,22 @@ class SlideFolder:
     def store(self) -> Path:
         if self.has_own_store or not self.record.store:
             return self.path / STORE_NAME
-        return Path(self.record.store)
+        return as_path(self.record.store)
 
     @cached_property
     def provenance(self) -> Provenance | None:
-        with suppress(StoreError, OSError):
+        with suppress(WsiScreenError, OSError):
             return Store(self.store).provenance
         return None
 
     @property
     def source(self) -> Path | None:
         path = self.record.source or (self.provenance and self.provenance.slide["path"])
-        return Path(path) if path else None
+        return as_path(path) if path else None
+
+    @property
+    def source_is_gone(self) -> bool:
+        return bool(self.source and not is_remote(self.source) and not os.path.lexists(self.source))
 
     @property
     def fingerprint(self) -> str | None:
@@ -106,7 +111,7 @@ class SlideFolder:
     @property
     def lack(self) -> str | None:
         """Why there is no store, or None if there is one."""
-        if os.path.isdir(self.store):
+        if is_remote(self.store) or os.path.isdir(self.store):  # an address is tried when it is read
             return None
         cause = self._barrier or self.record.run_error
         if not cause and (self.has_work or self.record.source or self.record.store):

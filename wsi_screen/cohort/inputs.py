@@ -1,7 +1,7 @@
 """Files, folders and manifests as a list of slides, each once and under its name in the results folder."""
 
 # pathlib raises on a folder that may not be entered, or an unknown ~user; os.path does not.
-# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH114
+# ruff: noqa: PTH110, PTH111, PTH114
 
 import logging
 import os
@@ -15,9 +15,10 @@ from pathlib import Path
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
 from wsi_screen.cohort.manifest import Entry, is_manifest, read_manifest
 from wsi_screen.cohort.naming import Claim, settle_names
-from wsi_screen.errors import SlideError, UsageError
+from wsi_screen.errors import RemoteError, SlideError, UsageError
 from wsi_screen.files import file_name, sha256_of, tidy
 from wsi_screen.paths import real_path
+from wsi_screen.remote import is_remote, kind_at, reaching, size_and_mtime
 from wsi_screen.slides.formats import PICTURE_SUFFIXES, Kind, files_of, identify
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,9 @@ def find_slides(sources: Sequence[Path]) -> list[SlideInput]:
     """Under their own names, which may clash: see `name_slides`."""
     mentions = []
     for source in sources:
-        if not (slides := _in_manifest(source) if is_manifest(source) else list(_under(source))):
+        with reaching(source):
+            slides = _in_manifest(source) if is_manifest(source) else list(_under(source))
+        if not slides:
             raise UsageError(f"{source}: it holds no slides. Check the path.")
         mentions += slides
     return _each_once(mentions)
@@ -90,17 +93,18 @@ def keep_own_name(slide: SlideInput, named: SlideInput, out: Path, *, overwrite:
 def _has_moved(path: Path, folder: SlideFolder, fingerprint: Callable[[Path], str | None]) -> bool:
     """Whether `folder` is this slide's, though it was last seen at another path."""
     if folder.fingerprint is None:
-        return not (folder.source and os.path.exists(folder.source))
-    if folder.provenance and os.path.isfile(path):
-        # Hashing a slide takes seconds, and its size and date nearly always settle the matter.
-        (size, mtime_ns), now = folder.provenance.slide["size_and_mtime"], path.stat()
-        if size != now.st_size or (mtime_ns == now.st_mtime_ns and not os.path.lexists(folder.source or "")):
-            return size == now.st_size
+        return not folder.source or folder.source_is_gone
+    with suppress(OSError, RemoteError):
+        if folder.provenance and kind_at(path) == "file":
+            # Hashing a slide takes seconds, and its size and date nearly always settle the matter.
+            before, now = folder.provenance.slide["size_and_mtime"], size_and_mtime(path)
+            if before[0] != now[0] or (before == now and folder.source_is_gone):
+                return before == now
     return fingerprint(path) == folder.fingerprint
 
 
 def _fingerprint(path: Path) -> str | None:
-    with suppress(OSError, SlideError):
+    with suppress(OSError, SlideError, RemoteError), reaching(path):
         return sha256_of(*files_of(path))
     return None
 
@@ -137,8 +141,10 @@ def _in_manifest(manifest: Path) -> list[SlideInput]:
 
     def locate(entry: Entry) -> Path:
         """TRIDENT and CLAM list bare names, CLAM's often without the file type, of slides in some folder."""
+        if is_remote(entry.path):
+            return entry.path
         path = manifest.parent / os.path.expanduser(entry.path)
-        if len(entry.path.parts) != 1 or os.path.isfile(path) or (os.path.isdir(path) and list(_under(path))):
+        if len(entry.path.parts) != 1 or (kind := kind_at(path)) == "file" or (kind and list(_under(path))):
             return path
         found = sorted(nearby().get(tidy(path.name), [path]))
         if len(found) > 1:
@@ -171,16 +177,15 @@ def _under(source: Path) -> Iterator[SlideInput]:
     def walk(path: Path) -> Iterator[SlideInput]:
         found = identify(path)
         if found.kind == Kind.FOLDER:
-            if (real := real_path(path)) in seen or (
-                path != source and real_path(source).is_relative_to(real)
-            ):
+            real = real_path(path)
+            if real in seen or (path != source and real in (real_path(source), *real_path(source).parents)):
                 return
             seen.add(real)
             with suppress(OSError):
                 entries = [entry for entry in sorted(path.iterdir()) if not entry.name.startswith(".")]
                 yield from (slide for entry in entries for slide in walk(entry))
                 return
-        is_broken_link = os.path.islink(path) and not os.path.exists(path)
+        is_broken_link = not is_remote(path) and os.path.islink(path) and not os.path.exists(path)
         if found.kind != Kind.OTHER or path == source or (is_broken_link and not path.suffix):
             yield SlideInput(found.path, file_name(found.name))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wsi_screen.errors import UsageError
 from wsi_screen.files import tidy
+from wsi_screen.remote import as_path, kind_at
 from wsi_screen.sheets import Row, read_sheet
 from wsi_screen.slides.pixel_size import check_mpp
 from wsi_screen.vocabulary.loading import check_domain
@@ -40,7 +41,7 @@ class Entry:
 
 
 def is_manifest(path: Path) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv") and not path.is_dir()
+    return path.suffix.lower() in (".csv", ".tsv") and kind_at(path) != "directory"
 
 
 def read_manifest(manifest: Path) -> Iterator[Entry]:
@@ -61,4 +62,4 @@ def _entry(row: Row) -> Entry:
             check_mpp(mpp, "mpp")
     except UsageError as error:
         raise UsageError(f"{row.where}: {error}") from None
-    return Entry(row.where, Path(path.replace("\\", "/")), slide_id or None, domain, mpp)
+    return Entry(row.where, as_path(path.replace("\\", "/")), slide_id or None, domain, mpp)

@@ -15,7 +15,7 @@ from wsi_screen.paths import real_path
 _TAGS: list[Callable[[Path], str]] = [
     lambda path: path.suffix[1:],
     lambda path: real_path(path).parent.name,
-    lambda path: hashlib.sha256(os.fsencode(real_path(path))).hexdigest()[:8],
+    lambda path: hashlib.sha256(os.fsencode(str(real_path(path)))).hexdigest()[:8],
 ]
 
 
@@ -41,7 +41,7 @@ def settle_names(
     by_name = {folder.name.casefold(): folder for folder in residents}
     vanished = defaultdict(list)
     for folder in residents:
-        if folder.source and not os.path.lexists(folder.source):
+        if folder.source and folder.source_is_gone:
             vanished[folder.source.name].append(folder.name)
 
     def by_path(claim: Claim) -> Iterable[str]:

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from wsi_screen.cohort.folders import SlideFolder, slide_folders, subfolders
+from wsi_screen.cohort.folders import RECORD_NAME, SlideFolder, slide_folders, subfolders
 from wsi_screen.cohort.naming import Claim, distinct_names, settle_names
-from wsi_screen.errors import StoreError, UsageError
+from wsi_screen.errors import UsageError, WsiScreenError
 from wsi_screen.paths import real_path
+from wsi_screen.remote import is_remote, kind_at, reaching
 from wsi_screen.store.layout import ATTRIBUTE, STORE_NAME
 from wsi_screen.store.reading import Store
 
@@ -47,7 +49,10 @@ def stored_slides(sources: Sequence[Path]) -> list[StoredSlide]:
     """Each slide under some stores, slides' folders or results folders, once."""
     slides: dict[Path, StoredSlide] = {}
     for source in sources:
-        if not (found := list(_under(Path(os.path.abspath(source))))):  # noqa: PTH100 (links keep their names)
+        with reaching(source):
+            # Unlike resolve, abspath leaves a link its own name.
+            found = list(at_address(source) if is_remote(source) else _under(Path(os.path.abspath(source))))  # noqa: PTH100
+        if not found:
             raise UsageError(
                 f"{source}: there is no feature store here. Make one with `wsi-screen run`, or give its path."
             )
@@ -77,7 +82,7 @@ def holder_of_name(name: str, slide: StoredSlide, out: Path) -> Path | None:
 def _is_copy(store: Path, folder: SlideFolder) -> bool:
     try:
         provenance = Store(store).provenance
-    except (StoreError, OSError):
+    except (WsiScreenError, OSError):
         return not folder.has_work and not folder.source
     if folder.has_own_store:
         return folder.provenance is not None and folder.provenance.identity == provenance.identity
@@ -101,18 +106,40 @@ def _under(source: Path) -> Iterator[StoredSlide]:
             waiting += [path for path in reversed(subfolders(folder.path)) if path.name != STORE_NAME]
 
 
+def at_address(source: Path) -> Iterator[StoredSlide]:
+    """As `_under`, in storage that has no links or permissions on folders."""
+    if kind_at(source / "zarr.json"):
+        yield _stored(source.parent if source.name == STORE_NAME else source.with_suffix(""), source)
+        return
+    if kind_at(source) != "directory":
+        return
+    remote: Any = source
+    entries = remote.fs.ls(remote.path, detail=True)
+    kinds = {entry["name"].rstrip("/").rpartition("/")[2]: entry["type"] for entry in entries}
+    folder = SlideFolder(source)
+    if STORE_NAME in kinds:
+        yield _stored(source, source / STORE_NAME)
+    elif RECORD_NAME in kinds or (any(name.endswith(".json") for name in kinds) and folder.summaries):
+        lack = folder.record.run_error or f"{source}: its store is not there. Upload it."
+        yield _stored(source, source / STORE_NAME, lack)
+    else:
+        for name in sorted(kinds):
+            if kinds[name] == "directory" and not name.startswith(".") and not name.endswith(".zarr"):
+                yield from at_address(source / name)
+
+
 def _stored(place: Path, store: Path, lack: str | None = None) -> StoredSlide:
     return StoredSlide(place, real_path(store), lack or _why_it_does_not_open(store))
 
 
 def _why_it_does_not_open(store: Path) -> str | None:
     # Opening takes milliseconds, which a search over hundreds of stores cannot spare for the sound ones.
-    with suppress(OSError, ValueError, LookupError, TypeError):
+    with suppress(Exception):
         if ATTRIBUTE in json.loads((store / "zarr.json").read_bytes())["attributes"]:
             return None
     try:
         Store(store)
-    except StoreError as error:
+    except WsiScreenError as error:
         return str(error)
     except OSError as cause:
         return f"{store}: cannot be read ({cause.strerror}). Mend its permissions."

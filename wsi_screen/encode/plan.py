@@ -18,7 +18,9 @@ from wsi_screen.models.catalog import find_model
 from wsi_screen.models.head import Head, ModelSpec
 from wsi_screen.models.model import Model
 from wsi_screen.options import EncodeSettings
+from wsi_screen.paths import real_path
 from wsi_screen.qupath import read_objects
+from wsi_screen.remote import size_and_mtime
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store import writing
@@ -144,11 +146,10 @@ def prepare(job: Job) -> dict[int, int]:
 
 def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
     """Nothing else of the scanner's metadata is kept: it can name the patient."""
-    status = slide.path.stat()
     return {
         "fingerprint": slide.fingerprint(),
-        "path": str(slide.path.resolve()),
-        "size_and_mtime": [status.st_size, status.st_mtime_ns],
+        "path": str(real_path(slide.path)),
+        "size_and_mtime": size_and_mtime(slide.path),
         "vendor": slide.reader.vendor,
         "reader": slide.reader.name,
         "planes": slide.reader.planes,

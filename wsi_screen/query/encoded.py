@@ -11,6 +11,7 @@ from wsi_screen.errors import WsiScreenError
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.models.head import Head
 from wsi_screen.models.merging import PerRegion, merge
+from wsi_screen.remote import as_path, kind_at, size_and_mtime
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
@@ -121,19 +122,20 @@ class EncodedSlide(Encoded):
         return np.array(self.provenance.slide["bounds_offset_px"]) * uncropped
 
     def open_slide(self) -> "Slide | None":
-        """None if the slide is gone, or if another has taken its place."""
+        """None if the slide is gone or out of reach, or if another has taken its place."""
         known, settings = self.provenance.slide, self.provenance.settings
-        path = Path(known["path"])
-        if not path.exists():
-            return None
-        from wsi_screen.slides.opening import open_slide
-
         try:
+            if not kind_at(path := as_path(known["path"])):
+                return None
+            from wsi_screen.slides.opening import open_slide
+
             slide = open_slide(path, mpp=known["mpp_override"], icc=settings["icc"])
+            is_same = (
+                size_and_mtime(path) == known["size_and_mtime"] or slide.fingerprint() == known["fingerprint"]
+            )
         except WsiScreenError:
             return None
-        untouched = [path.stat().st_size, path.stat().st_mtime_ns] == known["size_and_mtime"]
-        if untouched or slide.fingerprint() == known["fingerprint"]:
+        if is_same:
             return slide.in_frame(known["bounds_offset_px"], (self.grid.width_px, self.grid.height_px))
         slide.reader.close()
         return None

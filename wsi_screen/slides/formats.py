@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from wsi_screen.errors import SlideError
+from wsi_screen.remote import is_remote, kind_at, open_binary, reaching
 from wsi_screen.slides.dicom import is_dicom, series_of
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp")
@@ -65,8 +66,13 @@ class Identity:
 
 
 def identify(path: Path) -> Identity:
-    """Never raises: what cannot be examined is judged by its name, and fails when it is opened."""
+    """Never raises: what cannot be examined is judged by its name, and fails when it is opened.
+
+    An address is the exception: storage that does not answer is a `RemoteError`.
+    """
     name = Path(path.name).stem.removesuffix(".ome")
+    if is_remote(path):
+        return Identity(_kind_of_address(path), path, name)
     try:
         if path.is_dir():
             return Identity(_kind_of_folder(path), path, name)
@@ -80,8 +86,25 @@ def identify(path: Path) -> Identity:
             return Identity(Kind.OTHER, path, name)
     except (OSError, SlideError):
         return Identity(Kind.SLIDE, path, name)
+    return Identity(Kind.SLIDE if _has_slide_suffix(path) else Kind.OTHER, path, name)
+
+
+def _has_slide_suffix(path: Path) -> bool:
     suffixes = (*PICTURE_SUFFIXES, *_SCAN_SUFFIXES, *(suffix for group in _NOT_READ for suffix in group))
-    return Identity(Kind.SLIDE if path.name.lower().endswith(suffixes) else Kind.OTHER, path, name)
+    return path.name.lower().endswith(suffixes)
+
+
+def _kind_of_address(path: Path) -> Kind:
+    """Each look costs a request, so the name decides wherever it can."""
+    if _has_slide_suffix(path):
+        return Kind.SLIDE
+    with reaching(path):
+        if (kind := kind_at(path)) == "directory":
+            return _kind_of_folder(path)
+        if kind is None or path.name == "DICOMDIR":
+            return Kind.OTHER
+        with open_binary(path, block_bytes=132) as file:
+            return Kind.SLIDE if file.read(132)[128:] == b"DICM" else Kind.OTHER
 
 
 def is_zarr(path: Path) -> bool:
@@ -89,22 +112,31 @@ def is_zarr(path: Path) -> bool:
 
 
 def first_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
+    with open_binary(path, block_bytes=32) as file:
         return file.read(32)
 
 
 def refuse_if_not_read(path: Path) -> None:
     start = first_bytes(path)
     name = next((suffix for mark, suffix in _SIGNATURES.items() if start.startswith(mark)), path.name.lower())
-    if any(path.with_name(f"_{path.stem}_").glob("stack*/*.ets")):
+    if not is_remote(path) and any(path.with_name(f"_{path.stem}_").glob("stack*/*.ets")):
         name = ".vsi"  # whatever it is called, it holds only previews of the scan in that folder
     for suffixes, (format_name, remedy) in _NOT_READ.items():
         if name.endswith(suffixes):
             raise SlideError(f"{path}: wsi-screen does not read the {format_name} format. {remedy}")
 
 
+def only_local(path: Path) -> SlideError:
+    return SlideError(
+        f"{path}: from an address, only SVS, NDPI, SCN, plain TIFF, single-file OME-TIFF and pictures are "
+        "read. Copy this slide to a disk, or mount its bucket."
+    )
+
+
 def files_of(path: Path) -> list[Path]:
     """Every file that holds a part of a slide."""
+    if is_remote(path):
+        return [path]
     if path.is_dir():
         inside = (file for file in path.rglob("*") if file.is_file())
         return sorted(file for file in inside if not file.name.startswith(".") or file.name in _ZARR_MARKS)

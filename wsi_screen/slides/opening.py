@@ -4,7 +4,8 @@ from pathlib import Path
 
 import openslide
 
-from wsi_screen.errors import SlideError
+from wsi_screen.errors import SlideError, WsiScreenError
+from wsi_screen.remote import is_remote, kind_at, reaching
 from wsi_screen.slides import tiff
 from wsi_screen.slides.colour import not_brightfield
 from wsi_screen.slides.dicom import is_dicom
@@ -13,6 +14,7 @@ from wsi_screen.slides.formats import (
     WITH_BIO_FORMATS,
     first_bytes,
     is_zarr,
+    only_local,
     refuse_if_not_read,
 )
 from wsi_screen.slides.levels import keep_true_levels
@@ -28,11 +30,16 @@ _INSTALL_CZI = "Install Zeiss's reader with `pip install 'wsi-screen[czi]'`."
 
 
 def open_slide(path: Path, *, mpp: float | None = None, icc: bool = True, fast: bool = True) -> Slide:
-    if not path.is_file() and not is_zarr(path):
+    with reaching(path):
+        return _open(path, mpp, icc, fast)
+
+
+def _open(path: Path, mpp: float | None, icc: bool, fast: bool) -> Slide:
+    if kind_at(path) != "file" and not is_zarr(path):
         raise SlideError(f"{path}: no such file. Check the path.")
     try:
         reader = _reader_for(path, fast=fast)
-    except (SlideError, MemoryError):
+    except (WsiScreenError, MemoryError):
         raise
     except PermissionError as cause:
         raise SlideError(f"{path}: it cannot be read ({cause.strerror}). Check its permissions.") from None
@@ -48,6 +55,8 @@ def open_slide(path: Path, *, mpp: float | None = None, icc: bool = True, fast: 
 
 
 def _reader_for(path: Path, *, fast: bool) -> Reader:
+    if is_remote(path):
+        return _remote_reader(path, fast=fast)
     if path.is_dir():
         from wsi_screen.slides.ome_zarr import open_ome_zarr
 
@@ -69,6 +78,19 @@ def _reader_for(path: Path, *, fast: bool) -> Reader:
             f"{path}: an MRXS file holds only a preview. Put its folder, {folder.name}, beside it."
         )
     return _with_openslide(path)
+
+
+def _remote_reader(path: Path, *, fast: bool) -> Reader:
+    """OpenSlide and the DICOM and CZI libraries read only local files."""
+    if kind_at(path) == "file" and path.suffix.lower() not in (".dcm", ".mrxs"):
+        refuse_if_not_read(path)
+        if first_bytes(path).startswith(tiff.SIGNATURES):
+            return tiff.open_tiff(path, fast=fast)
+        if path.suffix.lower() in PICTURE_SUFFIXES:
+            return CameraReader.open(path)
+        if path.suffix.lower() in (".svs", ".ndpi", ".scn", ".tif", ".tiff"):
+            raise _damaged(path, "it does not begin as a TIFF")
+    raise only_local(path)
 
 
 def _with_openslide(path: Path) -> OpenSlideReader:

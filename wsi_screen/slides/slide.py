@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from wsi_screen.files import sha256_of
+from wsi_screen.remote import reaching
 from wsi_screen.slides.fill import without_black_fill
 from wsi_screen.slides.formats import files_of
 from wsi_screen.slides.pixel_size import PixelSize
@@ -46,7 +47,8 @@ class Slide:
         return files_of(self.path)
 
     def fingerprint(self) -> str:
-        return sha256_of(*self.files())
+        with reaching(self.path):
+            return sha256_of(*self.files())
 
     def in_frame(self, offset_px: Sequence[int], size_px: Sequence[int]) -> "Slide | None":
         """The slide as a store saw it, whose coordinates start at `offset_px`. None, and closed, if unknown.
@@ -76,7 +78,8 @@ class Slide:
         lost: list[Box] = []
 
         def read(window: Window) -> np.ndarray:
-            return without_black_fill(self._salvage(level, window, plane, lost), mpp)
+            with reaching(self.path):
+                return without_black_fill(self._salvage(level, window, plane, lost), mpp)
 
         pixels = resample(level, box_px, size, read)
         if self._to_srgb:

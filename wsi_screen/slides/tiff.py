@@ -17,8 +17,9 @@ import openslide
 import tifffile
 
 from wsi_screen.errors import SlideError
+from wsi_screen.remote import is_remote, open_binary
 from wsi_screen.slides.colour import not_brightfield
-from wsi_screen.slides.formats import WITH_BIO_FORMATS
+from wsi_screen.slides.formats import WITH_BIO_FORMATS, only_local
 from wsi_screen.slides.levels import keep_true_levels
 from wsi_screen.slides.pixel_size import MAX_MPP, TIFF_TAGS, PixelSize
 from wsi_screen.slides.readers.base import Reader
@@ -34,12 +35,13 @@ logging.getLogger("tifffile").setLevel(logging.CRITICAL)
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PLAIN_VENDORS = (None, "aperio", "generic-tiff")
 """In OpenSlide's names, those whose pages are the image as it is."""
+_ARGOS_TAG = 65000
 _SAME_DECODING_GREY_LEVELS = 2.0
 
 
 def open_tiff(path: Path, *, fast: bool) -> Reader:
-    vendor = openslide.OpenSlide.detect_format(path)
-    with tifffile.TiffFile(path) as tiff:
+    with tifffile.TiffFile(open_binary(path) if is_remote(path) else path) as tiff:
+        vendor = _remote_vendor(path, tiff) if is_remote(path) else openslide.OpenSlide.detect_format(path)
         _refuse_truncated(path, tiff)
         try:
             parts = _leica_regions(path, tiff) if tiff.is_scn else _scenes(path, tiff, vendor)
@@ -47,7 +49,7 @@ def open_tiff(path: Path, *, fast: bool) -> Reader:
         except SlideError:
             raise
         except Exception:
-            if vendor in _PLAIN_VENDORS:
+            if vendor in _PLAIN_VENDORS or is_remote(path):
                 raise
             return _openslide_alone(path)
         is_ome = tiff.is_ome
@@ -58,6 +60,22 @@ def open_tiff(path: Path, *, fast: bool) -> Reader:
     if len(parts) == 1 and own.planes == 1 and (library := _library_for(path, own, is_ome=is_ome)):
         return _better_of(own, library, fast=fast)
     return joined(_checked(parts, fast=fast))
+
+
+def _remote_vendor(path: Path, tiff: tifffile.TiffFile) -> str | None:
+    """OpenSlide's name for the make, if its cells can be placed without OpenSlide and from this one file."""
+    first = tiff.pages.first
+    ome_files = set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))
+    is_argos, is_trestle = _ARGOS_TAG in first.tags, first.software.startswith("MedScan")
+    if tiff.is_bif or tiff.is_philips or is_argos or is_trestle or len(ome_files) > 1:
+        raise only_local(path)
+    makes = {
+        "aperio": tiff.is_svs,
+        "hamamatsu": tiff.is_ndpi,
+        "leica": tiff.is_scn,
+        "generic-tiff": first.is_tiled,
+    }
+    return next((vendor for vendor, is_it in makes.items() if is_it), None)
 
 
 def _openslide_alone(path: Path) -> Reader:
@@ -141,7 +159,7 @@ def _vendor_reader(path: Path, parts: list[Part], stitched: str | None, *, fast:
     """OpenSlide knows a vendor's geometry best, but reads one plane, and rejects some sound files."""
     own = parts[0].reader
     try:
-        library = OpenSlideReader(path)
+        library = None if is_remote(path) else OpenSlideReader(path)
     except openslide.OpenSlideError as cause:
         if stitched:
             raise SlideError(
@@ -185,7 +203,8 @@ def _library_for(path: Path, own: TiledReader, *, is_ome: bool) -> Reader | None
     if own.is_16_bit or REORDERED in own.quirks:
         return None
     # OpenSlide sees only the base of an OME pyramid, and tiffslide paints unscanned tiles black.
-    for opener in [OpenSlideReader] * (not is_ome) + [with_tiffslide] * (not own.has_gaps):
+    suits_openslide = not is_ome and not is_remote(path)
+    for opener in [OpenSlideReader] * suits_openslide + [with_tiffslide] * (not own.has_gaps):
         with suppress(Exception):  # each has kinds of TIFF, and versions of zarr, that it fails on
             library = opener(path)
             differences = list(_differences(own, library))

@@ -10,6 +10,7 @@ import tifffile
 from tifffile import PHOTOMETRIC
 
 from wsi_screen.errors import SlideError
+from wsi_screen.remote import as_path, is_remote
 from wsi_screen.slides.colour import not_brightfield, rgb_order
 from wsi_screen.slides.formats import WITH_BIO_FORMATS
 from wsi_screen.slides.pixel_size import stated_in_ome, stated_in_tiff
@@ -86,7 +87,8 @@ def _tiles(
     if plane_axis and plane_axis not in axes:  # tifffile may name the axis at full resolution only
         plane_axis = next((axis for axis in "ZQI" if axis in axes), None)
     is_raw = not key.is_tiled and key.photometric != PHOTOMETRIC.YCBCR and not level.is_multifile
-    if is_raw and level.dataoffset is not None:  # perhaps one strip of many gigabytes
+    is_local = not is_remote(as_path(tiff.filehandle.path))
+    if is_raw and is_local and level.dataoffset is not None:  # perhaps one strip of many gigabytes
         dtype = np.dtype(tiff.byteorder + level.dtype.char)
         array = np.memmap(tiff.filehandle.path, dtype, "r", level.dataoffset, shape)
         return ArrayTiles(

@@ -12,8 +12,9 @@ import numpy as np
 import zarr
 from safetensors.numpy import load
 
-from wsi_screen.errors import StoreError
+from wsi_screen.errors import RemoteError, StoreError, WsiScreenError
 from wsi_screen.geometry.grid import TileGrid
+from wsi_screen.remote import advice, is_remote, kind_at
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.layout import (
     ATTRIBUTE,
@@ -35,10 +36,10 @@ _ROWS_PER_READ = 50_000
 class Store:
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
-        if not (path / "zarr.json").is_file():
+        if kind_at(path / "zarr.json") != "file":
             raise StoreError(f"{path}: not a feature store. Make one with `wsi-screen run`.")
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
-            self.group = zarr.open_group(path, mode="r+" if writable else "r", zarr_format=3)
+            self.group = zarr.open_group(_for_zarr(path), mode="r+" if writable else "r", zarr_format=3)
             attributes = dict(self.group.attrs[ATTRIBUTE])
             self.format: int = attributes.pop("format")
             if self.format > FORMAT_VERSION:
@@ -67,7 +68,7 @@ class Store:
 
     def cells(self) -> Cells | None:
         """None in format 1, for a dense model, and until the last tile has been encoded."""
-        if not (self.path / "cells").exists():
+        if not self._has("cells"):
             return None
         with self._undamaged():
             about = self.group["cells"].attrs
@@ -142,7 +143,7 @@ class Store:
                     yield block * self.block_size + slot, regions
 
     def _extras(self, span: tuple[int, slice]) -> dict[str, np.ndarray]:
-        if not (self.path / "extras").exists():
+        if not self._has("extras"):
             return {}
         packed, shapes = (array := self.group["extras"])[span], array.attrs["shapes"]
         if np.isposinf(packed).all(axis=1).any():  # the fill value, which stands in for a missing chunk
@@ -150,14 +151,26 @@ class Store:
         parts = np.hsplit(packed, np.cumsum([math.prod(shape) for shape in shapes.values()]))
         return {name: part.reshape(-1, *shapes[name]) for name, part in zip(shapes, parts, strict=False)}
 
+    def _has(self, part: str) -> bool:
+        # A folder that has lost its zarr.json is damage, but object storage has no folders to ask about.
+        return (
+            kind_at(self.path / part / "zarr.json" if is_remote(self.path) else self.path / part) is not None
+        )
+
     @contextmanager
     def _undamaged(self, remedy: str = "Repeat the `wsi-screen run` command to repair it.") -> Iterator[None]:
         try:
             yield
-        except (StoreError, MemoryError):
+        except (WsiScreenError, MemoryError):
             raise
         except Exception as cause:  # each codec has its own errors
+            if is_remote(self.path) and not isinstance(cause, ValueError | LookupError | RuntimeError):
+                raise RemoteError(advice(self.path, cause)) from None
             raise StoreError(f"{self.path}: the store is damaged ({cause}). {remedy}") from None
+
+
+def _for_zarr(path: Path) -> "Path | zarr.storage.FsspecStore":
+    return zarr.storage.FsspecStore.from_url(str(path), read_only=True) if is_remote(path) else path
 
 
 class _Column:
@@ -182,6 +195,7 @@ class _Column:
     @cached_property
     def _values(self) -> "np.ndarray | zarr.Array":
         array = self._store.group[f"cells/{self._name}"]
-        if len(list((self._store.path / array.path).glob("c.*"))) < array.nchunks:  # zarr would give zeros
+        chunks = sum(file.name.startswith("c.") for file in (self._store.path / array.path).iterdir())
+        if chunks < array.nchunks:  # zarr would give zeros
             raise ValueError(f"part of the column {self._name} is missing")
         return array if array.ndim > 1 else array[:]

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from wsi_screen import __version__
+from wsi_screen.remote import is_remote
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.layout import checksum
 from wsi_screen.store.regions import Regions
@@ -27,10 +28,13 @@ _MAX_HEADER_BYTES = 2**20
 
 def entry_name(store: Path) -> str:
     """zarr writes a chunk by renaming it into place, so every write shows in its folder's time."""
-    with os.scandir(store) as parts:
-        times = sorted(
-            (part.name, part.stat().st_mtime_ns) for part in parts if not part.name.startswith(".")
-        )
+    if is_remote(store):  # which is uploaded whole, with this file last
+        times = [("zarr.json", (store / "zarr.json").stat().st_mtime_ns)]
+    else:
+        with os.scandir(store) as parts:
+            times = sorted(
+                (part.name, part.stat().st_mtime_ns) for part in parts if not part.name.startswith(".")
+            )
     state = repr((_FORMAT, __version__, times)).encode() + (store / "zarr.json").read_bytes()
     return hashlib.sha256(state).hexdigest()[:32] + SUFFIX
 

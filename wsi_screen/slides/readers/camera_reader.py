@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin
 
 from wsi_screen.errors import SlideError
+from wsi_screen.remote import open_binary
 from wsi_screen.slides.colour import not_brightfield, spare_bits, to_8_bits
 from wsi_screen.slides.formats import WITH_VIPS, first_bytes
 from wsi_screen.slides.readers.base import Level, Reader, Window, on_glass
@@ -14,7 +16,7 @@ from wsi_screen.slides.readers.base import Level, Reader, Window, on_glass
 MAX_MEGAPIXELS = 400
 """A picture is decoded whole, which takes about ten bytes a pixel."""
 
-_OPENERS: dict[bytes, Callable[[Path], Image.Image]] = {
+_OPENERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     b"\x89PNG": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
@@ -37,7 +39,7 @@ class CameraReader(Reader):
     def open(cls, path: Path) -> "CameraReader":
         start = first_bytes(path)
         opener = next((opener for mark, opener in _OPENERS.items() if start.startswith(mark)), Image.open)
-        with opener(path) as image:
+        with open_binary(path) as file, opener(file) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise SlideError(
                     f"{path}: at {image.width:,} x {image.height:,} px it is past the limit of "
@@ -49,7 +51,8 @@ class CameraReader(Reader):
             if image.format == "PNG" and image.mode == "RGB" and start[_PNG_BIT_DEPTH] == 16:
                 import imagecodecs
 
-                deep = imagecodecs.png_decode(path.read_bytes())  # Pillow would keep only the top byte
+                file.seek(0)
+                deep = imagecodecs.png_decode(file.read())  # Pillow would keep only the top byte
                 return cls(on_glass(to_8_bits(deep, spare_bits([deep[::4, ::4]]))), profile)
             mode = "RGBA" if image.has_transparency_data else "RGB"
             return cls(on_glass(np.asarray(image if image.mode == mode else image.convert(mode))), profile)

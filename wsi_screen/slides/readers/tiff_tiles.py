@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
+from wsi_screen.remote import as_path, open_binary
 from wsi_screen.slides import colour
 from wsi_screen.slides.readers.tiled import Tiles
 
@@ -93,7 +93,7 @@ class TiffTiles(Tiles):
             for number in numbers[:, row, column].tolist():
                 with self._seeking:
                     if name not in self._files:
-                        self._files[name] = Path(name).open("rb")  # noqa: SIM115
+                        self._files[name] = open_binary(as_path(name))
                     self._files[name].seek(page.dataoffsets[number])
                     segments.append((page, number, self._files[name].read(page.databytecounts[number])))
         return segments

@@ -1,16 +1,19 @@
 """TIFFs that OpenSlide cannot open or decode, or whose pyramid it does not see, through tiffslide."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tiffslide import TiffSlide
 
+from wsi_screen.remote import is_remote, open_binary
 from wsi_screen.slides.readers.base import Level, Reader, Window, level_of, on_glass
 
 
 class TiffSlideReader(Reader):
     def __init__(self, path: Path) -> None:
-        self._slide = slide = TiffSlide(path)
+        source: Any = open_binary(path) if is_remote(path) else path
+        self._slide = slide = TiffSlide(source)
         levels = [level_of(*size, *slide.dimensions, i) for i, size in enumerate(slide.level_dimensions)]
         super().__init__("tiffslide", slide.properties.get("tiffslide.vendor") or "unknown", levels)
         self.icc_profile = slide.ts_tifffile.pages.first.iccprofile

@@ -1,0 +1,161 @@
+"""Slides and stores at `s3://` and other fsspec addresses.
+
+An address is held as a `UPath`, which has the methods of a `Path` and is typed as one. fsspec is imported
+only when an address is given.
+"""
+
+import io
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar, cast
+
+from wsi_screen.errors import RemoteError, UsageError, WsiScreenError
+
+T = TypeVar("T")
+
+RETRY_AFTER_S = (1.0, 4.0)
+"""On top of any retries of the storage's own library."""
+_CACHE_BYTES = 2**25
+# One slash will do, since `Path` and the command line make one of two. A drive has a single letter.
+_ADDRESS = re.compile(r"([a-z][a-z0-9+]+):[/\\]+(.*)", re.DOTALL)
+
+
+class CutOff(BaseException):
+    """The storage stopped answering while a slide was read.
+
+    Readers take any `Exception` for a damaged tile, and go on without that area. This passes them all, and
+    `reaching` turns it into a `RemoteError`.
+    """
+
+
+def as_path(given: str | Path) -> Path:
+    if not (address := _ADDRESS.fullmatch(text := str(given))) or os.path.lexists(text.partition("/")[0]):
+        return Path(given)
+    protocol, rest = address.groups()
+    if protocol == "file":
+        return Path("/", rest)
+    from upath import UPath
+
+    # Another process may add a store at any time. The web has no listings, and takes no such option.
+    options: dict[str, Any] = {} if protocol.startswith("http") else {"use_listings_cache": False}
+    try:
+        path = UPath(f"{protocol}://{rest}", **options)
+        path.fs  # noqa: B018 (which imports the protocol's library)
+    except (ImportError, ValueError) as cause:
+        remedy = "Install wsi-screen with its [s3] extra." if protocol == "s3" else "See fsspec's manual."
+        raise UsageError(
+            f"{protocol}://{rest}: this kind of address cannot be read ({cause}). {remedy}"
+        ) from None
+    return cast(Path, path)
+
+
+def is_remote(path: Path) -> bool:
+    return not isinstance(path, Path)
+
+
+def to_write_in(given: str | Path) -> Path:
+    if is_remote(path := as_path(given)):
+        raise UsageError(
+            f"{path}: only `run` writes to object storage. To read the stores there, give the address as an "
+            "argument, and a local folder for the results."
+        )
+    return path
+
+
+@contextmanager
+def reaching(path: Path) -> Iterator[None]:
+    """Turn the failures of an address into advice. Each storage library has its own."""
+    try:
+        yield
+    except CutOff as cut:
+        raise RemoteError(*cut.args) from None
+    except Exception as cause:
+        if not is_remote(path) or isinstance(cause, WsiScreenError | MemoryError):
+            raise
+        raise RemoteError(advice(path, cause)) from cause
+
+
+def advice(path: Path, cause: BaseException) -> str:
+    if isinstance(cause, FileNotFoundError):
+        return f"{path}: there is nothing at this address. Check it."
+    said = " ".join(str(cause).split()) or type(cause).__name__
+    return (
+        f"{path}: cannot be reached ({said}). Check the network, the endpoint and the credentials, on every "
+        "worker too, and repeat the command: finished work is kept."
+    )
+
+
+def kind_at(path: Path) -> str | None:
+    """`file`, `directory`, or None if it is neither. Unlike `is_file`, it takes no outage for a no."""
+    if not is_remote(path):
+        return "directory" if os.path.isdir(path) else "file" if os.path.isfile(path) else None  # noqa: PTH112, PTH113
+    with reaching(path), suppress(FileNotFoundError):
+        return _with_retries(lambda: cast(Any, path).fs.info(cast(Any, path).path)["type"])
+    return None
+
+
+def size_and_mtime(path: Path) -> list[int]:
+    with reaching(path):
+        status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def bytes_under(folder: Path) -> int:
+    if not is_remote(folder):
+        return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    with reaching(folder):
+        files = cast(Any, folder).fs.find(cast(Any, folder).path, detail=True)
+    return sum(file["size"] for file in files.values())
+
+
+def open_binary(path: Path, block_bytes: int = 2**20) -> BinaryIO:
+    """A remote file is fetched a block at a time, as it is read."""
+    return cast(BinaryIO, _RemoteFile(path, block_bytes)) if is_remote(path) else path.open("rb")
+
+
+class _RemoteFile(io.RawIOBase):
+    def __init__(self, path: Path, block_bytes: int) -> None:
+        self.name, self._path = str(path), path
+        cache = {"cache_type": "blockcache", "cache_options": {"maxblocks": _CACHE_BYTES // block_bytes}}
+        self._file = self._or_cut_off(lambda: cast(Any, path).open("rb", block_size=block_bytes, **cache))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: Any) -> int:
+        start, target = self.tell(), memoryview(buffer).cast("B")
+
+        def read() -> bytes:
+            self._file.seek(start)
+            return self._file.read(len(target))
+
+        data = self._or_cut_off(read)
+        target[: len(data)] = data
+        return len(data)
+
+    def _or_cut_off(self, attempt: Callable[[], T]) -> T:
+        try:
+            return _with_retries(attempt)
+        except Exception as cause:
+            raise CutOff(advice(self._path, cause)) from cause
+
+
+def _with_retries(attempt: Callable[[], T]) -> T:
+    for pause_s in RETRY_AFTER_S:
+        try:
+            return attempt()
+        except (FileNotFoundError, PermissionError):
+            raise
+        except Exception:
+            time.sleep(pause_s)
+    return attempt()
