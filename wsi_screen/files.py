@@ -32,10 +32,11 @@ def read_text(path: Path, *, max_mb: int, error: type[WsiScreenError] = UsageErr
         raise error(f"{path}: cannot be read ({cause.strerror}). Check the path.") from None
     if len(data) > max_mb * 2**20:
         raise error(f"{path}: larger than the limit of {max_mb} MB. Check that it is the right file.")
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
-    matches = from_bytes(data, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False)
+    # Almost any bytes decode as UTF-16, but real UTF-16 has a zero in every comma and line end.
+    encodings = ["utf_32", "utf_16", "utf_16_le"] if b"\0" in data else ["utf_8", "cp1252", "latin_1"]
+    matches = from_bytes(data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False)
     # Valid UTF-8 is never an accident, though the library's best guess for a short file can be another.
-    match = min(matches, key=lambda own: own.encoding != "utf_8" or b"\0" in data, default=None)
+    match = min(matches, key=lambda own: encodings.index(own.encoding), default=None)
     if match is None or "\0" in str(match):
         raise error(f"{path}: not a text file in a known encoding. Save it as plain text in UTF-8.")
     if match.encoding != "utf_8" and not match.bom and not data.isascii():

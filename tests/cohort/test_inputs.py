@@ -115,3 +115,18 @@ def test_links_in_a_folder_neither_repeat_a_slide_nor_hide_one(tmp_path):
     for link, target in links.items():
         (tmp_path / "in" / link).symlink_to(target)
     assert {slide.name for slide in find_slides([tmp_path / "in"])} == {"b", "c", "d", "nas"}
+
+
+def test_a_large_file_of_an_unknown_type_is_not_passed_over_in_silence(tmp_path, caplog):
+    for name, size in (("a.svs", 9), ("notes.txt", 9), ("cells.geojson", 2**23), ("b.scan", 2**23)):
+        (tmp_path / name).write_bytes(bytes(size))
+    assert [slide.name for slide in find_slides([tmp_path])] == ["a"]
+    assert "1 large file(s) of an unknown type, such as b.scan" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("肿瘤细胞", "gbk"), ("亜亹", "gbk"), ("Ťažká", "cp1250")])
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_no_other_encoding_is_taken_for_utf_16(tmp_path, caplog, name, encoding, ending):
+    (tmp_path / "m.csv").write_bytes(f"path,id\na.svs,{name}{ending}".encode(encoding))
+    assert [slide.path.name for slide in find_slides([tmp_path / "m.csv"])] == ["a.svs"]
+    assert "is not in UTF-8, and was read as" in caplog.text

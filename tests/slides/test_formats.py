@@ -249,3 +249,23 @@ def test_a_bad_tile_costs_only_its_own_area(tmp_path, pixels, fast):
         found, lost = slide.read((0, 0, 768, 512), (768, 512))
     assert lost == [(256, 0, 512, 256)]
     assert difference(found[256:], pixels[256:]) < 1.5
+
+
+def test_a_fourth_sample_that_is_not_alpha_hides_nothing(tmp_path, pixels):
+    padded = np.dstack([pixels, np.zeros(pixels.shape[:2], np.uint8)])
+    tifffile.imwrite(tmp_path / "a.tif", padded, tile=(128, 128), extrasamples=["unspecified"], **PER_CM)
+    assert difference(read_all(tmp_path / "a.tif")[0], pixels) == 0
+
+
+def test_a_sound_picture_is_not_called_damaged_for_its_name(tmp_path, pixels):
+    Image.fromarray(pixels).save(tmp_path / "a.tif", "PNG")
+    assert difference(read_all(tmp_path / "a.tif", mpp=0.5)[0], pixels) == 0
+    (tmp_path / "a.scan").write_bytes(b"some scanner's own format")
+    with pytest.raises(SlideError, match=r"does not know this format.*convert"):
+        open_slide(tmp_path / "a.scan")
+
+
+def test_overruling_the_files_pixel_size_is_a_warning_of_the_slide(tmp_path, pixels):
+    path = write_slide(tmp_path / "a.svs", pixels)
+    assert read_all(path, mpp=0.25)[1].warnings == ["It is taken at --mpp 0.25, though the file says 0.5."]
+    assert not read_all(path, mpp=0.51)[1].warnings

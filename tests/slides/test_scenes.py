@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from PIL import Image
 
 from tests.slides.writers import (
     OME_SIZE,
@@ -187,3 +188,19 @@ def test_without_its_extra_a_czi_stack_is_refused_with_the_remedy(tmp_path, pixe
     monkeypatch.setitem(sys.modules, "wsi_screen.slides.readers.czi_reader", None)
     with pytest.raises(SlideError, match=r"CZI.*wsi-screen\[czi\]"):
         open_slide(tmp_path / "a.czi")
+
+
+def test_a_second_image_in_one_zarr_group_is_screened(tmp_path, pixels, other):
+    group = zarr.open_group(path := write_ome_zarr(tmp_path / "a.zarr", [pixels]))
+    group.create_array("other", data=other.transpose(2, 0, 1)[None, :, None])
+    [first] = group.attrs["multiscales"]
+    second = first | {"datasets": [first["datasets"][0] | {"path": "other"}]}
+    group.attrs["multiscales"] = [first, second, first]
+    found, _ = read_all(path)
+    assert np.array_equal(found[:, :768], pixels) and np.array_equal(found[:, 1024:], other)
+
+
+def test_further_frames_of_a_picture_are_named(tmp_path, pixels, other):
+    Image.fromarray(pixels).save(tmp_path / "a.png", save_all=True, append_images=[Image.fromarray(other)])
+    found, slide = read_all(tmp_path / "a.png", mpp=0.5)
+    assert np.array_equal(found, pixels) and "2 frames" in slide.warnings[0]

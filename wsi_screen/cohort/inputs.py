@@ -23,6 +23,12 @@ from wsi_screen.slides.formats import PICTURE_SUFFIXES, Kind, files_of, identify
 
 log = logging.getLogger(__name__)
 
+_SMALLEST_SCAN_BYTES = 5 * 2**20
+_LARGE_BUT_NO_SLIDE = (
+    *(".csv", ".geojson", ".json", ".html", ".xml", ".pdf", ".parquet", ".qpdata", ".h5ad", ".pt"),
+    *(".jpg", ".ngr", ".opt"),  # parts of a Hamamatsu scan
+)
+
 
 @dataclass(frozen=True)
 class SlideInput:
@@ -173,6 +179,7 @@ def _in_manifest(manifest: Path) -> list[SlideInput]:
 def _under(source: Path) -> Iterator[SlideInput]:
     """A path that was given, or that cannot be looked into, is always listed, to fail with its cause."""
     seen: set[Path] = set()
+    unknown: list[Path] = []
 
     def walk(path: Path) -> Iterator[SlideInput]:
         found = identify(path)
@@ -188,6 +195,22 @@ def _under(source: Path) -> Iterator[SlideInput]:
         is_broken_link = not is_remote(path) and os.path.islink(path) and not os.path.exists(path)
         if found.kind != Kind.OTHER or path == source or (is_broken_link and not path.suffix):
             yield SlideInput(found.path, file_name(found.name))
+        elif _may_be_a_scan(path):
+            unknown.append(path)
 
     # The files of one DICOM series all stand for the same slide.
-    return iter(dict.fromkeys(walk(source)))
+    slides = dict.fromkeys(walk(source))
+    if unknown:
+        log.warning(
+            "%s: passing over %d large file(s) of an unknown type, such as %s. If one is a slide, give its "
+            "path to have it screened, or to learn how to convert it.",
+            *(source, len(unknown), unknown[0].name),
+        )
+    return iter(slides)
+
+
+def _may_be_a_scan(path: Path) -> bool:
+    with suppress(OSError):
+        is_known = path.suffix.lower() in _LARGE_BUT_NO_SLIDE
+        return not is_known and path.is_file() and path.stat().st_size >= _SMALLEST_SCAN_BYTES
+    return False

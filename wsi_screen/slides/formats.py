@@ -10,7 +10,8 @@ from wsi_screen.errors import SlideError
 from wsi_screen.remote import is_remote, kind_at, open_binary, reaching
 from wsi_screen.slides.dicom import is_dicom, series_of
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp")
+PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff")
 _SCAN_SUFFIXES = (
     *(".svs", ".tif", ".tiff", ".btf", ".tf2", ".tf8", ".ptif", ".qptiff", ".ndpi", ".vms", ".vmu", ".mrxs"),
     *(".scn", ".bif", ".avs", ".svslide", ".czi", ".dcm"),
@@ -35,9 +36,14 @@ _NOT_READ = {
     (".ibl",): ("IBL", _WITH_ITS_VIEWER),
     (".zyp",): ("ZYP", _WITH_ITS_VIEWER),
     (".rts",): ("Objective Imaging RTS", _WITH_ITS_VIEWER),
+    (".vsf",): ("VMscope VSF", _WITH_ITS_VIEWER),
+    (".vmic",): ("PreciPoint VMIC", _WITH_ITS_VIEWER),
+    (".dmetrix",): ("DMetrix", _WITH_ITS_VIEWER),
+    (".csp",): ("CSP", _WITH_ITS_VIEWER),
     (".dzi", ".szi"): ("Deep Zoom", "Give the scan that it was made from, or convert that to OME-TIFF."),
     (".ozx", ".zarr.zip"): ("zipped OME-Zarr", "Convert it to a folder with `unzip`."),
     (".jp2", ".j2k", ".jpx"): ("JPEG 2000", WITH_VIPS),
+    (".jxr", ".wdp"): ("JPEG XR", "Convert it to TIFF with JxrDecApp."),
     (".jxl",): ("JPEG XL", WITH_VIPS),
     (".heic", ".avif"): ("HEIF", WITH_VIPS),
 }
@@ -86,17 +92,17 @@ def identify(path: Path) -> Identity:
             return Identity(Kind.OTHER, path, name)
     except (OSError, SlideError):
         return Identity(Kind.SLIDE, path, name)
-    return Identity(Kind.SLIDE if _has_slide_suffix(path) else Kind.OTHER, path, name)
+    return Identity(Kind.SLIDE if has_slide_suffix(path) else Kind.OTHER, path, name)
 
 
-def _has_slide_suffix(path: Path) -> bool:
+def has_slide_suffix(path: Path) -> bool:
     suffixes = (*PICTURE_SUFFIXES, *_SCAN_SUFFIXES, *(suffix for group in _NOT_READ for suffix in group))
     return path.name.lower().endswith(suffixes)
 
 
 def _kind_of_address(path: Path) -> Kind:
     """Each look costs a request, so the name decides wherever it can."""
-    if _has_slide_suffix(path):
+    if has_slide_suffix(path):
         return Kind.SLIDE
     with reaching(path):
         if (kind := kind_at(path)) == "directory":

@@ -63,8 +63,11 @@ def open_ome_zarr(path: Path) -> Reader:
 
 def _images_under(group: zarr.Group) -> Iterator[tuple[zarr.Group, Json]]:
     attributes = dict(group.attrs.get("ome", group.attrs))
-    if attributes.get("multiscales"):
-        yield group, attributes
+    if pyramids := attributes.get("multiscales"):
+        # Pyramids that start from one array are one image, reduced in different ways.
+        bases = [pyramid["datasets"][0]["path"] for pyramid in pyramids]
+        for base in dict.fromkeys(bases):
+            yield group, attributes | {"multiscales": [pyramids[bases.index(base)]]}
         return
     folder = Path(group.store.root, group.path)
     for name in sorted(

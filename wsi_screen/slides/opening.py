@@ -10,15 +10,17 @@ from wsi_screen.slides import tiff
 from wsi_screen.slides.colour import not_brightfield
 from wsi_screen.slides.dicom import is_dicom
 from wsi_screen.slides.formats import (
+    PICTURE_SIGNATURES,
     PICTURE_SUFFIXES,
     WITH_BIO_FORMATS,
     first_bytes,
+    has_slide_suffix,
     is_zarr,
     only_local,
     refuse_if_not_read,
 )
 from wsi_screen.slides.levels import keep_true_levels
-from wsi_screen.slides.pixel_size import choose_pixel_size
+from wsi_screen.slides.pixel_size import choose_pixel_size, overruled
 from wsi_screen.slides.readers.base import Reader
 from wsi_screen.slides.readers.camera_reader import CameraReader
 from wsi_screen.slides.readers.openslide_reader import OpenSlideReader
@@ -51,7 +53,8 @@ def _open(path: Path, mpp: float | None, icc: bool, fast: bool) -> Slide:
     except BaseException:
         reader.close()
         raise
-    return Slide(path, reader, pixel_size, [*reader.warnings, *_out_of_reach(reader)], icc=icc)
+    warnings = [*reader.warnings, *_out_of_reach(reader), *overruled(reader.pixel_sizes, pixel_size)]
+    return Slide(path, reader, pixel_size, warnings, icc=icc)
 
 
 def _reader_for(path: Path, *, fast: bool) -> Reader:
@@ -71,11 +74,18 @@ def _reader_for(path: Path, *, fast: bool) -> Reader:
         return tiff.open_tiff(path, fast=fast)
     if start.startswith(_CZI_SIGNATURE):
         return _czi_reader(path)
-    if path.suffix.lower() in PICTURE_SUFFIXES:
+    if path.suffix.lower() == ".mrxs":  # which is a JPEG
+        if not (folder := path.with_suffix("")).is_dir():
+            raise SlideError(
+                f"{path}: an MRXS file holds only a preview. Put its folder, {folder.name}, beside it."
+            )
+        return _with_openslide(path)
+    if path.suffix.lower() in PICTURE_SUFFIXES or start.startswith(PICTURE_SIGNATURES):
         return CameraReader.open(path)
-    if path.suffix.lower() == ".mrxs" and not (folder := path.with_suffix("")).is_dir():
+    if not has_slide_suffix(path) and not openslide.OpenSlide.detect_format(path):
         raise SlideError(
-            f"{path}: an MRXS file holds only a preview. Put its folder, {folder.name}, beside it."
+            f"{path}: wsi-screen does not know this format. If it is a slide, convert it to SVS or OME-TIFF "
+            "with the scanner's own viewer, or with bioformats2raw."
         )
     return _with_openslide(path)
 

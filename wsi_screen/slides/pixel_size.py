@@ -1,6 +1,5 @@
 """A slide's pixel size: wherever it is written, checked, and never guessed."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,8 +12,6 @@ from wsi_screen.sheets import parse_number
 
 if TYPE_CHECKING:
     import tifffile
-
-log = logging.getLogger(__name__)
 
 MIN_MPP, MAX_MPP = 0.04, 4.0
 """From beyond a 100x objective to a 2.5x one. Print resolutions, such as 300 dpi, lie far outside."""
@@ -56,13 +53,17 @@ def choose_pixel_size(path: Path, stated: Iterable[PixelSize], override: float |
     found = first_plausible(stated)
     if override is not None:
         check_mpp(override, "--mpp")
-        if found and abs(found.x_um / override - 1) > 0.05:
-            log.warning("%s: using --mpp %g, though the file says %.4g.", path.name, override, found.x_um)
         return PixelSize(override, override, "--mpp")
     if found:
         return found
     cause = f"claims {stated[0].x_um:.4g} µm per pixel, which cannot be" if stated else "states no pixel size"
     raise SlideError(f"{path}: the file {cause}. Give the true size with --mpp (about 0.25 at 40x).")
+
+
+def overruled(stated: Iterable[PixelSize], chosen: PixelSize) -> list[str]:
+    if (found := first_plausible(stated)) and abs(found.x_um / chosen.x_um - 1) > 0.05:
+        return [f"It is taken at --mpp {chosen.x_um:g}, though the file says {found.x_um:.4g}."]
+    return []
 
 
 def in_um(length: float, unit: str) -> float:

@@ -33,7 +33,9 @@ def readers_of(
     sizes = dict(zip(axes, shape, strict=True))
     colour_axis = "S" if "S" in axes else "C"
     _refuse_unless_brightfield(path, key, sizes, ome)
-    channels = _channel_order(tiff, ome) if sizes[colour_axis] == 3 else [0, 1, 2, 3]
+    # A fourth sample that the file does not call alpha may be padding, and all zero.
+    alpha = [3] if any(key.extrasamples) else []
+    channels = _channel_order(tiff, ome) if sizes[colour_axis] == 3 else [0, 1, 2, *alpha]
     runs = [i for i, axis in enumerate(axes) if axis not in f"YXT{colour_axis}" and shape[i] > 1]
     plane = next((i for wanted in "Z" + _UNSTATED_AXES for i in runs if axes[i] == wanted), None)
     scene_axes = [i for i in runs if i != plane]

@@ -12,6 +12,7 @@ from wsi_screen.remote import open_binary
 from wsi_screen.slides.colour import not_brightfield, spare_bits, to_8_bits
 from wsi_screen.slides.formats import WITH_VIPS, first_bytes
 from wsi_screen.slides.readers.base import Level, Reader, Window, on_glass
+from wsi_screen.slides.scenes import only_the_first
 
 MAX_MEGAPIXELS = 400
 """A picture is decoded whole, which takes about ten bytes a pixel."""
@@ -55,7 +56,9 @@ class CameraReader(Reader):
                 deep = imagecodecs.png_decode(file.read())  # Pillow would keep only the top byte
                 return cls(on_glass(to_8_bits(deep, spare_bits([deep[::4, ::4]]))), profile)
             mode = "RGBA" if image.has_transparency_data else "RGB"
-            return cls(on_glass(np.asarray(image if image.mode == mode else image.convert(mode))), profile)
+            reader = cls(on_glass(np.asarray(image if image.mode == mode else image.convert(mode))), profile)
+            reader.warnings += only_the_first(getattr(image, "n_frames", 1), "frames")
+            return reader
 
     def read(self, level: Level, window: Window, plane: int) -> np.ndarray:
         left, top, right, bottom = window
