@@ -13,7 +13,8 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,12 @@ import httpx
 import numpy as np
 
 from benchmarks.harness import benchmark_slide, command
-from benchmarks.scale import store_of
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.store.layout import STORE_NAME
+from wsi_screen.store.cells import Cells
+from wsi_screen.store.layout import STORE_NAME, Status
+from wsi_screen.store.reading import Store
+from wsi_screen.store.writing import BlockWriter, create_store, write_cells
+from wsi_screen.viewer.journal import JOURNAL_NAME
 
 _REPEATS = 5
 
@@ -56,6 +60,7 @@ class Page:
 
 @contextmanager
 def viewing(out: Path, slide: str, domain: str) -> Iterator[Page]:
+    (out / JOURNAL_NAME).unlink(missing_ok=True)  # of an earlier measurement
     arguments = [sys.executable, "-m", "wsi_screen", "view", out, "--no-browser"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
@@ -105,31 +110,61 @@ def one_slide(page: Page) -> None:
     report("a tile, at a random place and one of five zooms", tile, 200)
 
 
+def repeated(source: EncodedSlide, cells: int, path: Path) -> None:
+    """The store again and again, one copy below the other, with every column and outline."""
+    table, tiles = source.table, len(source.grid)
+    copies, step_px = -(-cells // len(table)), source.grid.rows * source.grid.core * source.grid.downsample_y
+    grid = replace(source.grid, height_px=int(copies * step_px))
+    provenance = replace(
+        source.provenance, grid=asdict(grid), slide=source.provenance.slide | {"path": "none"}
+    )
+    layout = {"channels": source.spec.stored_channels, "code_type": source.spec.code_type(False)}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    create_store(
+        path, provenance, source.head.tensors, tile_count=len(grid), chunk_rows=4096, extras={}, **layout
+    )
+    store, regions, status = (
+        Store(path, writable=True),
+        dict(source.tiles()),
+        source.store.records()["status"],
+    )
+    for block in range(store.block_count):
+        with closing(BlockWriter(store, block)) as writer:
+            for tile in store.block_tiles(block):  # a region's own box is not read once there is a table
+                writer.add(tile, Status(status[tile % tiles]), regions.get(tile % tiles))
+    steps = dict.fromkeys(("y", "y1", "y2"), step_px) | dict.fromkeys(("nucleus", "cytoplasm"), (0, step_px))
+    columns = {}
+    for name in table.names:
+        values = table[name]
+        step = np.array((steps | {"tile": tiles}).get(name, 0), values.dtype)
+        if name == "group":
+            step = (values >= 0) * (values.max() + 1)
+        columns[name] = np.concatenate([values + copy * step for copy in range(copies)])
+    write_cells(store, Cells(columns))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--slide", type=Path, help="default: the benchmark slide")
-    parser.add_argument("--store", type=Path, help="a store of that slide, to save screening it")
+    parser.add_argument("--keep", type=Path, help="a folder in which the stores are kept for the next time")
+    parser.add_argument("--prepare", action="store_true", help="only make those stores")
     parser.add_argument("--model", default="morph")
     parser.add_argument("--domain", default="thyroid")
-    parser.add_argument("--cells", type=int, default=1_000_000, help="of the large slide; 0 skips it")
-    given = parser.parse_args()
+    parser.add_argument("--cells", type=int, default=1_000_000, help="at least, in the large slide")
+    given, name = parser.parse_args(), benchmark_slide().stem
     with tempfile.TemporaryDirectory() as scratch:
-        out, large = Path(scratch, "out"), Path(scratch, "large")
-        options = ("--domain", given.domain, "--out", out, "--no-report")
-        if given.store:
-            command("requery", given.store, *options)
-        else:
-            command("run", given.slide or benchmark_slide(), "--model", given.model, *options)
-        [folder] = (path for path in out.iterdir() if path.is_dir())
-        with viewing(out, folder.name, given.domain) as page:
+        small, large = ((given.keep or Path(scratch)) / part for part in ("out", f"{given.cells}-cells"))
+        if not (small / name / STORE_NAME / "cells").exists():
+            options = ("--model", given.model, "--domain", given.domain, "--out", small, "--no-report")
+            command("run", benchmark_slide(), *options)
+        if not (large / name / STORE_NAME / "cells").exists():
+            repeated(EncodedSlide(small / name / STORE_NAME), given.cells, large / name / STORE_NAME)
+        if given.prepare:
+            return
+        with viewing(small, name, given.domain) as page:
             one_slide(page)
-        if given.cells:
-            store_of(
-                given.cells, EncodedSlide(given.store or folder / STORE_NAME), large / "slide" / STORE_NAME
-            )
-            with viewing(large, "slide", given.domain) as page:
-                report("a new text query", page.ask, 3)
-                report("a vocabulary edit", page.edit, 3)
+        with viewing(large, name, given.domain) as page:
+            report("a new text query", page.ask)
+            report("a vocabulary edit", page.edit, 3)
 
 
 if __name__ == "__main__":

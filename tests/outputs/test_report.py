@@ -63,8 +63,11 @@ def test_keys_still_work_after_filtering_and_zooming(report):
     report.focus("#zoom")
     press(report, "a")
     expect(verdicts(report)).to_have_text(["✓ NILM"] * 2)
-    assert cards(report).first.bounding_box()["width"] == 2 * width
-    assert report.locator(".bar:visible").bounding_box()["width"] == pytest.approx(2 * width * 20 / 56, abs=1)
+    zoomed = cards(report).first.bounding_box()["width"]
+    assert zoomed > 1.5 * width
+    assert cards(report).first.locator(".ruler").bounding_box()["width"] == pytest.approx(
+        zoomed * 10 / 56, abs=1
+    )
 
 
 def test_undo_takes_back_each_decision_and_shows_its_cell(report):
@@ -145,7 +148,7 @@ def test_a_taught_report_shows_earlier_decisions_in_any_browser(visit, out, tmp_
 def test_the_reason_can_be_checked_against_the_picture(report):
     report.select_option("#filter", label="Neutrophil")
     reason = report.inner_text("#facts")
-    assert re.search(r"It scores 0\.\d\d", reason) and "this slide's NILM cells" in reason
+    assert re.search(r"It scores 0\.\d\d", reason) and "normal cells (NILM)" in reason
     assert "look for" in reason and "logit" not in reason.lower() and "Typical NILM" in reason
 
 

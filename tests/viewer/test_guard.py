@@ -13,6 +13,7 @@ from wsi_screen.viewer.server import Viewer
 
 
 def test_everything_needs_the_token(viewer):
+    assert viewer.address.startswith("http://127.0.0.1:")
     assert viewer.http.get(viewer.address).status_code == 200
     for path in ("/", "/?token=é", "/api/slide?slide=case", "/old/api/slide?slide=case", "/viewer/main.js"):
         response = viewer.http.get(viewer.origin + path)

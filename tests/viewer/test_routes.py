@@ -70,6 +70,18 @@ def test_marks_are_outlines_close_up_and_density_from_afar(viewer):
     )
 
 
+def test_review_progress_and_the_report_follow_the_decisions(viewer):
+    [normal] = (entry for entry in viewer.get("slide").json()["classes"] if entry["name"] == "NILM")
+    vocab = viewer.post("vocabulary/edit", name="NILM", role="abnormal", prompts=normal["prompts"])["vocab"]
+    cell = next(cell for cell in viewer.cells(set="offered", vocab=vocab) if cell["className"] == "NILM")
+    viewer.decide({cell["id"]: "Looked at"}, vocab=vocab)
+    [slide] = lines_of(viewer.get("cohort", vocab=vocab))[-1]["answer"]["slides"]
+    assert slide["review"] == viewer.get("progress", vocab=vocab).json()["review"]
+    assert slide["review"] == {"done": 1, "of": normal["count"]}
+    assert cell["id"] not in [offered["id"] for offered in viewer.cells(set="offered", vocab=vocab)]
+    assert '"label": "Looked at"' in viewer.get("report.html", vocab=vocab).text
+
+
 def test_undo_returns_to_the_label_before(viewer):
     first, second = (cell["id"] for cell in viewer.cells(set="all")[:2])
     viewer.decide({first: "LSIL"})

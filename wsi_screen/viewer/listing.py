@@ -68,6 +68,8 @@ class Listing:
     """The class that its cells are near misses of."""
     is_ranking: bool = False
     """It holds every cell, and only its head means anything."""
+    is_by_class: bool = False
+    """Its cells stand class by class."""
     notices: Sequence[str] = ()
 
     def values(self, column: str) -> np.ndarray:
@@ -88,7 +90,8 @@ def listing_for(workspace: Workspace, question: Question) -> Listing:
 
     def choose() -> Listing:
         if words or question.like:
-            return _ranking(scored, Query(words, _likeness(workspace, question)))
+            query = Query(words, _likeness(workspace, question))
+            return _ranking(scored, query, tidy(question.ask) or words or "More like this cell")
         if question.ask:
             everything = np.arange(len(scored.classes))
             return _by_class(scored, everything, tidy(question.ask), TRUST_MEANING["criteria"], "criteria")
@@ -111,7 +114,7 @@ def _likeness(workspace: Workspace, question: Question) -> Likeness | None:
     return Likeness.of(question.like, workspace.slide(question.slide).encoded) if question.like else None
 
 
-def _ranking(scored: Scored, query: Query) -> Listing:
+def _ranking(scored: Scored, query: Query, title: str) -> Listing:
     encoded = scored.slide.encoded
     if obstacle := query.obstacle(encoded.head):
         raise UsageError(obstacle)
@@ -121,7 +124,7 @@ def _ranking(scored: Scored, query: Query) -> Listing:
     if query.like:
         own = query.like.cell
         rows = rows[((cells.tile != own.tile[0]) | (cells.location != own.location[0]))[rows]]
-    title, trust = query.text or "More like this cell", query.trust(encoded.head) if query.text else None
+    trust = query.trust(encoded.head) if query.text else None
     notices = [
         f"The model cannot read “{words}”, and went without it." for words in query.unread(encoded.head)
     ]
@@ -176,7 +179,7 @@ def _by_class(
     findings = scored.findings
     place = np.append(np.argsort(review_order(findings)), len(findings.scorer.classes))
     order = np.argsort(2 * place[scored.classes[rows]] - findings.cells.score[rows], kind="stable")
-    return Listing(findings, rows[order], findings.cells.score, title, note, trust)
+    return Listing(findings, rows[order], findings.cells.score, title, note, trust, is_by_class=True)
 
 
 def _filtered(listing: Listing, where: list[Criterion], show: str | None, decided: Sequence[str]) -> Listing:
@@ -196,7 +199,7 @@ def _sorted(listing: Listing, question: Question) -> Listing:
     _check_column(question.sort, listing.findings)
     values = listing.values(question.sort)[listing.rows]
     order = np.argsort(values if question.order else -values, kind="stable")  # NaN comes last either way
-    return replace(listing, rows=listing.rows[order])
+    return replace(listing, rows=listing.rows[order], is_by_class=False)
 
 
 def _check_column(column: str, findings: Findings) -> None:

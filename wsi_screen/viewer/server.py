@@ -40,7 +40,8 @@ class Viewer:
             ) from None
         # Without it a short answer waits 40 ms for the browser to acknowledge its own header.
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.address = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
+        host, port = self._socket.getsockname()
+        self.address = f"http://{host}:{port}/?token={token}"
         settings = uvicorn.Config(
             app,
             log_level="error",

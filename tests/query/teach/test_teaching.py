@@ -256,3 +256,19 @@ def test_a_rejection_spares_the_class_on_a_real_pap_smear(data, tmp_path):
     [result] = wsi_screen.run(field, domain="cervical", model="lite", mpp=0.247, out=tmp_path, report=False)
     encoded = EncodedSlide(result.folder / "features.zarr", keep=True)
     assert_each_rejection_is_local(encoded, load_vocabulary("cervical"), "LSIL")
+
+
+def test_three_examples_on_one_real_slide_do_not_flood_another(data, tmp_path):
+    def screened(path, mpp=None):
+        [result] = wsi_screen.run(path, domain="cervical", model="lite", mpp=mpp, out=tmp_path, report=False)
+        return EncodedSlide(result.folder / "features.zarr", keep=True)
+
+    fluid = screened(data / "slides/csf-breast-pap-small.svs")
+    smear = screened(data / "train/cric/images/cric_070.jpg", 0.247)
+    scorer = Scorer(fluid.head, cervical := load_vocabulary("cervical"))
+    index, cells = scorer.vocabulary.index_of("Neutrophil"), find(fluid, scorer).cells
+    best = cells[np.argsort(-cells.scores[:, index])[:3]]
+    given = [Decision("Neutrophil", cell) for cell in fluid.cell_ids(best.tile, best.location)]
+    taught = Scorer(fluid.head, learning.learn(cervical, given, {"": fluid}).vocabulary)
+    before, after = find(smear, scorer), find(smear, taught)
+    assert len(np.setdiff1d(after.members(index), before.members(index))) <= 0.05 * len(before.cells)

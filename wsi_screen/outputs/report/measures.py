@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.query.findings import Findings
+from wsi_screen.query.scoring import TEXT_ONLY
 from wsi_screen.store.cells import Cells
 from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
 
@@ -63,20 +64,22 @@ class Normal:
     """The cells that a slide's others are judged against."""
 
     name: str
+    trust: str
     typical_row: int
     ranges: dict[str, list[float]]
     """The 5th, 50th and 95th percentile of each measurement."""
 
     @classmethod
     def of(cls, findings: Findings) -> "Normal | None":
-        """The commonest benign class: by choice one that adequacy counts, so epithelium, not leukocytes."""
-        classes, counts, rule = findings.scorer.classes, findings.counts, findings.scorer.vocabulary.adequacy
+        """The commonest benign class: by choice one that the model knows, and one that adequacy counts."""
+        classes, trust, counts = findings.scorer.classes, findings.scorer.trust, findings.counts
+        counted = rule.classes if (rule := findings.scorer.vocabulary.adequacy) else ()
         benign = [
             k for k, c in enumerate(classes) if c.role == "benign" and counts[k] >= _FEWEST_NORMAL_CELLS
         ]
         if not benign:
             return None
-        index = max(benign, key=lambda k: (bool(rule and classes[k].name in rule.classes), counts[k]))
+        index = max(benign, key=lambda k: (trust[k] != TEXT_ONLY, classes[k].name in counted, counts[k]))
         rows = findings.members(index)[:: 1 + counts[index] // _MOST_NORMAL_CELLS]
         cells, ranges, oddness = findings.cells[rows], {}, 1 - findings.cells.score[rows]
         for column in set(measured(cells)) - {"group_size"}:
@@ -84,7 +87,11 @@ class Normal:
             if np.isfinite(values).sum() >= _FEWEST_NORMAL_CELLS:
                 low, median, high = ranges[column] = np.nanpercentile(values, [5, 50, 95]).tolist()
                 oddness += np.nan_to_num(np.abs(values - median) / max(high - low, 1e-6), nan=1)
-        return cls(classes[index].name, int(rows[oddness.argmin()]), ranges)
+        return cls(classes[index].name, trust[index], int(rows[oddness.argmin()]), ranges)
+
+    def __str__(self) -> str:
+        doubt = ", a text-only class" * (self.trust == TEXT_ONLY)
+        return f"this slide's normal cells ({self.name}{doubt})"
 
 
 def measure_entry(column: str, value: float, normal: Normal | None) -> dict[str, Any]:
@@ -97,5 +104,5 @@ def measure_entry(column: str, value: float, normal: Normal | None) -> dict[str,
     if normal and usual:
         low, median, high = map(measure.text, usual)
         entry["usual"] = [round(usual[0], 3), round(usual[2], 3)]
-        entry["comparison"] = f"This slide's {normal.name} cells: {median}, and 90% from {low} to {high}"
+        entry["comparison"] = f"Of {normal}, the median is {median}, and 90% lie from {low} to {high}"
     return entry

@@ -70,9 +70,9 @@ def _against_normal(values: Mapping[str, float], normal: Normal | None) -> str:
             if words := (measure.above if value > high else measure.below if value < low else ""):
                 differences.append(f"{words} ({measure.text(value)} against {measure.text(median)})")
     if differences:
-        return f"Beside this slide's {normal.name} cells it has {_listed(differences)}."
+        return f"Beside {normal} it has {_listed(differences)}."
     what = "Its box is" if BOX_SIDE in values else "Its nuclear measurements are"
-    return f"{what} not unusual for this slide's {normal.name} cells." if compared else ""
+    return f"{what} not unusual for {normal}." if compared else ""
 
 
 def _criteria(where: Iterable[Criterion], values: Mapping[str, float]) -> str:

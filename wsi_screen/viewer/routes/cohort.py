@@ -77,6 +77,7 @@ def _row(slide: dict[str, Any], decided: int) -> dict[str, Any]:
         "vocabulary": summary["vocabulary"]["name"],
         "cellCount": summary["cells"] + summary["unclassified"],
         "rank": slide["top"].get("top_score", 0) if slide["priority"] is None else slide["priority"],
+        "top": {key: slide["top"].get(key) for key in ("name", "trust")},
         "hasPriority": slide["priority"] is not None,
         "flagged": [{key: entry[key] for key in ("name", "count", "trust")} for entry in flagged],
         "alerts": alerts,

@@ -15,6 +15,8 @@ from wsi_screen.outputs.report.classes import class_of
 from wsi_screen.outputs.report.measures import MEASURES
 from wsi_screen.viewer.listing import RANKING_NOTE, Question, listing_for
 from wsi_screen.viewer.routes.shared import Progress, TheWorkspace, answer, answer_slowly, pictured_cards
+from wsi_screen.viewer.workspace import Workspace
+from wsi_screen.vocabulary.criteria import MEASUREMENTS
 
 router = APIRouter()
 
@@ -56,6 +58,9 @@ def gallery(workspace: TheWorkspace, question: Annotated[PageQuestion, Query()])
             "title": listing.title,
             "note": listing.note,
             "trust": listing.trust,
+            "isByClass": listing.is_by_class,
+            "example": _example(workspace, question.slide, question) if question.like else None,
+            "asClass": _as_class(question),
             "alerts": [alert(notice) for notice in listing.notices],
             "cells": cards,
             "first": first,
@@ -112,6 +117,8 @@ def search(workspace: TheWorkspace, question: Annotated[Question, Query()]) -> R
             "title": question.ask or "More like this cell",
             "note": f"The best of {found.searched} slide(s). {caveat}",
             "trust": None if question.like else found.trust,
+            "example": found.query and _example(workspace, found.query.slide, question),
+            "asClass": _as_class(question),
             "alerts": [
                 alert(str(why), f"{name} was not searched.", is_grave=True) for name, why in left_out.items()
             ]
@@ -123,3 +130,16 @@ def search(workspace: TheWorkspace, question: Annotated[Question, Query()]) -> R
         }
 
     return answer_slowly(work)
+
+
+def _example(workspace: Workspace, slide: str, question: Question) -> Card:
+    """The cell that the others are to resemble."""
+    scored = workspace.scored(slide, question.vocab)
+    return pictured_cards(scored.slide, *scored.named([question.like or ""]))[0]
+
+
+def _as_class(question: Question) -> dict[str, list[str]] | None:
+    """What was typed, for the editor to start a class from."""
+    words, criteria = question.words_and_criteria()
+    where = [str(criterion) for criterion in criteria if criterion.column in MEASUREMENTS]
+    return {"prompts": words.split(", "), "where": where} if question.ask else None

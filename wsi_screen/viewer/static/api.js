@@ -11,21 +11,29 @@ export function url(route, query = {}) {
 }
 
 /** A cell's picture comes as an address relative to the API. */
-const parse = (text) => JSON.parse(text, (key, value) => (key === "picture" ? new URL(value, ROOT).href : value));
+const parse = (text) =>
+  JSON.parse(text, (key, value) => (key === "picture" ? new URL(value, ROOT).href : value));
 
-export const get = (route, query, words) => whileBusy(words, async () => parse(await (await send(url(route, query))).text()));
+export const get = (route, query, words) =>
+  whileBusy(words, async () => parse(await (await send(url(route, query))).text()));
 
 export function post(route, body, words) {
-  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const options = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
   return whileBusy(words, async () => (await send(url(route), options)).json());
 }
 
 /** Work over many slides: the server sends a line of `{ done, of }` for each, and the answer as the last line. */
 export function getSlowly(route, query, words, signal) {
   return whileBusy(words, async () => {
-    const reader = (await send(url(route, query), { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+    const reader = (await send(url(route, query), { signal })).body
+      .pipeThrough(new TextDecoderStream())
+      .getReader();
     let unread = "";
-    for (let chunk; !(chunk = await reader.read()).done; ) {
+    for (let chunk; !(chunk = await reader.read()).done;) {
       const lines = (unread + chunk.value).split("\n");
       unread = lines.pop();
       for (const { done, of, answer, error } of lines.map(parse)) {

@@ -7,7 +7,8 @@ const SHOWN_CLASSES = 4;
 
 export function showCohort({ folder, rankedBy, slides }) {
   const screened = slides.filter(({ error }) => !error);
-  const total = (count, words, isGrave) => el(isGrave && count ? "div.grave" : "div", el("b", number(count)), words);
+  const total = (count, words, isGrave) =>
+    el(isGrave && count ? "div.grave" : "div", el("b", number(count)), words);
   $("folder").textContent = folder;
   $("ranked-by").textContent = rankedBy === "priority" ? "Priority" : "Top score";
   fill(
@@ -17,31 +18,58 @@ export function showCohort({ folder, rankedBy, slides }) {
     total(screened.filter(({ alerts }) => alerts.length).length, "with a warning", true),
     total(screened.filter(({ review }) => review.done < review.of).length, "with flagged cells to review"),
   );
-  fill($("slides"), slides.map((slide) => row(slide, rankedBy)));
+  fill(
+    $("slides"),
+    slides.map((slide) => row(slide, rankedBy)),
+  );
 }
 
 function row(slide, rankedBy) {
   const { name, error, status } = slide;
   if (error) {
     const title = status === "not scored" ? "Not scored." : "Not screened.";
-    return el("tr", el("td", el("b", name)), el("td", { colspan: 4 }, alert({ title, words: error, isGrave: true })));
+    return el(
+      "tr",
+      el("td", el("b", name)),
+      el("td", { colspan: 4 }, alert({ title, words: error, isGrave: true })),
+    );
   }
-  const isOdd = rankedBy === "priority" && !slide.hasPriority; // screened by a model that gives none
   const href = linkTo({ slide: name, vocab: view().vocab });
   return el(
     "tr.opens",
     { onclick: (event) => event.target.closest("a") || (location.hash = href) },
-    el("td", el("a", { href }, el("b", name)), el("p.quiet", `${counted(slide.cellCount, "cell")} · ${slide.vocabulary} · ${slide.model}`)),
-    el("td", el("div.rank", el("b", slide.rank.toFixed(2)), el("progress", { value: slide.rank, "aria-hidden": "true" })), isOdd && el("p.quiet", "top score")),
+    el(
+      "td",
+      el("a", { href }, el("b", name)),
+      el("p.quiet", `${counted(slide.cellCount, "cell")} · ${slide.vocabulary} · ${slide.model}`),
+    ),
+    el("td", rank(slide, rankedBy)),
     el("td", flagged(slide.flagged)),
     el("td", slide.alerts.map(alert), el("p.quiet", slide.coverage)),
     el("td", reviewProgress(slide.review)),
   );
 }
 
+/** A model that gives no priority is ranked by its top score, which is only as good as that score's class. */
+function rank({ rank: value, hasPriority, top }, rankedBy) {
+  const bar = el("div.rank", el("b", value.toFixed(2)), el("progress", { value, "aria-hidden": "true" }));
+  if (hasPriority) return bar;
+  return [
+    bar,
+    rankedBy === "priority" && el("p.quiet", "top score"),
+    el("p", { title: top.name }, badge(top.trust)),
+  ];
+}
+
 function flagged(classes) {
   if (!classes.length) return el("span.quiet", "None counted");
-  const entry = ({ name, count, trust }) => el("p.line", el("b", number(count)), name, badge(trust));
+  const entry = ({ name, count, trust }) =>
+    el(
+      "p.line",
+      el(trust === "text-only" ? "span.number.quiet" : "b.number", number(count)),
+      name,
+      badge(trust),
+    );
   const more = classes.length - SHOWN_CLASSES;
   return [classes.slice(0, SHOWN_CLASSES).map(entry), more > 0 && el("p.quiet", `and ${more} more`)];
 }

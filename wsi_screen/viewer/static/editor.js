@@ -6,31 +6,46 @@ import { post } from "viewer/api.js";
 const dialog = $("editor");
 const form = dialog.querySelector("form");
 const trouble = form.querySelector(".alert");
-const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 
-/** `cellClass` is null for a new class. The dialog is not modal, so that the gallery can be watched. */
-export function editClass(slide, cellClass) {
-  const { name = "", role = "abnormal", prompts = [], where = [] } = cellClass ?? {};
+/** With no name, the class is a new one. The dialog is not modal, so that the gallery can be watched. */
+export function editClass(slide, { name = "", role = "abnormal", prompts = [], where = [] }) {
   const values = { name, role, prompts: prompts.join("\n"), where: where.join("\n") };
   for (const [field, value] of Object.entries(values)) form.elements[field].value = value;
-  form.elements.name.readOnly = Boolean(cellClass); // decisions refer to a class by its name
-  $("editor-title").textContent = cellClass ? "Edit class" : "New class";
+  setIsNew(!name);
   $("criteria").hidden = !slide.isMeasured && !where.length;
-  $("remove-class").hidden = !cellClass;
   $("edit-effect").textContent = "";
   trouble.hidden = true;
   dialog.show();
-  form.elements[cellClass ? "prompts" : "name"].focus();
+  form.elements.prompts.setSelectionRange(0, 0);
+  form.elements[name ? "prompts" : "name"].focus();
+}
+
+function setIsNew(isNew) {
+  form.elements.name.readOnly = !isNew; // decisions refer to a class by its name
+  $("editor-title").textContent = isNew ? "New class" : "Edit class";
+  $("remove-class").hidden = isNew;
 }
 
 async function apply(isRemoved) {
   const { name, role, prompts, where } = Object.fromEntries(new FormData(form));
   const { slide, vocab } = view();
-  const edit = { name, role, prompts: lines(prompts), where: lines(where), is_new: !form.elements.name.readOnly, is_removed: isRemoved };
+  const edit = {
+    name,
+    role,
+    prompts: lines(prompts),
+    where: lines(where),
+    is_new: !form.elements.name.readOnly,
+    is_removed: isRemoved,
+  };
   try {
     const edited = await post("vocabulary/edit", { slide, vocab, ...edit }, "Scoring the slide");
     trouble.hidden = true;
-    form.elements.name.readOnly = true;
+    setIsNew(false);
     $("edit-effect").textContent = `${number(edited.before)} → ${number(edited.after)} cells`;
     if (isRemoved) dialog.close();
     go({ vocab: edited.vocab, ...listing({ class: isRemoved ? null : edited.name }) });

@@ -25,7 +25,11 @@ async function show() {
   } catch (error) {
     if (signal.aborted) return;
     only("trouble");
-    fill($("trouble"), alert({ words: error.message, isGrave: true }), el("p", el("a", { href: "#" }, "Back to the cohort")));
+    fill(
+      $("trouble"),
+      alert({ words: error.message, isGrave: true }),
+      el("p", el("a", { href: "#" }, "Back to the cohort")),
+    );
   }
 }
 

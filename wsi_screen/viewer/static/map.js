@@ -9,7 +9,13 @@ const FINEST_UM_PER_SCREEN_PX = 0.06;
 
 // A "latitude" is y and a "longitude" x, in slide pixels. At zoom 0 a slide pixel is a screen pixel.
 const crs = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0, 1, 0) });
-export const map = L.map("map", { crs, attributionControl: false, zoomSnap: 0.25, boxZoom: false, fadeAnimation: false });
+export const map = L.map("map", {
+  crs,
+  attributionControl: false,
+  zoomSnap: 0.25,
+  boxZoom: false,
+  fadeAnimation: false,
+});
 map.createPane("marks");
 
 let slide, pixels;
@@ -22,14 +28,26 @@ export const umPerScreenPx = () => slide.mpp[0] / 2 ** map.getZoom();
 export function openSlide(opened) {
   slide = opened;
   pixels?.remove();
-  pixels = slide.hasPixels ? tiles() : L.rectangle(whole(), { stroke: false, fillColor: "#fff", fillOpacity: 1, interactive: false, pane: "tilePane" });
+  pixels = slide.hasPixels
+    ? tiles()
+    : L.rectangle(whole(), {
+        stroke: false,
+        fillColor: "#fff",
+        fillOpacity: 1,
+        interactive: false,
+        pane: "tilePane",
+      });
   map.invalidateSize();
   map.options.minZoom = Math.min(-1, Math.floor(Math.log2(200 / Math.max(...slide.size))));
   map.options.maxZoom = Math.ceil(zoomFor(FINEST_UM_PER_SCREEN_PX));
   $("planes").hidden = slide.planes < 2 || !slide.hasPixels;
   $("plane").max = slide.planes - 1;
   $("locator").style.aspectRatio = slide.size.join("/");
-  fill($("locator"), slide.hasPixels && el("img", { src: url("overview", { slide: slide.name }), alt: "" }), el("i"));
+  fill(
+    $("locator"),
+    slide.hasPixels && el("img", { src: url("overview", { slide: slide.name }), alt: "" }),
+    el("i"),
+  );
 }
 
 /** `at` is the address's "x,y,zoom". Without it, the whole slide. */
@@ -62,7 +80,13 @@ function focusOn(wanted) {
 }
 
 function tiles() {
-  const layer = L.tileLayer("", { bounds: whole(), minZoom: -Infinity, maxZoom: Infinity, maxNativeZoom: 0, updateWhenZooming: false });
+  const layer = L.tileLayer("", {
+    bounds: whole(),
+    minZoom: -Infinity,
+    maxZoom: Infinity,
+    maxNativeZoom: 0,
+    updateWhenZooming: false,
+  });
   layer.getTileUrl = ({ x, y, z }) => url("tile", { slide: slide.name, level: -z, column: x, row: y, plane });
   return layer;
 }
@@ -81,7 +105,12 @@ function showScale() {
 function showField() {
   const field = map.getBounds();
   const [width, height] = slide.size;
-  const shares = [field.getSouth() / height, 1 - field.getEast() / width, 1 - field.getNorth() / height, field.getWest() / width];
+  const shares = [
+    field.getSouth() / height,
+    1 - field.getEast() / width,
+    1 - field.getNorth() / height,
+    field.getWest() / width,
+  ];
   $("locator").lastChild.style.inset = shares.map((share) => `${100 * Math.max(0, share)}%`).join(" ");
   $("locator").hidden = field.pad(0.05).contains(whole());
 }

@@ -11,9 +11,16 @@ import { map, umPerScreenPx } from "viewer/map.js";
 
 const BIN_SCREEN_PX = 18;
 const COARSEST_OUTLINES_UM_PER_SCREEN_PX = 1.5;
+const CORNERS = [
+  [-1, -1],
+  [1, -1],
+  [1, 1],
+  [-1, 1],
+];
 
-const drawing = svg("svg.marks", { preserveAspectRatio: "none" });
-const layer = L.svgOverlay(drawing, [[0, 0], [1, 1]], { pane: "marks" });
+const [ground, pointer] = [svg("g"), svg("g")];
+const drawing = svg("svg.marks", { preserveAspectRatio: "none" }, ground, pointer);
+const layer = L.svgOverlay(drawing, L.latLngBounds([0, 0], [1, 1]), { pane: "marks" });
 let slide, current, onPick, field;
 let asked = 0;
 
@@ -25,7 +32,7 @@ export function startMarks(picked) {
 
 export function markCurrent(cell) {
   current = cell;
-  draw();
+  fill(pointer, cell && cell.slide === slide?.name && [group(), halo()]);
 }
 
 export async function refreshMarks(opened = slide) {
@@ -49,12 +56,13 @@ export async function refreshMarks(opened = slide) {
   drawing.setAttribute("viewBox", [box[0], box[1], box[2] - box[0], box[3] - box[1]].join(" "));
   layer.setBounds(bounds).addTo(map);
   draw();
+  markCurrent(current);
 }
 
 function draw() {
   if (!field) return;
   const colorOf = (index) => slide.classes.find((entry) => entry.index === index)?.color ?? "#8a93a3";
-  fill(drawing, areas(slide.areas), field.cells?.map(mark), field.density && density(field.density, colorOf), group(), halo());
+  fill(ground, areas(slide.areas), field.cells?.map(mark), field.density && density(field.density, colorOf));
   $("layer-note").textContent = field.density?.peak
     ? `Density: ${field.of}. The largest disc stands for ${counted(field.density.peak, "cell")}.`
     : "";
@@ -71,15 +79,18 @@ function mark(cell) {
 
 /** Four corners round the current cell, clear of it, and never too small to find. */
 function halo() {
-  if (current?.slide !== slide.name) return null;
-  const sideUm = Math.max((current.box[2] - current.box[0]) * slide.mpp[0], (current.box[3] - current.box[1]) * slide.mpp[1]);
+  const sideUm = Math.max(
+    (current.box[2] - current.box[0]) * slide.mpp[0],
+    (current.box[3] - current.box[1]) * slide.mpp[1],
+  );
   const half = Math.max(0.5 * sideUm + 7, 11 * umPerScreenPx());
   const corner = ([x, y]) => `M${x * half} ${0.55 * y * half}V${y * half}H${0.55 * x * half}`;
-  return svg("path.halo", { transform: atCell(current), d: [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(corner).join("") });
+  const corners = { transform: atCell(current), d: CORNERS.map(corner).join("") };
+  return [svg("path.halo.edge", corners), svg("path.halo", corners)];
 }
 
 function group() {
-  if (current?.slide !== slide.name || !current.groupBox) return null;
+  if (!current.groupBox) return null;
   const [x1, y1, x2, y2] = current.groupBox;
   return svg("path.halo.group", { d: `M${x1} ${y1}H${x2}V${y2}H${x1}Z` });
 }

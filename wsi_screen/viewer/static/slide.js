@@ -26,8 +26,10 @@ export async function showSlide(now, signal) {
     slide: linkTo(pick(now, ["slide", "vocab"])),
     page: linkTo(pick(now, [now.scope === "all" ? "" : "slide", "vocab", ...QUERY_KEYS])),
   };
-  const isStill = wanted.page === shown.page && (now.scope === "all" || gallery.cells.some(({ id }) => id === now.cell));
+  const isStill =
+    wanted.page === shown.page && (now.scope === "all" || gallery.cells.some(({ id }) => id === now.cell));
   if (!isStill) gallery.clear(); // so that no key can decide a cell of the list that is leaving
+  $("slide").ariaBusy = now.slide !== slide?.name;
   const [opened, page] = await Promise.all([
     wanted.slide === shown.slide ? slide : get("slide", pick(now, ["slide", "vocab"]), "Scoring the slide"),
     isStill ? null : fetchPage(now, signal),
@@ -37,10 +39,13 @@ export async function showSlide(now, signal) {
 
   const isAnotherSlide = !shown.slide || opened.name !== slide.name;
   [slide, shown] = [opened, wanted];
-  $("slide").hidden = false;
+  $("slide").hidden = $("slide").ariaBusy = false;
   showRail(slide);
   if (page) showPage(page, slide);
-  if (isAnotherSlide) openSlide(slide);
+  if (isAnotherSlide) {
+    $("editor").close();
+    openSlide(slide);
+  }
   place(now.at, now.plane);
   refreshMarks(slide);
   await Promise.all([restoreCurrent(now), refreshProgress()]);
@@ -57,16 +62,23 @@ async function restoreCurrent({ cell: id, at }) {
 }
 
 async function cellById(id) {
-  return gallery.cells.find((cell) => cell.id === id) ?? get("cell", { ...pick(view(), ["slide", "vocab"]), id });
+  return (
+    gallery.cells.find((cell) => cell.id === id) ?? get("cell", { ...pick(view(), ["slide", "vocab"]), id })
+  );
 }
 
 async function onCurrent({ detail: { quietly } }) {
   const cell = gallery.current;
-  if (cell && cell.slide !== slide.name) return go({ slide: cell.slide, cell: cell.id, at: null, plane: null });
+  if (cell && cell.slide !== slide.name)
+    return go({ slide: cell.slide, cell: cell.id, at: null, plane: null });
   note({ cell: cell?.id });
   markCurrent(cell);
   if (cell && !quietly) flyTo(cell);
-  const query = cell && { ...pick(view(), ["slide", "vocab"]), id: cell.id, class: cell.isNearMiss ? cell.className : null };
+  const query = cell && {
+    ...pick(view(), ["slide", "vocab"]),
+    id: cell.id,
+    class: cell.isNearMiss ? cell.className : null,
+  };
   const answer = cell && (cell.reason ? cell : await get("cell", query));
   if (cell !== gallery.current) return;
   explained = answer;
@@ -77,7 +89,11 @@ async function onCurrent({ detail: { quietly } }) {
 function showFacts() {
   const like = (scope, words) => el("button", { onclick: () => moreLikeThis(scope) }, words);
   const extras = el("div.line", like(null, ["More like this", el("kbd", "M")]), like("all", "On all slides"));
-  inspect($("facts"), explained, { label: explained && ledger.labelOf(explained), normal: slide.normal, extras });
+  inspect($("facts"), explained, {
+    label: explained && ledger.labelOf(explained),
+    normal: slide.normal,
+    extras,
+  });
 }
 
 const moreLikeThis = (scope) => gallery.current && go(listing({ like: gallery.current.id, scope }));

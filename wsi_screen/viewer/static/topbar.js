@@ -24,17 +24,43 @@ export async function showTopbar(now, opening) {
   scope.value = now.slide ? (now.scope ?? "") : "all";
   scope.options[0].disabled = !now.slide;
   showSteps(now);
-  const [groups, slide] = await Promise.all([get("vocabularies", pick(now, ["vocab"])), opening.catch(() => null)]);
+  const [groups, slide] = await Promise.all([
+    get("vocabularies", pick(now, ["vocab"])),
+    opening.catch(() => null),
+  ]);
   const asScreened = slide && !now.vocab ? `${slide.vocabulary} (as run)` : "Each slide as run";
-  const group = ({ label, entries }) => entries.length && el("optgroup", { label }, entries.map(([key, name]) => option(key, name)));
+  const group = ({ label, entries }) =>
+    entries.length &&
+    el(
+      "optgroup",
+      { label },
+      entries.map(([key, name]) => option(key, name)),
+    );
   fill($("vocabulary"), option("", asScreened), groups.map(group)).value = view().vocab ?? "";
 }
 
 function showSteps({ slide, vocab }) {
   const place = order.indexOf(slide);
   const step = (by, rel, words, sign) =>
-    el("a", { rel, href: order[place + by] && linkTo({ slide: order[place + by], vocab }), "aria-label": words, title: words }, sign);
-  fill($("steps"), place >= 0 && order.length > 1 && [step(-1, "prev", "Previous slide", "‹"), `${place + 1} of ${order.length}`, step(1, "next", "Next slide", "›")]);
+    el(
+      "a",
+      {
+        rel,
+        href: order[place + by] && linkTo({ slide: order[place + by], vocab }),
+        "aria-label": words,
+        title: words,
+      },
+      sign,
+    );
+  fill(
+    $("steps"),
+    place >= 0 &&
+      order.length > 1 && [
+        step(-1, "prev", "Previous slide", "‹"),
+        `${place + 1} of ${order.length}`,
+        step(1, "next", "Next slide", "›"),
+      ],
+  );
 }
 
 $("ask").onsubmit = (event) => {

@@ -43,20 +43,39 @@ export class Ledger extends EventTarget {
   toGeoJson() {
     this.#read();
     const { classes, decisionMetadata: metadata } = this.#data;
-    const features = this.#labelled().map(([id, { label, box: [x1, y1, x2, y2] }]) => ({
-      type: "Feature",
-      id,
-      geometry: { type: "Polygon", coordinates: [[[x1, y1], [x2, y1], [x2, y2], [x1, y2], [x1, y1]]] },
-      properties: {
-        objectType: "detection",
-        isLocked: true,
-        classification: {
-          name: label.replaceAll(":", RATIO_SIGN),
-          color: classes.find(({ name }) => name === label)?.rgb ?? [96, 96, 96],
+    const features = this.#labelled().map(
+      ([
+        id,
+        {
+          label,
+          box: [x1, y1, x2, y2],
         },
-        metadata,
-      },
-    }));
+      ]) => ({
+        type: "Feature",
+        id,
+        geometry: {
+          type: "Polygon",
+          coordinates: [
+            [
+              [x1, y1],
+              [x2, y1],
+              [x2, y2],
+              [x1, y2],
+              [x1, y1],
+            ],
+          ],
+        },
+        properties: {
+          objectType: "detection",
+          isLocked: true,
+          classification: {
+            name: label.replaceAll(":", RATIO_SIGN),
+            color: classes.find(({ name }) => name === label)?.rgb ?? [96, 96, 96],
+          },
+          metadata,
+        },
+      }),
+    );
     return JSON.stringify({ type: "FeatureCollection", features });
   }
 
@@ -73,7 +92,10 @@ export class Ledger extends EventTarget {
       }
     }
     this.#read();
-    if (this.#unsaved.size) setTimeout(say, 0, "This browser cannot keep decisions. Save them before you close the page.", { isError: true });
+    if (this.#unsaved.size)
+      setTimeout(say, 0, "This browser cannot keep decisions. Save them before you close the page.", {
+        isError: true,
+      });
   }
 
   /** Later sources overrule earlier ones. A cleared cell keeps an entry with no label, to overrule them too. */
@@ -82,7 +104,10 @@ export class Ledger extends EventTarget {
     const ofRelease = stored(idPrefix) // version 0.1 kept one list for each report, spelled for QuPath
       .flatMap(([, list]) => list)
       .map(([id, { label, box }]) => [id, { label: label.replaceAll(RATIO_SIGN, ":"), box }]);
-    const own = stored(KEY_PREFIX + idPrefix).map(([key, decision]) => [key.slice(KEY_PREFIX.length), decision]);
+    const own = stored(KEY_PREFIX + idPrefix).map(([key, decision]) => [
+      key.slice(KEY_PREFIX.length),
+      decision,
+    ]);
     this.#decisions = new Map([...ofRelease, ...Object.entries(earlier), ...own, ...this.#unsaved]);
     this.dispatchEvent(new Event("change"));
   }

@@ -19,21 +19,22 @@ const gallery = new Gallery(ledger.labelOf);
 function buildGalleries() {
   for (const section of sections) {
     const own = data.cells.filter((cell) => cell.className === data.classes[section.dataset.class].name);
-    const [members, nearMisses] = [false, true].map((wanted) => own.filter((cell) => cell.isNearMiss === wanted));
+    const [members, nearMisses] = [false, true].map((wanted) =>
+      own.filter((cell) => cell.isNearMiss === wanted),
+    );
     fill(
       section.querySelector(".cards"),
       gallery.add(members),
       nearMisses.length && el("p.quiet", "Not counted in this class, but the closest to it on the slide:"),
       gallery.add(nearMisses),
     );
-    section.querySelector(".scale").hidden = !own.length;
   }
 }
 
 function showCurrent() {
   const cell = gallery.current;
   inspect($("facts"), cell, { label: cell && ledger.labelOf(cell), normal: data.normal });
-  fill($("context"), cell && [picture(cell, cell.pictureUm, { ruler: true }), slideMap(data, { cell })]);
+  fill($("context"), cell && [picture(cell, cell.pictureUm), slideMap(data, { cell })]);
 }
 
 function showDecisions() {
@@ -54,7 +55,11 @@ function filter(choice) {
   $("filter").value = choice;
   for (const section of sections) {
     const isFlagged = data.classes[section.dataset.class].isFlagged;
-    section.hidden = !(choice === "all" || choice === section.dataset.class || (choice === "flagged" && isFlagged));
+    section.hidden = !(
+      choice === "all" ||
+      choice === section.dataset.class ||
+      (choice === "flagged" && isFlagged)
+    );
   }
   gallery.tick([]);
   if (!gallery.cells.includes(gallery.current)) gallery.choose(gallery.cells[0] ?? null, { quietly: true });
@@ -67,7 +72,8 @@ function save() {
   el("a", { href: URL.createObjectURL(file), download: data.fileName }).click();
 }
 
-for (const link of document.querySelectorAll("[data-filter]")) link.onclick = () => filter(link.dataset.filter);
+for (const link of document.querySelectorAll("[data-filter]"))
+  link.onclick = () => filter(link.dataset.filter);
 $("filter").onchange = () => filter($("filter").value);
 $("map-layer").onchange = showMap;
 $("zoom").oninput = () => {

@@ -12,7 +12,12 @@ export function slideMap(data, { cellClass, cell }) {
     data.overview && svg("image", { href: data.overview, width, height, opacity: cellClass ? 0.45 : 1 }),
     areas(gaps),
     cellClass && density(cellClass.density, () => cellClass.color),
-    cell && svg("circle.here", { cx: cell.x - data.offset[0], cy: cell.y - data.offset[1], r: Math.max(width, height) / 35 }),
+    cell &&
+      svg("circle.here", {
+        cx: cell.x - data.offset[0],
+        cy: cell.y - data.offset[1],
+        r: Math.max(width, height) / 35,
+      }),
   );
 }
 
@@ -22,5 +27,7 @@ export function mapNote(data, cellClass) {
     const { peak } = cellClass.density;
     return `${across} ${peak ? `The largest disc stands for ${peak}.` : "No cell is counted in this class."}`;
   }
-  return data.areas.every(({ isExact }) => isExact) ? across : `${across} Part of each dashed tile is unreadable.`;
+  return data.areas.every(({ isExact }) => isExact)
+    ? across
+    : `${across} Part of each dashed tile is unreadable.`;
 }

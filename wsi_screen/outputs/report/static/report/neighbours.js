@@ -6,7 +6,8 @@ export function linkToNeighbours() {
   const { cohort, previous, next, place } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   if (!cohort) return;
   const page = `../${encodeURIComponent(cohort)}.cohort.html`;
-  const link = (rel, slide, words) => slide && el("a.button", { rel, title: slide, href: `${page}#${new URLSearchParams({ slide })}` }, words);
+  const link = (rel, slide, words) =>
+    slide && el("a.button", { rel, title: slide, href: `${page}#${new URLSearchParams({ slide })}` }, words);
   fill(
     $("neighbours"),
     el("a.button", { href: page }, "Cohort"),

@@ -10,7 +10,8 @@ import { isRejection, rejection } from "review/labels.js";
 export function startDeciding(gallery, ledger, classes) {
   let queue = Promise.resolve();
   /** Keys can come faster than the disk answers, and each must act on what the one before has left. */
-  const inTurn = (action) => () => (queue = queue.then(action).catch((error) => say(error.message, { isError: true })));
+  const inTurn = (action) => () =>
+    (queue = queue.then(action).catch((error) => say(error.message, { isError: true })));
 
   function targets() {
     if (!gallery.targets.length) say("Choose a cell first.");
@@ -24,7 +25,9 @@ export function startDeciding(gallery, ledger, classes) {
 
   /** `labelFor` gives a cell's new label, null to clear it, or undefined to leave it. */
   async function decide(labelFor, cells = targets()) {
-    const changes = cells.map((cell) => ({ cell, label: labelFor(cell) })).filter(({ label }) => label !== undefined);
+    const changes = cells
+      .map((cell) => ({ cell, label: labelFor(cell) }))
+      .filter(({ label }) => label !== undefined);
     if (!changes.length) return;
     const words = describe(changes, ledger);
     const wasCurrent = gallery.current;
@@ -34,11 +37,13 @@ export function startDeciding(gallery, ledger, classes) {
     if (changes[0].label !== null && gallery.current === wasCurrent) gallery.step(1, cells.at(-1));
   }
 
-  const ownClass = (cell) => cell.className ?? say("An unclassified cell has no class to accept or reject. Relabel it.");
+  const ownClass = (cell) =>
+    cell.className ?? say("An unclassified cell has no class to accept or reject. Relabel it.");
 
   function rejected(cell) {
     const label = ledger.labelOf(cell);
-    if (!label || label === cell.className || isRejection(label)) return ownClass(cell) && rejection(cell.className);
+    if (!label || label === cell.className || isRejection(label))
+      return ownClass(cell) && rejection(cell.className);
     return say(`That cell is already labelled ${label}, which says more. It stays so.`);
   }
 
@@ -51,7 +56,9 @@ export function startDeciding(gallery, ledger, classes) {
       const label = cells.length && (await askForLabel(classes(), cells.length));
       if (label) await decide(() => label, cells);
     }),
-    undo: inTurn(async () => say((await ledger.undo()) ? "The last decision was taken back." : "Nothing to undo.")),
+    undo: inTurn(async () =>
+      say((await ledger.undo()) ? "The last decision was taken back." : "Nothing to undo."),
+    ),
   };
 
   for (const button of document.querySelectorAll("[data-action]")) {

@@ -75,7 +75,9 @@ export class Gallery extends EventTarget {
     const from = this.#cards.get(this.current)?.getBoundingClientRect();
     if (!from) return;
     const distance = ({ top, left }) =>
-      (top - from.top) * by > from.height / 2 ? 1000 * Math.abs(top - from.top) + Math.abs(left - from.left) : Infinity;
+      (top - from.top) * by > from.height / 2
+        ? 1000 * Math.abs(top - from.top) + Math.abs(left - from.left)
+        : Infinity;
     const ranked = this.cells.map((cell) => [distance(this.#cards.get(cell).getBoundingClientRect()), cell]);
     const [nearest, cell] = ranked.reduce((best, next) => (next[0] < best[0] ? next : best));
     if (nearest < Infinity) this.choose(cell);
@@ -104,7 +106,12 @@ export class Gallery extends EventTarget {
   #card(cell, caption, note) {
     const card = el(
       "button.card",
-      { type: "button", "data-id": cell.id, "--class": cell.color, onclick: (event) => this.#click(cell, event) },
+      {
+        type: "button",
+        "data-id": cell.id,
+        "--class": cell.color,
+        onclick: (event) => this.#click(cell, event),
+      },
       picture(cell, cell.thumbnailUm),
       el("span.tick", { title: "Tick, to decide several cells at once" }),
       cell.groupSize > 1 && el("span.group-size", { title: "Nuclei in its group" }, `×${cell.groupSize}`),

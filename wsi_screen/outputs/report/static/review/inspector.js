@@ -8,12 +8,23 @@ export function inspect(holder, cell, { label, normal, extras }) {
   if (!cell) return fill(holder, el("p.empty", "Choose a cell to see why it was picked."));
   const { state, words } = verdict(cell, label);
   const title = cell.isNearMiss ? `Near miss for ${cell.className}` : (cell.className ?? "Unclassified");
-  const figure = (shown, caption) => el("figure", picture(shown, cell.thumbnailUm, { ruler: true }), el("figcaption", caption));
+  const figure = (shown, caption) =>
+    el("figure", picture(shown, cell.thumbnailUm), el("figcaption", { title: caption }, caption));
   return fill(
     holder,
-    el("header", dot(cell.color), el("h2", title), badge(cell.trust), el("span.verdict", { "data-state": state }, words)),
+    el(
+      "header",
+      dot(cell.color),
+      el("h2", title),
+      badge(cell.trust),
+      el("span.verdict", { "data-state": state }, words),
+    ),
     el("div.pair", figure(cell, "This cell"), normal && figure(normal, `Typical ${normal.className}`)),
-    el("div.reason", cell.reason.map((sentence) => el("p", sentence)), extras),
+    el(
+      "div.reason",
+      cell.reason.map((sentence) => el("p", sentence)),
+      extras,
+    ),
     el("div.measures", cell.measures.map(measure), whereabouts(cell)),
   );
 }
@@ -32,7 +43,13 @@ function measure({ name, text, value, usual, comparison }) {
 function gauge(value, [low, high], comparison) {
   const [start, end] = [Math.min(0, value, low), Math.max(value, 2 * high - low) * 1.05 || 1];
   const at = (amount) => `${(100 * (amount - start)) / (end - start)}%`;
-  const node = el("span.gauge", { role: "img", "aria-label": comparison, "--low": at(low), "--high": at(high), "--at": at(value) });
+  const node = el("span.gauge", {
+    role: "img",
+    "aria-label": comparison,
+    "--low": at(low),
+    "--high": at(high),
+    "--at": at(value),
+  });
   node.classList.toggle("outside", value < low || value > high);
   return node;
 }

@@ -7,9 +7,19 @@ const USES_ARROWS = "select, input, [data-own-arrows]";
 export function bindKeys(actions, { repeats = false } = {}) {
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    const isTaken = event.target.closest(key.startsWith("arrow") ? `${TEXT_FIELD}, ${USES_ARROWS}` : TEXT_FIELD);
+    const isTaken = event.target.closest(
+      key.startsWith("arrow") ? `${TEXT_FIELD}, ${USES_ARROWS}` : TEXT_FIELD,
+    );
     const isCovered = document.querySelector("dialog:modal");
-    if (!Object.hasOwn(actions, key) || isTaken || isCovered || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (
+      !Object.hasOwn(actions, key) ||
+      isTaken ||
+      isCovered ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey
+    )
+      return;
     if (key !== "escape") event.preventDefault();
     if (repeats || !event.repeat) actions[key]();
   });

@@ -7,12 +7,12 @@ export function outlines(cell) {
 }
 
 /** A square that shows `sideUm` of the slide. Without the slide file it has the outlines alone. */
-export function picture(cell, sideUm, { ruler = false } = {}) {
+export function picture(cell, sideUm) {
   const viewBox = [-sideUm / 2, -sideUm / 2, sideUm, sideUm].join(" ");
   return el(
     "span.picture",
     cell.picture && el("img", { src: cell.picture, alt: "", "--width": cell.pictureUm / sideUm }),
     svg("svg", { viewBox, "aria-hidden": "true" }, outlines(cell)),
-    ruler && el("span.ruler", { "--width": 10 / sideUm }, "10 µm"),
+    el("span.ruler", { "--width": 10 / sideUm }, "10 µm"),
   );
 }

@@ -4,7 +4,11 @@ import { svg } from "review/dom.js";
 /** The parts that were not screened, or not well. */
 export function areas(shapes) {
   return shapes.map(({ kind, path, isExact }) =>
-    svg(isExact ? "path.area" : "path.area.partly", { d: path, "data-kind": kind, "--class": `var(--${kind})` }),
+    svg(isExact ? "path.area" : "path.area.partly", {
+      d: path,
+      "data-kind": kind,
+      "--class": `var(--${kind})`,
+    }),
   );
 }
 
