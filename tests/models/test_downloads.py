@@ -41,7 +41,7 @@ def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, ca
         hub.server_close()
     with pytest.raises(ModelError, match=cause):
         find_model("cytospm")
-    assert find_model("auto").spec.name == "lite"
+    assert find_model("auto").spec.name == "morph"
     assert cause in caplog.text
     assert not [path for path in hub.cache.rglob("*") if path.is_file() and path.stat().st_size > 1000]
 

@@ -6,18 +6,25 @@ from typing import Any
 
 from wsi_screen.models.runtime.choice import resolve_device
 from wsi_screen.options import PathLike
+from wsi_screen.presets import read_preset
+from wsi_screen.training.morph.recipe import MorphRecipe
 from wsi_screen.training.recipe import Recipe
 
 
 def train(recipe: PathLike, *, device: str = "auto", settings: Mapping[str, Any] | None = None) -> Path:
     """Returns the model's folder. `settings` override the recipe's. An unfinished run is resumed."""
-    plan = Recipe.load(recipe, **(settings or {}))
+    is_morph = (read_preset(recipe) | dict(settings or {})).get("architecture") == "morph"
+    plan = (MorphRecipe if is_morph else Recipe).load(recipe, **(settings or {}))
     from wsi_screen.training.cytospm.train import train_cytospm
     from wsi_screen.training.lite.train import train_lite
     from wsi_screen.training.loop import joined
+    from wsi_screen.training.morph.train import train_morph
     from wsi_screen.training.starting import refuse_another_recipe
 
     with joined(resolve_device(device)) as process:
         refuse_another_recipe(plan, record=process.rank == 0)
-        (train_lite if plan.architecture == "lite" else train_cytospm)(plan, process)
+        if isinstance(plan, MorphRecipe):
+            train_morph(plan, process)
+        else:
+            (train_lite if plan.architecture == "lite" else train_cytospm)(plan, process)
     return plan.out

@@ -8,11 +8,12 @@ from wsi_screen.models.cytospm import CytoSpm
 from wsi_screen.models.head import ModelSpec
 from wsi_screen.models.lite import Lite
 from wsi_screen.models.model import SPEC_FILE, WEIGHTS_FILE, Model, read_spec
+from wsi_screen.models.morph import Morph
 from wsi_screen.paths import bundled
 
 log = logging.getLogger(__name__)
 
-ARCHITECTURES = {kind.name: kind for kind in (CytoSpm(), Lite())}
+ARCHITECTURES = {kind.name: kind for kind in (CytoSpm(), Morph(), Lite())}
 """`auto` takes the first if it can be fetched, and otherwise the second, which is bundled."""
 PREFERRED, FALLBACK, *_ = ARCHITECTURES
 

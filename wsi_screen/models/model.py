@@ -73,9 +73,15 @@ def read_spec(folder: Path) -> ModelSpec:
 
 
 def save_model(
-    folder: Path, spec: ModelSpec, network: Mapping[str, np.ndarray], head: Mapping[str, np.ndarray]
+    folder: Path,
+    spec: ModelSpec,
+    network: Mapping[str, np.ndarray],
+    head: Mapping[str, np.ndarray],
+    others: Mapping[str, np.ndarray] | None = None,
 ) -> Model:
+    """`others` are saved under their own names."""
     tensors = {f"network.{k}": v for k, v in network.items()} | {f"head.{k}": v for k, v in head.items()}
+    tensors |= others or {}
     with atomic(folder / WEIGHTS_FILE) as scratch:
         scratch.write_bytes(save({name: np.array(value, order="C") for name, value in tensors.items()}))
     write_text(folder / SPEC_FILE, json.dumps(spec.to_json(), indent=2, ensure_ascii=False) + "\n")

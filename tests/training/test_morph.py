@@ -1,0 +1,95 @@
+import cv2
+import numpy as np
+import pytest
+import yaml
+from scipy.spatial import KDTree
+from sklearn.metrics import roc_auc_score
+
+import wsi_screen
+from wsi_screen.models.catalog import find_model
+from wsi_screen.models.morph.judging import Judge
+from wsi_screen.paths import bundled
+from wsi_screen.query.detect import score_cells
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.training.datasets.formats import read_dataset
+from wsi_screen.training.evaluation.fields import ImageEncoder
+from wsi_screen.training.lite import phrases
+from wsi_screen.training.morph import outlining, reading
+from wsi_screen.training.morph.calibration import MIN_SCORE, calibrated_bias
+from wsi_screen.training.morph.recipe import MorphRecipe
+from wsi_screen.vocabulary.loading import load_vocabulary
+
+
+def write_recipe(folder, specimen, dark_class, **settings):
+    """Half of the drawn cells are labelled for training, and half for checking. Returns which are dark."""
+    pixels, centres = specimen[0][100:700, 300:1000], specimen[1] - (300, 100)
+    x, y = centres[((centres > 10) & (centres < (690, 590))).all(axis=1)].astype(int).T
+    cv2.imwrite(folder / "all.png", pixels[..., ::-1])
+    is_dark = (red := pixels[y, x, 0]) < np.quantile(red, 0.25)
+    rows = [f"all.png,{a},{b},{dark_class if d else 'NILM'}" for a, b, d in zip(x, y, is_dark, strict=True)]
+    for name, own in (("train.csv", rows[::2]), ("val.csv", rows[1::2])):
+        (folder / name).write_text("\n".join(["image,x,y,label", *own]))
+    data = [{"labels": str(folder / "train.csv"), "mpp": 0.5}]
+    recipe = {"architecture": "morph", "out": str(folder / "model"), "vocabulary": ["cervical"], "data": data}
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe | settings))
+    return is_dark[1::2]
+
+
+def test_a_model_is_trained_from_nothing_and_then_screens(specimen, tmp_path, minilm, monkeypatch):
+    monkeypatch.setattr(phrases, "_COMPOUNDS", 1)
+    monkeypatch.setattr(outlining, "_BATCH", 8)
+    monkeypatch.setattr(reading, "embed", lambda _, texts: np.eye(len(texts), 384, dtype=np.float32))
+    settings = {"start_from": "random", "steps": 2, "batch": 4, "outline_steps": 2, "word_steps": 2}
+    write_recipe(tmp_path, specimen, "HSIL", drawn_weight=0.5, **settings)
+    model = find_model(wsi_screen.train(tmp_path / "recipe.yaml"))
+    encoded = ImageEncoder(model, compiled=False).tiled(read_dataset(tmp_path / "val.csv", mpp=0.5)[0])
+    scorer = Scorer(model.head, load_vocabulary("cervical"))
+    trust = dict(zip((c.name for c in scorer.classes), scorer.trust, strict=True))
+    assert (trust["HSIL or worse"], trust["ASC-H"]) == ("trained", "text-only")
+    scores = score_cells(encoded, scorer).scores
+    assert len(scores) > 20 and np.isfinite(scores).all() and not model.spec.calibrated
+
+    with pytest.raises(wsi_screen.UsageError, match="differs in outline_steps"):
+        wsi_screen.train(tmp_path / "recipe.yaml", settings={"outline_steps": 3})
+
+
+def test_a_new_class_is_learned_and_the_others_are_kept(specimen, tmp_path):
+    (tmp_path / "v.yaml").write_text(
+        "[{name: Normal squamous cell, aliases: NILM}, {name: Mine, role: benign}]"
+    )
+    is_dark = write_recipe(
+        tmp_path, specimen, "Mine", start_from="morph", vocabulary=[str(tmp_path / "v.yaml")]
+    )
+    before, after = find_model("morph"), find_model(wsi_screen.train(tmp_path / "recipe.yaml"))
+    image = read_dataset(tmp_path / "val.csv", mpp=0.5)[0]
+    encoded = [ImageEncoder(model, compiled=False).tiled(image) for model in (before, after)]
+    old, new = (score_cells(own, Scorer(own.head, load_vocabulary("leukocytes"))).scores for own in encoded)
+    np.testing.assert_allclose(new, old, atol=1e-4)
+
+    scorer = Scorer(after.head, load_vocabulary(tmp_path / "v.yaml"))
+    cells = score_cells(encoded[1], scorer)
+    distance, nearest = KDTree(np.c_[cells["x"], cells["y"]]).query(image.centres)
+    assert scorer.trust[1] == "trained"
+    assert roc_auc_score(is_dark[distance < 8], cells.scores[nearest[distance < 8], 1]) > 0.85
+
+
+def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
+    rng, is_abnormal = np.random.default_rng(0), np.array([True, False])
+    is_high_grade = np.arange(2100) < 100
+    logits = np.c_[rng.normal(np.where(is_high_grade, 0.0, -5.0), 0.7), np.zeros(2100)]
+    held = (np.full(2100, 50.0), np.ones(2100), ~is_high_grade, is_high_grade)
+    bias = calibrated_bias(logits, is_abnormal, *held, false_alarms=0.005)
+    flagged = Judge(is_abnormal, bias).atypia(logits, held[0]) >= MIN_SCORE
+    assert flagged[is_high_grade].mean() > 0.95 and flagged[~is_high_grade].mean() < 0.005
+    assert (Judge(is_abnormal, 0).atypia(logits, held[0])[is_high_grade] >= MIN_SCORE).mean() < 0.9
+
+    nothing = np.zeros(2100, bool)
+    assert calibrated_bias(logits, is_abnormal, *held[:2], nothing, nothing, false_alarms=0.005) is None
+
+
+@pytest.mark.parametrize("path", sorted(bundled("pipelines").glob("morph*")), ids=lambda path: path.stem)
+def test_no_bundled_recipe_learns_from_data_that_is_for_measuring(path, monkeypatch):
+    monkeypatch.setenv("WSI_SCREEN_DATA", "data")
+    data = MorphRecipe.load(path).data
+    assert not [source for source in data if any(word in str(source) for word in ("measure-only", "/val"))]
+    assert {source.split for source in data} == {"train"} or path.stem == "morph-other-fold"

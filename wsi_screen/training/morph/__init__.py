@@ -1,0 +1,1 @@
+"""Training morph. `train.py` lists the stages."""

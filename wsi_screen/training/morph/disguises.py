@@ -1,0 +1,81 @@
+"""How a training cell is shown, so that nothing but the cell itself tells its class.
+
+The abnormal cells come from few slides, and a network would sooner learn their stain and their background.
+So every cell is restained, and many are moved. Normal cells are also enlarged into abnormal ones, and cut
+down to small dense normal ones, which gives every laboratory and every kind of cytoplasm both answers.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wsi_screen.models.morph.rays import DIRECTIONS
+from wsi_screen.training.morph.labels import HIGH_GRADE, NORMAL, Cell, Targets
+from wsi_screen.training.morph.recipe import MorphSource
+
+_ENLARGED_SHARE, _ENLARGED_UM2 = 0.12, (115, 230)
+"""Three to six times a normal intermediate cell's nucleus, which the Bethesda System calls a lesion."""
+_PARABASAL_SHARE, _PARABASAL_UM2 = 0.2, 50
+_NORMAL = (NORMAL, "squamous")
+_MATURE = (*_NORMAL, "ASC-US", "LSIL")
+_LOBED = {"Neutrophil": 1, "Erythroblast": 0, "Mast cell": 0, "ASC-US": 0} | dict.fromkeys(_NORMAL, 0)
+_ABUNDANT = 2.3
+"""A cell's radius over its nucleus's, at an N:C ratio of about 0.2."""
+_THIN_RIM, _PARABASAL_RIM, _WIDE_RIM = (1.3, 2.0), (1.6, 3.0), (2.8, 5.5)
+_TURNS = np.arctan2(DIRECTIONS[:, 1], DIRECTIONS[:, 0])
+
+
+@dataclass
+class Disguise:
+    kind: str
+    zoom: float
+    restaining: float
+    border_px: np.ndarray | None = None
+    """Where it is cut out, to be laid on another background."""
+    filled: float = 0.0
+    traits: dict[str, float] = field(default_factory=dict)
+
+
+def disguise(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.Generator) -> Disguise:
+    plan = Disguise(cell.kind, rng.lognormal(0, 0.07), rng.uniform(0.4, 1.15), traits=_traits_of(cell))
+    is_compact, moving, luck = source.is_compact or cell.kind == "leukocyte", 0.3, rng.random()
+    rim = None
+    if source.air_dried and cell.kind != "abnormal":
+        if luck < 0.5:
+            plan.zoom, moving = rng.uniform(0.55, 0.72), 0.9
+        else:
+            plan.restaining, moving = 0.3, 0.15
+    elif cell.kind in _NORMAL and cell.nucleus_um2 > 30 and luck < _ENLARGED_SHARE:
+        plan.kind, plan.zoom = "abnormal", np.sqrt(rng.uniform(*_ENLARGED_UM2) / cell.nucleus_um2)
+        if rng.random() < 0.5:
+            rim, plan.filled = _THIN_RIM, rng.uniform(0, 0.6)
+    elif cell.kind in _NORMAL and cell.nucleus_um2 < _PARABASAL_UM2 and luck > 1 - _PARABASAL_SHARE:
+        plan.kind, rim, plan.filled = "not abnormal", _PARABASAL_RIM, rng.uniform(0.2, 1.0)
+    elif cell.kind in HIGH_GRADE:
+        if luck < 0.5:  # these are all small, and from few slides
+            plan.zoom, rim = plan.zoom * rng.uniform(1.05, 1.5), _THIN_RIM
+        moving = 0
+    elif targets.sets[cell.kind] @ targets.is_abnormal and cell.nucleus_um2 > 75 and luck < 0.18:
+        plan.kind, rim, plan.filled = "abnormal", _THIN_RIM, rng.uniform(0, 0.5)
+    if rim:
+        plan.border_px, plan.traits["abundant"] = _rim(cell, rim, rng), np.nan if rim[1] > _ABUNDANT else 0
+    elif rng.random() < moving:
+        has_outline = cell.is_clear or is_compact
+        plan.border_px = cell.outline_px * rng.uniform(1, 1.15) if has_outline else _rim(cell, _WIDE_RIM, rng)
+    return plan
+
+
+def _traits_of(cell: Cell) -> dict[str, float]:
+    traits: dict[str, float] = {"lobed": _LOBED[cell.kind]} if cell.kind in _LOBED else {}
+    if cell.kind in (*_MATURE, *HIGH_GRADE, "leukocyte"):
+        traits["abundant"] = cell.kind in _MATURE
+    elif cell.is_clear:
+        traits["abundant"] = np.linalg.norm(cell.outline_px, axis=1).mean() > _ABUNDANT * cell.nucleus_px
+    return traits
+
+
+def _rim(cell: Cell, widths: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
+    """An uneven ring, whose radius is some multiple of the nucleus's."""
+    radius = cell.nucleus_px * rng.uniform(*widths)
+    wobble = sum(rng.normal(0, 0.35 / k) * np.cos(k * _TURNS + rng.uniform(0, 7)) for k in (1, 2, 3))
+    return DIRECTIONS * (radius + (radius - 1.15 * cell.nucleus_px) * np.clip(wobble, -0.9, 1.5))[:, None]

@@ -1,0 +1,132 @@
+"""What is known of each training cell, as the set of classes that it may belong to.
+
+Few cells have a label of their own. A slide's diagnosis, or a cell's size, still rules classes out. Those
+labels are the model's, and the rules for them are all in this file.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from wsi_screen.models.morph import rays
+from wsi_screen.models.morph.measuring import Outlines
+from wsi_screen.models.morph.outliner import Outliner
+from wsi_screen.slides.readers.base import GLASS
+from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.morph.fields import Field
+from wsi_screen.training.morph.recipe import MorphRecipe
+
+OTHER = "other"
+"""Whatever no class describes. It has the last output."""
+RED_CELL, DEBRIS, NORMAL = "Red cell", "Debris", "NILM"
+HIGH_GRADE = ("HSIL or worse", "ASC-H")
+_LEUKOCYTES = ("Neutrophil", "Lymphocyte")
+_LEUKOCYTE_NUCLEUS_UM2, _LEUKOCYTE_UM2, _SQUAMOUS_UM2 = 40, 170, 500
+_SPECK_UM2 = 12
+_SAME_CELL_PX = 9 / rays.MPP
+_SURE = 0.4
+
+
+@dataclass(frozen=True)
+class Cell:
+    field: Field
+    centre: np.ndarray
+    objectness: float
+    nucleus_um2: float
+    outline_px: np.ndarray
+    """The cell's, round its centre."""
+    is_clear: bool
+    has_cytoplasm: bool
+    """False of a dark lump, in which no nucleus can be told from the rest."""
+    kind: str
+    """A class's name, or a key of `Targets.sets`. Empty if nothing is known."""
+
+    @property
+    def nucleus_px(self) -> float:
+        return float(np.sqrt(self.nucleus_um2 / np.pi) / rays.MPP)
+
+
+class Targets:
+    """The classes that the encoder learns, and which of them each kind of cell may be."""
+
+    def __init__(self, recipe: MorphRecipe, fields: list[Field]) -> None:
+        self._classes: Classes = recipe.classes()
+        self._hidden = {self._name(name) for name in recipe.hide}
+        self._renames = [source.rename for source in recipe.data]
+        seen = {self.name_of(label, field.source) for field in fields for label in set(field.labels)}
+        seen |= {RED_CELL, DEBRIS}
+        self.classes = [c for c in self._classes.vocabulary.classes if c.name in seen]
+        self.names = [*(c.name for c in self.classes), OTHER]
+        self.is_abnormal = np.array([*(c.role == "abnormal" for c in self.classes), False])
+        is_squamous = self.is_abnormal | np.isin(self.names, [NORMAL])
+        self.sets = {name: np.isin(self.names, [name]) for name in self.names} | {
+            "abnormal": self.is_abnormal,
+            "not abnormal": ~self.is_abnormal,
+            "not squamous": ~is_squamous,
+            "leukocyte": np.isin(self.names, _LEUKOCYTES if set(_LEUKOCYTES) & seen else [OTHER]),
+            "nucleated": ~np.isin(self.names, [RED_CELL, DEBRIS]),
+            "squamous": np.isin(self.names, [NORMAL if NORMAL in seen else OTHER]),
+        }
+
+    def name_of(self, label: str, source: int) -> str:
+        """Empty for a class that the recipe hides."""
+        name = self._name(self._renames[source].get(label, label))
+        return "" if name in self._hidden else name
+
+    def _name(self, label: str) -> str:
+        return self._classes.vocabulary.classes[self._classes.index(label, "The recipe's data")].name
+
+
+@torch.inference_mode()
+def outline(pixels: np.ndarray, centres: np.ndarray, outliner: Outliner) -> Outlines:
+    on_glass = np.pad(pixels, [(1, 1), (1, 1), (0, 0)], constant_values=GLASS)
+    views = torch.from_numpy(rays.around(on_glass, centres + 1)).to(outliner.clear.weight.device)
+    parts = zip(*(outliner(part) for part in views.split(32)), strict=True)
+    return Outlines.of(centres, *(torch.cat(part).cpu().numpy() for part in parts))
+
+
+def cells_of(field: Field, outlines: Outlines, targets: Targets, recipe: MorphRecipe) -> list[Cell]:
+    names = [targets.name_of(label, field.source) for label in field.labels]
+    has_crowds = any(name in ("", *HIGH_GRADE) for name in names)
+    # Only one nucleus of a binucleated cell may be marked.
+    marked = field.centres[: len(names)]
+    is_by_a_mark = (np.linalg.norm(field.centres[:, None] - marked, axis=2) < _SAME_CELL_PX).any(axis=1)
+    has_cytoplasm = outlines.has_nucleus & (outlines.nc_ratio < 0.7)
+    tumour_um2 = recipe.data[field.source].tumour_above_um2
+    is_marked_by_points = bool(names) and (field.boxes[:, 2] == field.boxes[:, 0]).all()
+    cells = []
+    for row, area in enumerate(outlines.nucleus.area_um2.tolist()):
+        is_sure, is_clear = field.objectness[row] > _SURE, bool(outlines.has_cell[row])
+        is_small, cell_um2 = area < _LEUKOCYTE_NUCLEUS_UM2, outlines.cell.area_um2[row]
+        is_leukocyte = is_sure and is_small and area > _SPECK_UM2 and cell_um2 < _LEUKOCYTE_UM2
+        if row < len(names):
+            kind = names[row]
+        elif is_by_a_mark[row] and area > 2 * _SPECK_UM2:
+            kind = ""
+        elif is_marked_by_points:  # every squamous cell is marked, but for some in the crowds of a lesion
+            kind = "leukocyte" if is_leukocyte else "not squamous" if is_small or not has_crowds else ""
+        elif names:
+            kind = ""
+        elif field.is_negative:
+            is_squamous = is_sure and is_clear and cell_um2 > _SQUAMOUS_UM2
+            kind = "squamous" if is_squamous else "leukocyte" if is_leukocyte and is_clear else "not abnormal"
+        elif tumour_um2 and is_sure and area > tumour_um2 and has_cytoplasm[row]:
+            kind = "abnormal"
+        else:
+            kind = "leukocyte" if is_leukocyte and is_clear and area < _LEUKOCYTE_NUCLEUS_UM2 * 0.7 else ""
+        centre = outlines.nucleus.centre_px[row]
+        outline_px = outlines.cell.points_px[row] - centre
+        cells.append(
+            Cell(
+                field,
+                centre,
+                float(field.objectness[row]),
+                area,
+                outline_px,
+                is_clear,
+                bool(has_cytoplasm[row]),
+                kind,
+            )
+        )
+    return cells
