@@ -1,11 +1,13 @@
-"""lite's accuracy on real cells that it never trained on. docs/accuracy.md explains each measure.
+"""A bundled model's accuracy on real cells that it never trained on. docs/accuracy.md explains each measure.
 
-python -m benchmarks.accuracy [--model lite] [MEASURE...]
-python -m benchmarks.accuracy --model runs/lite-held-out held_out
+python -m benchmarks.accuracy [--model morph] [MEASURE...]
+python -m benchmarks.accuracy --model runs/morph-held-out held_out
 """
 
 import argparse
 import os
+import tempfile
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,10 +15,14 @@ import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.labelled_cells import LabelledCells, few_shot
+from benchmarks.changes import CHANGES
+from benchmarks.labelled_cells import LabelledCells, few_shot, rows_of_labels
 from wsi_screen.api.evaluate import ablated
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.models.catalog import find_model
+from wsi_screen.models.runtime.choice import load_stage_one
+from wsi_screen.models.spm import SpmSettings
+from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.regions import Regions
 from wsi_screen.training.datasets.classes import Classes
@@ -25,6 +31,7 @@ from wsi_screen.training.evaluation.fields import EncodedImage, ImageEncoder
 from wsi_screen.training.evaluation.metrics import Boxes, centre_ap
 from wsi_screen.training.evaluation.protocol import measure
 from wsi_screen.vocabulary.loading import load_vocabulary
+from wsi_screen.vocabulary.schema import Vocabulary
 
 DRAWS = 20
 ABLATIONS = [["name"], ["name", "prototype"], ["name", "max"], ["name", "prototype", "max"]]
@@ -40,6 +47,27 @@ class Measures:
         for name, entry in (figures["groups"] | figures["classes"]).items():
             print(f"CRIC val AP, {name}: {entry['AP']:.3f} ({entry['cells']} cells)")
         print(f"CRIC val mean AP: {figures['mean']['AP']:.3f}")
+
+    def flags(self) -> None:
+        labels, flagged = LabelledCells(self._cric).labels, self._flagged(self._cric, "cervical")
+        for group in (["NILM"], ["ASC-US"], ["LSIL"], ["HSIL", "ASC-H"]):
+            own = flagged[np.isin(labels, group)]
+            print(f"CRIC val {' and '.join(group)} flagged: {own.mean():.1%} of {len(own)}")
+
+    def stability(self) -> None:
+        before = self._flagged(self._cric, "cervical")
+        for name, change in CHANGES.items():
+            with tempfile.TemporaryDirectory() as scratch:
+                fields = []
+                for image in (field.image for field in self._cric):
+                    path = Path(scratch) / f"{image.path.stem}.bmp"
+                    cv2.imwrite(path, change(image.pixels())[..., ::-1])
+                    fields.append(self._encoder.tiled(replace(image, path=path)))
+            changed = self._flagged(fields, "cervical") != before
+            print(
+                f"CRIC val, {name}: flags change on {changed.mean():.1%} of {len(before)} cells; "
+                f"{changed[before].mean():.1%} of the {before.sum()} flags are lost"
+            )
 
     def leukocytes(self) -> None:
         cells, scorer = LabelledCells(self._blood), self._scorer("leukocytes")
@@ -78,12 +106,7 @@ class Measures:
             print(f"at {detections / len(held):.2f} cells per box")
 
     def urinary(self) -> None:
-        cells, scorer = LabelledCells(self._cric), self._scorer("urinary")
-        scores, is_abnormal = (
-            cells.values(scorer.scores),
-            np.array([c.role == "abnormal" for c in scorer.classes]),
-        )
-        called = is_abnormal[scores.argmax(axis=1)] & (scores.max(axis=1) >= self._model.spec.min_score)
+        cells, called = LabelledCells(self._cric), self._flagged(self._cric, "urinary")
         for group in (["NILM"], ["HSIL", "ASC-H"]):
             own = called[np.isin(cells.labels, group)]
             print(
@@ -132,20 +155,22 @@ class Measures:
             "held out:",
             ", ".join(f"{label} ({(c.labels == label).sum()} of {len(c.labels)})" for c, _, label in cases),
         )
-        for terms in ABLATIONS:
+        heads = {" + ".join(terms): ablated(self._model.head, terms) for terms in ABLATIONS}
+        own, paper = self._model.spec, SpmSettings()
+        for name, spm in (
+            ("the paper's Top-P and Top-Q", replace(own.spm, top_p=paper.top_p, top_q=paper.top_q)),
+            ("all the paper's settings", paper),
+        ):
+            heads[name] = replace(self._model.head, spec=replace(own, spm=spm))
+        for name, head in heads.items():
             figures = []
             for cells, bank, label in cases:
-                scorer = Scorer(ablated(self._model.head, terms), load_vocabulary(bank))
+                scorer = Scorer(head, _without_criteria(load_vocabulary(bank)))
                 index = scorer.vocabulary.index_of(label)
-                if scorer.trust[index] != "text-only":
-                    raise SystemExit(
-                        f"This model was trained on {label}. Train pipelines/lite-held-out.yaml."
-                    )
+                if scorer.is_trained[index]:
+                    raise SystemExit(f"This model was trained on {label}. Train a held-out recipe.")
                 figures.append(roc_auc_score(cells.labels == label, cells.values(scorer.scores)[:, index]))
-            print(
-                f"{' + '.join(terms)}: mean AUROC {np.mean(figures):.3f};",
-                ", ".join(f"{f:.2f}" for f in figures),
-            )
+            print(f"{name}: mean AUROC {np.mean(figures):.3f};", ", ".join(f"{f:.2f}" for f in figures))
 
     @cached_property
     def _cric(self) -> list[EncodedImage]:
@@ -169,17 +194,28 @@ class Measures:
     def _scorer(self, bank: str) -> Scorer:
         return Scorer(self._model.head, load_vocabulary(bank))
 
+    def _flagged(self, fields: list[EncodedImage], bank: str) -> np.ndarray:
+        """Whether each labelled cell gets an abnormal class, or is shown as atypical."""
+        scorer, threshold = self._scorer(bank), self._model.spec.min_score
+        is_abnormal = np.array([c.role == "abnormal" for c in scorer.classes])
+        flagged = []
+        for field in fields:
+            cells = score_cells(field, scorer, threshold)
+            rows = rows_of_labels(field.image, cells)
+            flagged.append((is_abnormal[cells.best] & (cells.score >= threshold))[rows] & (rows >= 0))
+        return np.concatenate(flagged)
+
     def _ap(self, fields: list[EncodedImage], bank: str) -> dict:
         classes, encoded = Classes([load_vocabulary(bank)], "lite"), {f.image.path: f for f in fields}
-        return measure(
-            [f.image for f in fields], classes, self._scorer(bank), lambda image: encoded[image.path]
-        )
+        scorer = Scorer(self._model.head, load_vocabulary(bank), flag_atypia=False)
+        return measure([f.image for f in fields], classes, scorer, lambda image: encoded[image.path])
 
     def _at_centres(self, files: list[Path]) -> np.ndarray:
         """These crops have no pixel size and include organisms, so each is described at its centre."""
         import torch
 
-        network, features = self._model.network(), []
+        network, features, middle = self._model.network(), [], np.full((1, 2), 96, np.float32)
+        look = getattr(load_stage_one(self._model, "cpu", threads=1), "look", None)
         for file in files:
             pixels = cv2.imread(str(file), cv2.IMREAD_COLOR_RGB)
             spare = np.maximum(192 - np.array(pixels.shape[:2]), 0)
@@ -188,8 +224,15 @@ class Measures:
             batch = torch.from_numpy(pixels[None, top : top + 192, left : left + 192])
             with torch.inference_mode():
                 levels = network.dense(batch)[0]
-                features.append(network.feature(batch, levels, torch.zeros(1), torch.full((1, 2), 96.0)))
-        return torch.cat(features).numpy()
+                feature = network.feature(batch, levels, torch.zeros(1), torch.from_numpy(middle)).numpy()
+            if look:
+                feature, _ = look(batch[0].numpy(), middle, np.ones(1), feature, np.array([0, 0, 192, 192]))
+            features.append(feature)
+        return np.concatenate(features)
+
+
+def _without_criteria(vocabulary: Vocabulary) -> Vocabulary:
+    return replace(vocabulary, classes=tuple(replace(c, where=()) for c in vocabulary.classes))
 
 
 def _proposals(field: EncodedImage) -> Boxes:
@@ -199,8 +242,18 @@ def _proposals(field: EncodedImage) -> Boxes:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="lite")
-    usual = ["cric", "leukocytes", "proposals", "urinary", "endocervical", "examples", "crops"]
+    parser.add_argument("--model", default="morph")
+    usual = [
+        "cric",
+        "flags",
+        "stability",
+        "leukocytes",
+        "proposals",
+        "urinary",
+        "endocervical",
+        "examples",
+        "crops",
+    ]
     parser.add_argument("measures", nargs="*", default=usual)
     arguments = parser.parse_args()
     measures = Measures(arguments.model, Path(os.environ["WSI_SCREEN_DATA"]))

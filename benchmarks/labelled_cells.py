@@ -7,14 +7,16 @@ import numpy as np
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.query.teach.correction import Correction, Evidence, Space, distances
 from wsi_screen.query.teach.describing import NEIGHBOURS, SAMPLE
+from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
+from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.training.evaluation.fields import EncodedImage
 
 _HIT_UM = 8
 
 
 class LabelledCells:
-    """A cell takes the surest proposal near it, favouring the nearer. One with none scores zero."""
+    """A cell that was not found scores zero."""
 
     def __init__(self, fields: list[EncodedImage]) -> None:
         self._fields = fields
@@ -26,18 +28,21 @@ class LabelledCells:
         columns = function(next(regions for field in self._fields for _, regions in field.tiles())).shape[1]
         parts = []
         for field in self._fields:
-            image, cells = field.image, field.cells(function, columns)
-            own = np.zeros((len(image.labels), columns))
-            for row, box in enumerate(image.boxes):
-                gaps = centres(cells.box_px) - centres(box)
-                distance_um = np.hypot(*gaps.T) * image.mpp
-                near = (distance_um <= _HIT_UM) | (np.abs(gaps) <= (box[2:] - box[:2]) / 2).all(axis=1)
-                if near.any():
-                    own[row] = cells.scores[
-                        np.where(near, (distance_um + 2) / cells.objectness, np.inf).argmin()
-                    ]
-            parts.append(own)
+            cells = field.cells(function, columns)
+            parts.append(np.vstack([cells.scores, np.zeros(columns)])[rows_of_labels(field.image, cells)])
         return np.concatenate(parts)
+
+
+def rows_of_labels(image: LabelledImage, cells: Cells) -> np.ndarray:
+    """A labelled cell takes the surest proposal near it, favouring the nearer, or else -1."""
+    rows = np.full(len(image.labels), -1)
+    for number, box in enumerate(image.boxes):
+        gaps = centres(cells.box_px) - centres(box)
+        distance_um = np.hypot(*gaps.T) * image.mpp
+        near = (distance_um <= _HIT_UM) | (np.abs(gaps) <= (box[2:] - box[:2]) / 2).all(axis=1)
+        if near.any():
+            rows[number] = np.where(near, (distance_um + 2) / cells.objectness, np.inf).argmin()
+    return rows
 
 
 def few_shot(
