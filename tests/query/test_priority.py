@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from wsi_screen.query.priority import GRADE_WEIGHT, priority
 
@@ -18,5 +19,9 @@ def test_it_rises_with_grade_strength_and_number():
 
 def test_it_does_not_grow_with_the_normal_cells():
     small, large = (np.median([slide(count, seed=seed) for seed in range(15)]) for count in (1000, 100_000))
-    assert large < 1.5 * small and large < slide(100_000, 3)
+    assert large < 1.5 * small and large < slide(100_000, 30)
     assert slide(20_000, 5) <= slide(2000, 5)
+
+
+def test_a_large_slide_full_of_tumour_ranks_with_a_small_one():
+    assert slide(50_000, 50_000) == pytest.approx(0.97, abs=0.001) == slide(200, 200)

@@ -90,6 +90,6 @@ def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
 @pytest.mark.parametrize("path", sorted(bundled("pipelines").glob("morph*")), ids=lambda path: path.stem)
 def test_no_bundled_recipe_learns_from_data_that_is_for_measuring(path, monkeypatch):
     monkeypatch.setenv("WSI_SCREEN_DATA", "data")
-    data = MorphRecipe.load(path).data
+    data = (recipe := MorphRecipe.load(path)).data
     assert not [source for source in data if any(word in str(source) for word in ("measure-only", "/val"))]
-    assert {source.split for source in data} == {"train"} or path.stem == "morph-other-fold"
+    assert recipe.diagnosed_split == "train" or path.stem == "morph-other-fold"

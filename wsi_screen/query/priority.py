@@ -6,23 +6,21 @@ from wsi_screen.query.findings import Findings
 
 GRADE_WEIGHT = {"high": 1.0, "low": 0.7}
 UNEXPLAINED_WEIGHT = 0.85
-_CELLS_HEARD = 20
+_BANDS = 20
 _SMALL_SLIDE_CELLS = 500
-_SUREST = 0.999
 
 
 def priority(strength: np.ndarray, weight: np.ndarray) -> float:
     """From 0 to 1, given for every cell of a slide how surely it is abnormal, and the weight of its grade.
 
-    The more normal cells a slide has, the worse the worst of them looks by chance. So each cell's odds are
-    divided by the slide's size. Only the strongest few then count, the nth by 1/n, so that one cell can raise
-    a slide and several raise it further.
+    The more normal cells a slide has, the worse the worst of them looks by chance. So shares of the slide
+    count, not single cells: the strongest 0.2% in full, the next 0.2% by a half, the next by a third, and so
+    on. On a small slide each share is one cell.
     """
-    strength = strength.clip(0, _SUREST)
-    odds = strength / (1 - strength) / max(1, len(strength) / _SMALL_SLIDE_CELLS)
-    strongest = np.sort(weight * odds / (1 + odds))[::-1][:_CELLS_HEARD]
-    share = 1 / np.arange(1, _CELLS_HEARD + 1)
-    return float(strongest @ share[: len(strongest)] / share.sum())
+    totals = np.append(0, np.sort(weight * strength)[::-1].cumsum(dtype=float))
+    width, bands = max(1, len(strength) / _SMALL_SLIDE_CELLS), np.arange(_BANDS + 1)
+    means = np.diff(np.interp(bands * width, np.arange(len(totals)), totals)) / width
+    return float(np.average(means, weights=1 / bands[1:]))
 
 
 def priority_of(findings: Findings) -> float:

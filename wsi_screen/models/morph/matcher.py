@@ -54,10 +54,11 @@ class MorphMatcher(Matcher):
     def weigh(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
         """Words say which kind of abnormal cell it is. Whether it is one is for the model to say."""
         atypia = (cells["atypia"] / cells.objectness)[:, None]
+        allowed = (atypia / self.ceiling[self._needs_atypia]).clip(max=1)  # the ceiling is applied later
         if self._lesions:
             graded = self._graded(matched[:, self._lesions], cells)
             matched[:, self._lesions] = graded - (graded.max(axis=1, keepdims=True) - logit(atypia)).clip(0)
-        matched[:, self._needs_atypia] = logit(sigmoid(matched[:, self._needs_atypia]) * atypia)
+        matched[:, self._needs_atypia] = logit(sigmoid(matched[:, self._needs_atypia]) * allowed)
         return matched
 
     def _graded(self, logits: np.ndarray, cells: Cells) -> np.ndarray:

@@ -61,7 +61,7 @@ def _images(source: MorphSource, recipe: MorphRecipe) -> Iterator[tuple[Labelled
         for image, held in zip(images, calibration_slice(len(images), recipe.calibration_share), strict=True):
             yield image, {"held_out": bool(held) or image.path.stem in source.calibrate_on}
     elif source.diagnoses:
-        yield from _diagnosed(source, recipe.calibration_share)
+        yield from _diagnosed(source, recipe)
     elif source.masks:
         for path in sorted(source.masks.glob("*.jpg")):
             image = LabelledImage(path, _NO_BOXES, (), source.mpp)
@@ -72,13 +72,13 @@ def _images(source: MorphSource, recipe: MorphRecipe) -> Iterator[tuple[Labelled
             yield image, {}
 
 
-def _diagnosed(source: MorphSource, share: float) -> Iterator[tuple[LabelledImage, dict]]:
+def _diagnosed(source: MorphSource, recipe: MorphRecipe) -> Iterator[tuple[LabelledImage, dict]]:
     """Whole negative slides are held out, since the threshold must hold on a slide that was never seen."""
     assert source.diagnoses is not None
     sheet = read_sheet(source.diagnoses, dict.fromkeys((*_COLUMNS, "split"), ()), _COLUMNS)
-    rows = [row for row in sheet if row["split"] in ("", source.split)]
+    rows = [row for row in sheet if row["split"] in ("", recipe.diagnosed_split)]
     negative = sorted({row["slide"] for row in rows if row["diagnosis"] == source.negative})
-    held = set(np.array(negative)[calibration_slice(len(negative), 2 * share)])
+    held = set(np.array(negative)[calibration_slice(len(negative), 2 * recipe.calibration_share)])
     for row in rows:
         facts = {"slide": row["slide"], "is_negative": row["slide"] in negative}
         image = LabelledImage(source.diagnoses.parent / row["image"], _NO_BOXES, (), source.mpp)

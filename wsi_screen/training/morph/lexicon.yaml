@@ -25,7 +25,7 @@ measured:
   pale cytoplasm: {trait: density, below: 0.4, soft: 0.12}
 
 # Nothing measures these on real cells, so their phrases are taught as unreadable.
-unread_traits: [groove, inclusion, multinucleated]
+unread_traits: [groove, inclusion, multinucleated, nucleoli]
 
 concepts:
   - {trait: atypia, above: -0.85, soft: 1.2, noun: cell, words: [atypical, abnormal, dysplastic, suspicious],

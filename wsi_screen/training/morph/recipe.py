@@ -13,8 +13,6 @@ class MorphSource(Source):
     """Names of images to hold out beside the usual slice, which can miss a class that is in few images."""
     diagnoses: ExpandedPath | None = None
     """A table of fields without cell labels: `image`, `slide`, `diagnosis` and `split`."""
-    split: str = "train"
-    """Which rows of that table to learn from."""
     negative: str = "NILM"
     """The diagnosis of a slide on which every cell is normal."""
     masks: ExpandedPath | None = None
@@ -33,6 +31,8 @@ class MorphSource(Source):
 class MorphRecipe(Recipe):
     architecture: Literal["morph"]  # type: ignore[assignment]
     data: list[MorphSource] = Field(min_length=1)  # type: ignore[assignment]
+    diagnosed_split: str = "train"
+    """Which rows of a table of `diagnoses` to learn from."""
     outline_steps: PositiveInt = 2400
     word_steps: PositiveInt = 3000
     false_alarms: float = Field(0.005, gt=0, lt=1)
