@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import wsi_screen
 from tests.support import DATA, rows_of, write_slide
 from wsi_screen.cli.main import app
-from wsi_screen.errors import SlideError, StoreError, UsageError
+from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.outputs.export import rows
 
 
@@ -94,19 +94,24 @@ def test_crops_show_each_cell_at_the_stated_scale(measured, specimen):
         wsi_screen.export(out=measured, format="crops")
 
 
-def test_what_cannot_be_exported_whole_leaves_nothing(out, tmp_path):
-    (folder := tmp_path / "exports").mkdir()
-    with pytest.raises(SlideError, match="crops need the slide"):
-        wsi_screen.export(DATA / "v1", format="crops", to=folder / "crops")
-    shutil.copytree(out / "case", out / "damaged")
-    (out / "damaged/features.zarr/features/c.0.0.0").unlink()
-    with pytest.raises(StoreError, match="damaged"):
-        wsi_screen.export(out, format="parquet", to=folder / "cells.parquet")
-    about = out / "damaged/features.zarr/zarr.json"
-    about.write_text(re.sub(r'"sha256": ".', '"sha256": "-', about.read_text()))
+def test_a_damaged_store_is_named_and_the_others_are_exported(out):
+    expected = wsi_screen.cells(out)
+    shutil.copytree(out / "case", out / "bad")
+    (out / "bad/features.zarr/features/c.0.0.0").unlink()
+    with pytest.raises(StoreError, match="written without bad"):
+        wsi_screen.export(out=out, format="parquet")
+    assert parquet.read_table(out / "cells.parquet")["id"].equals(expected["id"])
+    assert wsi_screen.cells(out).equals(expected)
+    without_features = rows_of(wsi_screen.export(out=out, format="csv"))
+    assert len(without_features) == 2 * len(expected)
+
+
+def test_an_export_that_is_refused_leaves_nothing(out, tmp_path):
+    with pytest.raises(StoreError, match="crops need the slide"):
+        wsi_screen.export(DATA / "v1", format="crops", to=tmp_path / "exports/crops")
     with pytest.raises(UsageError, match="different weights"):
-        wsi_screen.export(out, format="csv", to=folder / "cells.csv")
-    assert not list(folder.iterdir())
+        wsi_screen.export([out, DATA / "v1"], format="csv", to=tmp_path / "exports/cells.csv")
+    assert not (tmp_path / "exports").exists()
 
 
 def test_the_manuals_classifier_learns_from_the_embeddings(specimen, tmp_path, monkeypatch):

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from wsi_screen.api.tables import update_tables
-from wsi_screen.cohort.stores import list_stores
 from wsi_screen.cohort.tasks import Runner
-from wsi_screen.errors import StoreError, UsageError
+from wsi_screen.errors import UsageError
 from wsi_screen.options import PathLike, Paths
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SLOW_IMPORT_CELLS, SlideResult
@@ -30,16 +29,6 @@ def as_paths(paths: Paths) -> list[Path]:
         if isinstance(paths, str) or not isinstance(paths, Iterable)
         else list(map(as_path, paths))
     )
-
-
-def sound_stores(paths: Paths, out: PathLike) -> dict[str, Path]:
-    """The stores in `paths`, or under `out`. Each slide that has none is named in a warning."""
-    listing = list_stores(as_paths(paths) or [as_path(out)])
-    for slide, cause in listing.left_out.items():
-        log.warning("%s is left out. %s", slide, cause)
-    if not listing.stores:
-        raise StoreError("No slide has a store that can be read. See the cause of each above.")
-    return listing.stores
 
 
 def check_min_score(min_score: float | None) -> None:

@@ -79,12 +79,13 @@ class Store:
         areas = np.prod(cores[:, 2:] - cores[:, :2], axis=1) * (records["status"] == Status.SCREENED)
         return bool(areas @ records["unreadable_share"] > MAX_UNREADABLE_SHARE * areas.sum())
 
-    def verify(self) -> int:
-        """Read everything, and return the number of regions."""
+    def verify(self, *, regions: bool = True) -> int:
+        """Read the cell table, and the regions if asked or if there is no table. Returns their number."""
         cells = self.cells()
         for name in cells.names if cells is not None else ():
             _Column(self, name, 0).verify()
-        return sum(len(regions) for _, regions in self.read(extras=cells is None))
+        tiles = self.read(extras=cells is None) if regions or cells is None else ()
+        return sum(len(found) for _, found in tiles)
 
     def head_tensors(self) -> dict[str, np.ndarray]:
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):

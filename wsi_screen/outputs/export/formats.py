@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,11 @@ import pyarrow as pa
 from wsi_screen.errors import SlideError, UsageError
 from wsi_screen.files import atomic, writing_to
 from wsi_screen.outputs.export.rows import Part, Selection
+from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.sheets import as_text_cell
+
+if TYPE_CHECKING:
+    from wsi_screen.slides.slide import Slide
 
 CROP_MPP = 0.5
 CROP_PX = 128
@@ -63,9 +68,8 @@ def _write_csv(path: Path, parts: Iterable[Part]) -> int:
             csv.write_csv(as_arrow(part), body, csv.WriteOptions(include_header=number == 0))
             count += len(part["id"])
         body.seek(0)
-        with scratch.open(
-            "wb"
-        ) as file:  # Excel needs a byte-order mark for UTF-8, and only now is that known
+        # Excel needs a byte-order mark for UTF-8, and only now is that known.
+        with scratch.open("wb") as file:
             file.write(b"" if is_ascii else "".encode("utf-8-sig"))
             shutil.copyfileobj(body, file)
     return count
@@ -98,9 +102,8 @@ def write_anndata(path: Path, slides: Iterable[Selection]) -> int:
             name.replace("/", "\u2215"): np.concatenate([np.asarray(p.pop(name)) for p in rest])
             for name in list(first)
         }
-        obs = pd.DataFrame({name: values for name, values in whole.items() if values.ndim == 1}).set_index(
-            "id"
-        )
+        flat = {name: values for name, values in whole.items() if values.ndim == 1}
+        obs = pd.DataFrame(flat).set_index("id")
         for name in obs.columns.intersection(["slide", "class"]):
             obs[name] = pd.Categorical(obs[name], pd.Index(obs[name].dropna().unique(), dtype=object))
         outlines = {name: values for name, values in whole.items() if values.ndim > 1}
@@ -112,9 +115,8 @@ def write_anndata(path: Path, slides: Iterable[Selection]) -> int:
 
 def write_crops(folder: Path, slides: Iterable[Selection]) -> int:
     with writing_to(folder):
-        if folder.exists() and (
-            folder.is_file() or any(folder.iterdir())
-        ):  # its crops may have been sorted by hand
+        # Its crops may have been sorted by hand.
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise UsageError(f"{folder}: it is already in use. Give --to a new or empty folder.")
         folder = folder.resolve()
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -127,16 +129,20 @@ def write_crops(folder: Path, slides: Iterable[Selection]) -> int:
     return count
 
 
-def _crops(folder: Path, selection: Selection) -> Iterator[Part]:
-    from PIL import Image
-
-    encoded, half_px = selection.encoded, CROP_PX * CROP_MPP / 2 / selection.encoded.mpp
+def slide_of(encoded: EncodedSlide) -> "Slide":
     if (slide := encoded.open_slide()) is None:
         raise SlideError(
             f"{encoded.provenance.slide['path']}: crops need the slide, which is gone or has changed. If it "
             "has moved, `run` it from its new place with the same --out, which encodes nothing again."
         )
-    with slide:
+    return slide
+
+
+def _crops(folder: Path, selection: Selection) -> Iterator[Part]:
+    from PIL import Image
+
+    half_px = CROP_PX * CROP_MPP / 2 / selection.encoded.mpp
+    with slide_of(selection.encoded) as slide:
         for part in selection.parts(selection.flat_names):
             files = [f"{selection.slide}/{cell_id}.png" for cell_id in part["id"]]
             centres_px = np.column_stack([part["x"], part["y"]]) - selection.offset_px
