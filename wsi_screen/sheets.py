@@ -38,8 +38,8 @@ class Row:
 
     def number(self, column: str) -> float:
         value = parse_number(self[column])
-        # Where commas separate the cells, 1,027 may as well be a thousand as a decimal.
-        if value is None or (self.delimiter == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", self[column])):
+        # Only semicolons between the cells show that 1,027 is a decimal rather than a thousand.
+        if value is None or (self.delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", self[column])):
             raise UsageError(f"{self.where}: {column} is {self[column]!r}. Write a plain number, like 0.25.")
         return value
 

@@ -46,6 +46,31 @@ def test_malformed_labels_are_named(tmp_path):
         read_dataset(tmp_path / "a.json")
 
 
+def test_coco_numbers_may_be_text_and_no_cell_is_dropped_in_silence(tmp_path, caplog):
+    def read(**changes):
+        cell = {"image_id": "7", "category_id": "3", "bbox": ["80", 40, 40, 20], "iscrowd": "0"}
+        coco = {"images": [{"id": 7, "file_name": "a.png"}], "categories": [{"id": 3, "name": "A"}]}
+        (tmp_path / "a.json").write_text(json.dumps(coco | {"annotations": [cell, cell | changes]}))
+        return read_dataset(tmp_path / "a.json")[0]
+
+    image = read(iscrowd=1)
+    assert (image.boxes.tolist(), image.labels, image.crowd) == ([[80, 40, 120, 60]] * 2, ("A", "A"), (1,))
+    assert read(image_id=8).labels == ("A",) and "cells of 1 image(s)" in caplog.text
+    with pytest.raises(UsageError, match=r"annotations\.1\.bbox\.0: .*finite"):
+        read(bbox=[np.nan, 0, 1, 1])
+
+
+def test_coordinates_that_could_be_misread_are_refused(tmp_path):
+    Image.new("RGB", (200, 100)).save(tmp_path / "a.png")
+    (tmp_path / "a.txt").write_text("0 100 50 20 20")
+    (tmp_path / "yolo.yaml").write_text("train: .\nnames: [A]")
+    with pytest.raises(UsageError, match=r"line 1: .* not pixels"):
+        read_dataset(tmp_path / "yolo.yaml")
+    (tmp_path / "points.tsv").write_text("image\tx\ty\tlabel\na.png\t1,500\t50\tA")
+    with pytest.raises(UsageError, match="line 2: x is '1,500'"):
+        read_dataset(tmp_path / "points.tsv")
+
+
 def test_pentacyto_labels_choose_their_class_and_domain():
     classes = Classes([bank("thyroid"), bank("urinary")], "cytospm")
     atypia = classes.index("Urine-AUC", "")

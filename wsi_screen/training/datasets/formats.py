@@ -1,6 +1,6 @@
 """COCO, YOLO, point CSV and QuPath GeoJSON."""
 
-import json
+import logging
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from PIL import Image
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
 
 from wsi_screen.errors import UsageError
 from wsi_screen.files import read_text, tidy
@@ -15,8 +16,12 @@ from wsi_screen.qupath import read_objects
 from wsi_screen.sheets import parse_number, read_sheet
 from wsi_screen.training.datasets.images import LabelledImage
 
+log = logging.getLogger(__name__)
+
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
 _FIELD_UM = 320
+_LARGEST_SHARE = 2
+"""A YOLO box may reach a little past its image."""
 
 
 def read_dataset(
@@ -39,7 +44,8 @@ def read_dataset(
                 "QuPath .geojson together with its slide as `images`."
             )
     except (ValueError, KeyError, TypeError, IndexError, OSError, yaml.YAMLError) as cause:
-        raise UsageError(f"{path}: these labels are malformed ({cause!r}). Export them again.") from None
+        said = f"it lacks {cause}" if isinstance(cause, KeyError) else tidy(str(cause))
+        raise UsageError(f"{path}: these labels are malformed ({said}). Export them again.") from None
     if not any(image.labels for image in found):
         raise UsageError(f"{path}: it labels no cells. Check that it is the right file.")
     return [replace(image, mpp=mpp or image.mpp) for image in found]
@@ -69,30 +75,60 @@ def _points(path: Path, root: Path) -> list[LabelledImage]:
     return [_image(root / name, points) for name, points in cells.items()]
 
 
+class _Entry(BaseModel):
+    """Exporters differ on whether ids and flags are numbers or text, so `"0"` must mean what `0` does."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class _Category(_Entry):
+    id: str
+    name: str
+
+
+class _Image(_Entry):
+    id: str
+    file_name: str
+    mpp: NonNegativeFloat | None = None
+
+
+class _Annotation(_Entry):
+    image_id: str
+    category_id: str
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool | None = None
+
+
+class _Coco(_Entry):
+    categories: list[_Category]
+    images: list[_Image]
+    annotations: list[_Annotation]
+
+
 def _coco(path: Path, root: Path | None) -> list[LabelledImage]:
-    document = json.loads(read_text(path, max_mb=2000))
-    names = {category["id"]: str(category["name"]) for category in document["categories"]}
-    cells: dict[object, list[tuple[list[float], str]]] = defaultdict(list)
-    crowds = defaultdict(list)
-    for annotation in document["annotations"]:
-        x, y, width, height = map(float, annotation["bbox"])
-        if annotation.get("iscrowd"):
-            crowds[annotation["image_id"]].append(len(cells[annotation["image_id"]]))
-        cells[annotation["image_id"]].append(
-            ([x, y, x + width, y + height], names[annotation["category_id"]])
-        )
+    try:
+        document = _Coco.model_validate_json(read_text(path, max_mb=2000))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}") from None
+    names = {category.id: category.name for category in document.categories}
+    marked = defaultdict(list)
+    for annotation in document.annotations:
+        marked[annotation.image_id].append(annotation)
+    if strays := marked.keys() - {entry.id for entry in document.images}:
+        log.warning("%s: ignoring the cells of %d image(s) that `images` does not list.", path, len(strays))
     if root is None:  # annotations commonly sit in a folder of their own, beside the images'
-        first = _relative(document["images"][0]["file_name"])
+        name = _relative(document.images[0].file_name)
         bases = [base / folder for base in (path.parent, path.parent.parent) for folder in ("", "images")]
-        root = next((base for base in bases if (base / first).exists()), path.parent)
-    return [
-        replace(
-            _image(root / _relative(entry["file_name"]), cells[entry["id"]]),
-            mpp=float(entry["mpp"]) if entry.get("mpp") else None,
-            crowd=tuple(crowds[entry["id"]]),
-        )
-        for entry in document["images"]
-    ]
+        root = next((base for base in bases if (base / name).exists()), path.parent)
+    found = []
+    for entry in document.images:
+        own = marked[entry.id]
+        cells = [([*a.bbox[:2], *np.add(a.bbox[:2], a.bbox[2:])], names[a.category_id]) for a in own]
+        crowd = tuple(index for index, annotation in enumerate(own) if annotation.iscrowd)
+        image = _image(root / _relative(entry.file_name), cells)
+        found.append(replace(image, mpp=entry.mpp or None, crowd=crowd))
+    return found
 
 
 def _yolo(path: Path, split: str) -> list[LabelledImage]:
@@ -128,6 +164,8 @@ def _yolo_image(file: Path, names: dict[int, str]) -> LabelledImage:
             continue
         if len(values) < 5 or len(values) % 2 == 0 or np.isnan(values).any() or values[0] not in names:
             raise UsageError(f"{labels}, line {number}: write a known class number, then x y width height.")
+        if values[1:].max() > _LARGEST_SHARE:
+            raise UsageError(f"{labels}, line {number}: give shares of the image from 0 to 1, not pixels.")
         points = values[1:].reshape(-1, 2) * size
         if len(points) == 2:  # a centre and a size; more points are an outline
             points = np.stack([points[0] - points[1] / 2, points[0] + points[1] / 2])
