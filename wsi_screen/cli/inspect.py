@@ -2,15 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Exit
 
 import wsi_screen
 from wsi_screen.cli import display, options
-
-if TYPE_CHECKING:
-    pass
 
 
 @options.with_flags("model", "mpp", "model_mpp", "roi")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import wsi_screen
 from wsi_screen.cli import display, options
@@ -36,6 +36,7 @@ def _setting(change: str) -> tuple[str, Any]:
 
 
 def evaluate(
+    context: Context,
     labels: Annotated[
         Path, Argument(metavar="LABELS", help="COCO .json, YOLO .yaml, point .csv or QuPath .geojson.")
     ],
@@ -63,22 +64,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a model on labelled images."""
-    figures = wsi_screen.evaluate(
-        labels,
-        vocab=vocab or (),
-        domain=domain,
-        novel_labels=novel_labels,
-        novel_vocab=novel_vocab or (),
-        images=images,
-        model=model or "auto",
-        mpp=mpp,
-        letterbox=letterbox,
-        hit_um=hit_um,
-        terms=[term.strip() for term in terms.split(",")],
-        top_p=top_p,
-        top_q=top_q,
-        device=device or "auto",
-    )
+    given = {name: value for name, value in context.params.items() if value is not None and name != "as_json"}
+    given["terms"] = [term.strip() for term in terms.split(",")]
+    figures = wsi_screen.evaluate(**given)
     if as_json:
         print(json.dumps(figures, indent=2))
         return

@@ -6,8 +6,7 @@ import numpy as np
 
 from wsi_screen.geometry.boxes import centres, iou
 
-_BOXES_PER_PASS = 20_000
-_PAIRS_PER_PASS = 500_000
+_BOXES_PER_PASS = 500
 
 
 def suppress(boxes: np.ndarray, priority: np.ndarray, max_iou: float) -> np.ndarray:
@@ -35,37 +34,14 @@ def suppress(boxes: np.ndarray, priority: np.ndarray, max_iou: float) -> np.ndar
     return keep
 
 
-def _neighbours(boxes: np.ndarray, max_iou: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of ordered pairs, among which is every pair that overlaps enough.
+def _neighbours(boxes: np.ndarray, max_iou: float) -> Iterator[np.ndarray]:
+    """Batches of ordered pairs [2, N], among which is every pair that overlaps enough."""
+    import shapely
 
-    Centres are sorted by horizontal band and then by x, so each box finds its neighbours by bisection in
-    the few bands within its reach.
-    """
-    if len(boxes) < 2:
-        return
     middle = centres(boxes).astype(np.float64)
-    middle -= middle.min(axis=0)
     # With IoU above t, two centres differ by at most this share of either box's side.
     reach = (boxes[:, 2:] - boxes[:, :2]) * max((1 - max_iou) / (2 * max_iou), 0.5) + 1e-3
-    band_height, span = max(2 * float(np.median(reach[:, 1])), 1.0), middle[:, 0].max() + 1
-    keys = middle[:, 1] // band_height * span + middle[:, 0]
-    order = np.argsort(keys)
-    keys = keys[order]
-    for chunk in np.array_split(order, len(order) // _BOXES_PER_PASS + 1):
-        low, high = (middle[chunk] - reach[chunk]).clip(0), middle[chunk] + reach[chunk]
-        query, band = _ranges(
-            (low[:, 1] // band_height).astype(int), (high[:, 1] // band_height).astype(int) + 1
-        )
-        start = np.searchsorted(keys, band * span + low[query, 0])
-        stop = np.searchsorted(keys, band * span + np.minimum(high[query, 0], span - 0.5), side="right")
-        batch = np.cumsum(stop - start) // _PAIRS_PER_PASS
-        for part in np.split(np.arange(len(query)), np.flatnonzero(np.diff(batch)) + 1):
-            which, position = _ranges(start[part], stop[part])
-            yield chunk[query[part][which]], order[position]
-
-
-def _ranges(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every value of every range, and the range that each came from."""
-    counts = stop - start
-    which = np.repeat(np.arange(len(start)), counts)
-    return which, np.arange(len(which)) + (start - (np.cumsum(counts) - counts))[which]
+    tree, windows = shapely.STRtree(shapely.points(middle)), np.hstack([middle - reach, middle + reach])
+    for start in range(0, len(boxes), _BOXES_PER_PASS):
+        pairs = tree.query(shapely.box(*windows[start : start + _BOXES_PER_PASS].T))
+        yield pairs + np.array([[start], [0]])

@@ -58,14 +58,10 @@ class PromptBank:
         self.names = unit(names)
         self.prompts = unit(prompts) * xp.astype(mask, prompts.dtype)[..., None]
         self._gram = self.prompts @ self.prompts.mT
-        self._vectors = xp.concat([self.names, xp.reshape(self.prompts, (-1, names.shape[1]))])
+        self.vectors = xp.concat([self.names, xp.reshape(self.prompts, (-1, names.shape[1]))])
+        """[C + C * M, D]: the names, then the prompts. `match` takes similarities in this order."""
         kept = [settings.prompts_kept(count) for count in xp.sum(mask, axis=1).tolist()]
         self._kept = xp.asarray(kept, device=device(names))[:, None]
-
-    @property
-    def vectors(self) -> Array:
-        """[C + C * M, D]: the names, then the prompts. `match` takes similarities in this order."""
-        return self._vectors
 
     def match(self, similarity: Array) -> Terms:
         """The three terms for the regions of one window, from `vectors @ regions.T`."""

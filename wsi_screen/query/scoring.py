@@ -88,12 +88,6 @@ class Scorer:
         embedding = self.head.embedding(regions.features(), regions.level)
         return self.lessons.corrected(scores, embedding, regions.objectness)
 
-    def logits(self, regions: Regions) -> np.ndarray:
-        return self._logits(self.match(regions), Cells.of(regions))
-
-    def logits_of(self, encoded: Encoded, cells: Cells) -> np.ndarray:
-        return self._logits(encoded.per_cell(cells, self.match, self.width), cells)
-
     def explain(self, encoded: Encoded, cells: Cells, class_indices: np.ndarray) -> list[Explanation]:
         """Why each cell scored as it did for its class."""
         found: dict[int, Explanation] = {}

@@ -2,9 +2,11 @@
 
 import math
 
+import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.ops import Conv2dNormActivation as Unit
 
 from wsi_screen.models.lite.pooling import (
     CELL_RINGS,
@@ -23,16 +25,10 @@ NAMED_CHANNELS = 32
 """The second, which only the names of trained classes read."""
 GENERAL_CHANNELS = 64
 """Each of the last two: projections of the cell and of its group, which no label has shaped into classes."""
-FEATURE_CHANNELS = MATCHED_CHANNELS + NAMED_CHANNELS + 2 * GENERAL_CHANNELS
 MIN_PEAK = 0.25
 """Before calibration, which brings a peak this weak to a few percent."""
 DESCRIPTION_CHANNELS = ring_channels(CELL_RINGS)
 SURVEY_CHANNELS = DESCRIPTION_CHANNELS + ring_channels(WIDE_RINGS)
-
-
-def _unit(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class BoundedConvolution(nn.Conv2d):
@@ -52,8 +48,6 @@ class BoundedConvolution(nn.Conv2d):
 
 class LiteNetwork(nn.Module):
     def __init__(self, *, pretrained: bool = False) -> None:
-        import timm
-
         super().__init__()
         resnet = timm.create_model("resnet18.a1_in1k", pretrained=pretrained).get_submodule
         # The second block of the first stage costs a sixth of the time and adds little context.
@@ -62,9 +56,9 @@ class LiteNetwork(nn.Module):
         convolutions = [(name, own) for name, own in self.trunk.named_modules() if isinstance(own, nn.Conv2d)]
         for name, convolution in convolutions[1:]:
             self.trunk.set_submodule(name, BoundedConvolution(convolution))
-        self.from_16, self.from_8, self.from_4 = _unit(256, 64, 1), _unit(128, 64, 1), _unit(64, 32, 1)
-        self.mix_8 = nn.Sequential(_unit(64, 64, 3), _unit(64, 32, 1))
-        self.mix_4 = _unit(32, 32, 3)
+        self.from_16, self.from_8, self.from_4 = Unit(256, 64, 1), Unit(128, 64, 1), Unit(64, 32, 1)
+        self.mix_8 = nn.Sequential(Unit(64, 64, 3), Unit(64, 32, 1))
+        self.mix_4 = Unit(32, 32, 3)
         self.predict = nn.Conv2d(32, 5, 1)
         self.predict.bias = nn.Parameter(torch.tensor([-3.0, 0, 0, math.log(20), math.log(20)]))
         self.standardise = nn.BatchNorm1d(DESCRIPTION_CHANNELS, affine=False, momentum=0.03)

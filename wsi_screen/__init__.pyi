@@ -1,0 +1,16 @@
+from .api.demo import demo as demo
+from .api.evaluate import evaluate as evaluate
+from .api.export import cells as cells
+from .api.export import export as export
+from .api.inspect import inspect as inspect
+from .api.requery import requery as requery
+from .api.run import run as run
+from .api.search import search as search
+from .api.train import train as train
+from .errors import UsageError as UsageError
+from .errors import WsiScreenError as WsiScreenError
+from .outputs.matches import Match as Match
+from .outputs.matches import SearchResult as SearchResult
+from .outputs.results import SlideResult as SlideResult
+
+__version__: str
