@@ -40,17 +40,11 @@ def evaluate(
     """What `eval --json` prints: `base` and, with a novel split, `novel` and their `average`."""
     if bool(novel_labels) != bool(novel_vocab):
         raise UsageError("--novel-labels and --novel-vocab go together. Give both.")
-    splits = {
-        "base": (
-            labels,
-            [load_vocabulary(v, domain) for v in as_paths(vocab)] or [load_vocabulary(None, domain)],
-        )
-    }
+    vocabularies = [load_vocabulary(v, domain) for v in as_paths(vocab)] or [load_vocabulary(None, domain)]
+    splits = {"base": (labels, vocabularies)}
     if novel_labels:  # only the novel classes are predicted, as in the paper
-        splits["novel"] = (
-            novel_labels,
-            [load_vocabulary(v, competitors=False) for v in as_paths(novel_vocab)],
-        )
+        vocabularies = [load_vocabulary(v, competitors=False) for v in as_paths(novel_vocab)]
+        splits["novel"] = (novel_labels, vocabularies)
     root = Path(images) if images else None
     data = {
         split: read_dataset(Path(path), images=root, mpp=mpp, split="val")
@@ -62,14 +56,11 @@ def evaluate(
     for split, (_, vocabularies) in splits.items():
         classes = Classes(vocabularies, found.spec.architecture)
         scorer = Scorer(head, classes.vocabulary, use_names="name" in terms, flag_atypia=False)
-        figures[split] = measure(
-            data[split], classes, scorer, encoder.letterboxed if letterbox else encoder.tiled, hit_um
-        )
+        encode = encoder.letterboxed if letterbox else encoder.tiled
+        figures[split] = measure(data[split], classes, scorer, encode, hit_um)
     if novel_labels:
         base, novel = figures["base"]["mean"], figures["novel"]["mean"]
-        figures["average"] = {
-            metric: (base[metric] + novel[metric]) / 2 for metric in base if metric in novel
-        }
+        figures["average"] = {name: (base[name] + novel[name]) / 2 for name in base if name in novel}
     return figures
 
 

@@ -61,12 +61,8 @@ def check(source: Source, domain: options.Domain = None, model: options.Model = 
                 "%r has no prompts, and a name alone says little. Describe its morphology.", cell_class.name
             )
     for first, second, distance in confusable(scorer):
-        log.warning(
-            "%r and %r can hardly be told apart (distance %.2f). Add prompts on how they differ.",
-            first,
-            second,
-            distance,
-        )
+        message = "%r and %r can hardly be told apart (distance %.2f). Add prompts on how they differ."
+        log.warning(message, first, second, distance)
 
 
 @models.command("list")

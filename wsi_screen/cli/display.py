@@ -36,9 +36,8 @@ def short(path: Path) -> Path:
 
 class Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix, style = {logging.WARNING: ("Warning: ", "yellow"), logging.ERROR: ("Error: ", "red")}.get(
-            record.levelno, ("", "")
-        )
+        marks = {logging.WARNING: ("Warning: ", "yellow"), logging.ERROR: ("Error: ", "red")}
+        prefix, style = marks.get(record.levelno, ("", ""))
         stderr.print(prefix + printable(self.format(record)), style=style)
 
 
@@ -111,15 +110,8 @@ def show_slide(result: "SlideResult") -> None:
         else (c["name"], c["role"], f"{c['count']:,}", f"{c['top_score']:.2f}", c["trust"])
         for c in summary["classes"]
     ]
-    rows.append(
-        (
-            f"Unclassified (below {summary['min_score']:g}{calibration})",
-            "",
-            f"{summary['unclassified']:,}",
-            "",
-            "",
-        )
-    )
+    label = f"Unclassified (below {summary['min_score']:g}{calibration})"
+    rows.append((label, "", f"{summary['unclassified']:,}", "", ""))
     table(["Class", "Role", "Count", "Top score", "Trust"], rows, right=(2, 3))
     _explain_trust([result])
     if "priority" in summary:
@@ -141,22 +133,16 @@ def show_cohort(results: Sequence["SlideResult"]) -> None:
     failed = [result for result in results if result.error]
     say(f"\n{len(results) - len(failed)} of {len(results)} slides done")
     if totals:
-        table(
-            ["Class", "Role", "Count", "Trust"],
-            [(n, r, f"{k:,}" if t else NOT_SCREENED, t) for (n, r, t), k in totals.items()],
-            right=(2,),
-        )
+        rows = [(n, r, f"{k:,}" if t else NOT_SCREENED, t) for (n, r, t), k in totals.items()]
+        table(["Class", "Role", "Count", "Trust"], rows, right=(2,))
     _explain_trust(results)
     if failed:
         table(["Failed", "Cause"], [(result.name, result.error) for result in failed])
 
 
 def _explain_trust(results: Sequence["SlideResult"]) -> None:
-    if any(
-        entry["trust"] == "text-only" and entry["count"] is not None
-        for result in results
-        for entry in result.summary.get("classes", [])
-    ):
+    entries = (entry for result in results for entry in result.summary.get("classes", []))
+    if any(entry["trust"] == "text-only" and entry["count"] is not None for entry in entries):
         say(
             "text-only: the model never saw this class. It is a ranking to look through, "
             "not a count to believe."

@@ -81,6 +81,5 @@ def evaluate(
         ]
         display.table(["Class", "Cells", *metrics], rows, right=range(1, 5))
     if "average" in figures:
-        display.say(
-            "\nAverage of base and novel: " + ", ".join(f"{k} {v:.3f}" for k, v in figures["average"].items())
-        )
+        averages = ", ".join(f"{metric} {value:.3f}" for metric, value in figures["average"].items())
+        display.say(f"\nAverage of base and novel: {averages}")

@@ -76,12 +76,7 @@ def merge(
     box_px = cells.box_px.clip(0, np.tile(size_px, 2))
     keep &= (box_px[:, 2:] - box_px[:, :2] >= 0.5).all(axis=1)
     x, y = centres(cells.box_px).clip(0, size_px).T
-    columns = {
-        "x": x,
-        "y": y,
-        **columns,
-        **dict(zip(BOX, box_px.T, strict=True)),
-        "plane": planes[cells.tile],
-    }
+    box = dict(zip(BOX, box_px.T, strict=True))
+    columns = {"x": x, "y": y, **columns, **box, "plane": planes[cells.tile]}
     cells = Cells({name: columns.pop(name)[keep] for name in list(columns)})
     return cells.add(**kind.finish(cells, head, mpp))

@@ -37,15 +37,8 @@ class Cells:
         """Every region of one tile, unmerged."""
         place = {"tile": np.full(len(regions), tile), "row": np.arange(len(regions))}
         box = dict(zip(BOX, regions.box.T, strict=True))
-        return cls(
-            {
-                **place,
-                "location": regions.location,
-                **box,
-                "cell_score": regions.objectness,
-                **regions.columns,
-            }
-        )
+        place |= {"location": regions.location, **box}
+        return cls({**place, "cell_score": regions.objectness, **regions.columns})
 
     def __len__(self) -> int:
         return len(self._columns["tile"])

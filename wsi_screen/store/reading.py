@@ -50,9 +50,8 @@ class Store:
             self.tile_count: int = attributes.pop("tile_count")
             self._head_sha256 = attributes.pop("head_sha256")
             self.provenance = Provenance(**attributes)
-            self.tiles, self.regions, self.features = (
-                self.group[n] for n in ("tiles", "regions", "features")
-            )
+            self.tiles, self.regions = self.group["tiles"], self.group["regions"]
+            self.features = self.group["features"]
             self.grid = TileGrid(**self.provenance.grid)
             self.mpp = np.array(self.provenance.settings["mpp"])
         self.block_count, self.block_size = self.tiles.shape[:2]
@@ -133,9 +132,8 @@ class Store:
                 first, last = edges[group[0]], edges[group[-1] + 1]
                 with self._undamaged():
                     span = np.s_[block, first:last]
-                    rows = Regions(
-                        self.regions[span], self.features[span], self._extras(span) if extras else {}
-                    )
+                    columns = self._extras(span) if extras else {}
+                    rows = Regions(self.regions[span], self.features[span], columns)
                 for slot in group.tolist():
                     regions = rows[edges[slot] - first : edges[slot + 1] - first]
                     with self._undamaged():

@@ -52,9 +52,8 @@ class Regions:
     @classmethod
     def join(cls, parts: Sequence["Regions"]) -> "Regions":
         columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
-        return cls(
-            np.concatenate([p.table for p in parts]), np.concatenate([p.codes for p in parts]), columns
-        )
+        table, codes = np.concatenate([p.table for p in parts]), np.concatenate([p.codes for p in parts])
+        return cls(table, codes, columns)
 
     def move(self, origin: np.ndarray, scale: np.ndarray) -> None:
         """Take every coordinate to `origin + scale * point`, in place."""

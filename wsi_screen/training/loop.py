@@ -92,9 +92,8 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
     history: dict[str, list[float]] = defaultdict(list)
     started, threads = time.monotonic(), 8 if on_gpu else 1
     statistics, overflows = [own for name, own in task.named_buffers() if "running_" in name], 0
-    for step, arrays in enumerate(
-        prefetch(make_batch, range(first, steps), threads=threads, ahead=threads), first
-    ):
+    batches = prefetch(make_batch, range(first, steps), threads=threads, ahead=threads)
+    for step, arrays in enumerate(batches, first):
         torch.manual_seed(recipe.seed + step * process.count + process.rank)
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * schedule(step, steps, recipe)
@@ -120,9 +119,8 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         if process.rank == 0 and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == steps):
             check_finite({name: own.float().cpu().numpy() for name, own in task.state_dict().items()})
             with atomic(checkpoint) as scratch:
-                torch.save(
-                    {"step": step + 1} | {name: part.state_dict() for name, part in parts.items()}, scratch
-                )
+                states = {name: part.state_dict() for name, part in parts.items()}
+                torch.save({"step": step + 1} | states, scratch)
             left_min = (time.monotonic() - started) / (step + 1 - first) * (steps - step - 1) / 60
             means = ", ".join(f"{name} {np.mean(values):.3f}" for name, values in history.items())
             log.info(
@@ -157,15 +155,10 @@ def _optimiser(task: Task, recipe: Recipe) -> torch.optim.AdamW:
     groups = defaultdict(list)
     for name, parameter in task.named_parameters():
         if parameter.requires_grad:
-            groups[task.rate_share(name), recipe.weight_decay if parameter.ndim > 1 else 0.0].append(
-                parameter
-            )
-    return torch.optim.AdamW(
-        [
-            {"params": members, "share": share, "weight_decay": decay}
-            for (share, decay), members in groups.items()
-        ]
-    )
+            decay = recipe.weight_decay if parameter.ndim > 1 else 0.0
+            groups[task.rate_share(name), decay].append(parameter)
+    settings = [{"params": own, "share": key[0], "weight_decay": key[1]} for key, own in groups.items()]
+    return torch.optim.AdamW(settings)
 
 
 def _resume(checkpoint: Path, parts: dict[str, Any], steps: int) -> int:

@@ -87,9 +87,8 @@ class LiteNetwork(nn.Module):
         levels = []
         for stage in self.trunk:
             levels.append(x := stage(x))
-        x = self.mix_8(
-            self.from_8(levels[1]) + functional.interpolate(self.from_16(levels[2]), scale_factor=2.0)
-        )
+        coarse = functional.interpolate(self.from_16(levels[2]), scale_factor=2.0)
+        x = self.mix_8(self.from_8(levels[1]) + coarse)
         x = self.mix_4(self.from_4(levels[0]) + functional.interpolate(x, scale_factor=2.0))
         return levels, self.predict(x).float()
 
@@ -100,9 +99,8 @@ class LiteNetwork(nn.Module):
     def feature(self, pixels: Tensor, levels: list[Tensor], image: Tensor, centres: Tensor) -> Tensor:
         survey = self.survey(levels, image, centres)
         description = survey[:, :DESCRIPTION_CHANNELS]
-        with torch.autocast(
-            pixels.device.type, enabled=False
-        ):  # the far ends of a Gaussian underflow in half
+        # In half precision, the far ends of a Gaussian would underflow.
+        with torch.autocast(pixels.device.type, enabled=False):
             group = group_means(levels, pixels, image, centres)
         parts = [self.matched(self.standardise(description)), self.named(survey), self.cell(description)]
         return torch.cat([*parts, self.group(group)], dim=1).float()

@@ -134,27 +134,22 @@ def _coco(path: Path, root: Path | None) -> list[LabelledImage]:
 def _yolo(path: Path, split: str) -> list[LabelledImage]:
     config = yaml.load(read_text(path, max_mb=8), yaml.BaseLoader)  # every value stays text
     names = config["names"]
-    names = (
-        {int(key): name for key, name in names.items()} if isinstance(names, dict) else dict(enumerate(names))
-    )
+    names = dict(names.items() if isinstance(names, dict) else enumerate(names))
+    names = {int(number): name for number, name in names.items()}
     root = path.parent / config.get("path", "")
     files: list[Path] = []
     for entry in [config[split]] if isinstance(config[split], str) else config[split]:
         if (root / entry).is_file():
-            files += [
-                root / _relative(line) for line in read_text(root / entry, max_mb=200).splitlines() if line
-            ]
+            lines = read_text(root / entry, max_mb=200).splitlines()
+            files += [root / _relative(line) for line in lines if line]
         else:
-            files += sorted(
-                file for file in (root / entry).rglob("*") if file.suffix.lower() in _IMAGE_SUFFIXES
-            )
+            files += sorted(own for own in (root / entry).rglob("*") if own.suffix.lower() in _IMAGE_SUFFIXES)
     return [_yolo_image(file, names) for file in files]
 
 
 def _yolo_image(file: Path, names: dict[int, str]) -> LabelledImage:
-    labels = Path(
-        "/labels/".join(f"./{file.as_posix()}".rsplit("/images/", 1)).removeprefix("./")
-    ).with_suffix(".txt")
+    twin = "/labels/".join(f"./{file.as_posix()}".rsplit("/images/", 1))
+    labels = Path(twin.removeprefix("./")).with_suffix(".txt")
     with Image.open(file) as image:
         size = np.array(image.size)
     cells = []
@@ -194,9 +189,8 @@ def _qupath(path: Path, slide_path: Path, mpp: float | None) -> list[LabelledIma
     for column, row in np.unique(whole.centres // side, axis=0).astype(int).tolist():
         left, top = column * side - side // 10, row * side - side // 10
         right, bottom = left + side * 6 // 5, top + side * 6 // 5
-        inside = np.flatnonzero(
-            ((whole.centres >= (left, top)) & (whole.centres < (right, bottom))).all(axis=1)
-        )
+        is_inside = ((whole.centres >= (left, top)) & (whole.centres < (right, bottom))).all(axis=1)
+        inside = np.flatnonzero(is_inside)
         boxes, labels = whole.boxes[inside] - [left, top] * 2, tuple(whole.labels[i] for i in inside)
         fields.append(LabelledImage(slide_path, boxes, labels, mpp, (left, top, right, bottom)))
     return fields

@@ -32,9 +32,8 @@ class LabelledImage:
 
             left, top, right, bottom = self.region_px
             with open_slide(self.path, mpp=self.mpp) as slide:
-                return slide.read(
-                    self.region_px, (round((right - left) * zoom), round((bottom - top) * zoom))
-                )[0]
+                size = (round((right - left) * zoom), round((bottom - top) * zoom))
+                return slide.read(self.region_px, size)[0]
         try:
             with Image.open(self.path) as image:
                 return zoomed(np.array(image.convert("RGB")), zoom)
@@ -57,9 +56,8 @@ def letterbox(pixels: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np
     height, width = pixels.shape[:2]
     ratio = side / max(width, height)
     new_w, new_h = max(1, int(width * ratio)), max(1, int(height * ratio))
-    resized = cv2.resize(
-        pixels, (new_w, new_h), interpolation=cv2.INTER_AREA if ratio < 1 else cv2.INTER_LINEAR
-    )
+    interpolation = cv2.INTER_AREA if ratio < 1 else cv2.INTER_LINEAR
+    resized = cv2.resize(pixels, (new_w, new_h), interpolation=interpolation)
     left, top = (side - new_w) // 2, (side - new_h) // 2
     square = np.full((side, side, 3), 114, np.uint8)
     square[top : top + new_h, left : left + new_w] = resized

@@ -46,9 +46,8 @@ class ImageEncoder:
 
     def tiled(self, image: LabelledImage) -> EncodedImage:
         mpp = image.zoom_to(1.0)
-        slide = Slide(
-            Path(image.path), CameraReader(image.pixels()), PixelSize(mpp, mpp, "labels"), [], icc=False
-        )
+        size = PixelSize(mpp, mpp, "labels")
+        slide = Slide(Path(image.path), CameraReader(image.pixels()), size, [], icc=False)
         grid = grid_for(slide, self._spec)
         reader = TileReader(slide, grid, self._spec.kind.tile_size(grid))
         results = encode_tiles(reader, self._stage_one, range(len(grid)), np.ones(len(grid), bool), 1)

@@ -41,11 +41,8 @@ def measure(
     for image, own in zip(images, truth, strict=True):
         in_domain = classes.domain_of(own.label)
         if isinstance(encoded := encode(image), LetterboxedImage):
-            found.append(
-                paper_detections(
-                    encoded.regions.box, scorer.scores(encoded.regions) * in_domain, encoded.size
-                )
-            )
+            scores = scorer.scores(encoded.regions) * in_domain
+            found.append(paper_detections(encoded.regions.box, scores, encoded.size))
         else:
             cells.append(score_cells(encoded, scorer, allowed=in_domain))
             row, label = np.nonzero(cells[-1].scores > 0)
@@ -66,10 +63,8 @@ def measure(
                 wanted = [
                     Boxes(*(a[np.isin(t.label, members)] for a in (t.box, t.label, t.score))) for t in truth
                 ]
-                groups[name] = {
-                    "cells": sum(len(t.box) for t in wanted),
-                    "AP": centre_ap(merged, wanted, radii),
-                }
+                count = sum(len(t.box) for t in wanted)
+                groups[name] = {"cells": count, "AP": centre_ap(merged, wanted, radii)}
     used = {label for image in images for label in image.labels}
     left_out = {classes.index(label, "labels") for label in used.intersection(NEGATIVE_LABELS)}
     counted = [k for k in labels if k not in left_out] or labels

@@ -13,10 +13,8 @@ _DETAILS = columns("texture", "granularity", "vacuoles", "nucleoli", "groove", "
 def cut(field: Field, around: np.ndarray, side: int, zoom: float, rng: np.random.Generator) -> Field:
     """A turned and perhaps mirrored square centred on `around`, with glass beyond the field's edge."""
     angle = rng.integers(4) * np.pi / 2 + (rng.uniform(0, np.pi / 2) if rng.random() < 0.5 else 0)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * [
-        rng.choice([-1, 1]),
-        1,
-    ]
+    mirror = [rng.choice([-1, 1]), 1]
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * mirror
     matrix = turn * zoom
     shift = side / 2 - matrix @ around
     on_pixel_centres = np.column_stack([matrix, shift + matrix.sum(axis=1) / 2 - 0.5])
@@ -54,9 +52,8 @@ def paste(field: Field, donor: Field, index: int, rng: np.random.Generator) -> F
         return field
     patch = cv2.getRectSubPix(donor.pixels, (side, side), (donor.cells["centre"][index] - 0.5).tolist())
     patch = np.rot90(patch, int(rng.integers(4))) / np.maximum(donor.pixels[::4, ::4].max(axis=(0, 1)), 200)
-    alpha = ((radius * 0.97 - np.hypot(*(np.indices((side, side)) - side / 2 + 0.5))) / 2 + 0.5).clip(0, 1)[
-        ..., None
-    ]
+    distance = np.hypot(*(np.indices((side, side)) - side / 2 + 0.5))
+    alpha = ((radius * 0.97 - distance) / 2 + 0.5).clip(0, 1)[..., None]
     pixels = field.pixels.copy()
     under = pixels[top : top + side, left : left + side]
     light = 0.6 * np.percentile(under, 90, axis=(0, 1)) + 0.4 * 245
@@ -97,12 +94,8 @@ def restain(field: Field, rng: np.random.Generator) -> Field:
         grey = rng.uniform(-0.4, 0.5)
         mixing = mixing @ ((1 - grey) * np.eye(3) + grey / 3)
     density = -np.log((field.pixels.astype(np.float32) + 4) / 259)
-    pixels = (
-        np.exp(-cv2.transform(density, mixing).clip(0))
-        * (259 * rng.uniform(0.9, 1.04) * rng.lognormal(0, 0.02, 3))
-        - 4
-    )
-    pixels = pixels.astype(np.float32)
+    light = 259 * rng.uniform(0.9, 1.04) * rng.lognormal(0, 0.02, 3)
+    pixels = (np.exp(-cv2.transform(density, mixing).clip(0)) * light - 4).astype(np.float32)
     if is_strong and rng.random() < 0.4:  # a camera's contrast, which burns out the glass
         pixels = (pixels - (black := rng.uniform(0, 35))) * 255 / (rng.uniform(215, 255) - black)
     if rng.random() < 0.3:
@@ -115,8 +108,7 @@ def restain(field: Field, rng: np.random.Generator) -> Field:
     pixels += rng.standard_normal(pixels.shape, np.float32) * rng.uniform(0, 2.5)
     result = pixels.clip(0, 255).astype(np.uint8)
     if rng.random() < 0.35:
-        encoded = cv2.imencode(
-            ".jpg", result[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 95))]
-        )[1]
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 95))]
+        encoded = cv2.imencode(".jpg", result[..., ::-1], quality)[1]
         result = cv2.imdecode(encoded, cv2.IMREAD_COLOR)[..., ::-1]
     return Field(result, cells)

@@ -51,20 +51,16 @@ def calibrate(model: Model, classes: Classes, corpus: Corpus, device: str) -> Ca
 
     # Which proposals are cells is not labelled, so objectness is fitted through the product that users see.
     bounds = [(1, 3), (-1, 2), (0.3, 3), (-3, 3)]
-    p = minimize(
-        lambda p: _log_loss(score(p)[row, column], targets[row, column]), [1, 0, 1, 0], bounds=bounds
-    ).x
-    threshold = round(
-        float(np.quantile(score(p)[is_labelled].max(axis=1), 1 - _KEPT_SHARE).clip(0.1, 0.4)), 2
-    )
+    wanted = targets[row, column]
+    p = minimize(lambda p: _log_loss(score(p)[row, column], wanted), [1, 0, 1, 0], bounds=bounds).x
+    best = score(p)[is_labelled].max(axis=1)
+    threshold = round(float(np.quantile(best, 1 - _KEPT_SHARE).clip(0.1, 0.4)), 2)
     # The trained classes stand in for unseen ones: scored from their prompts alone, they give the scale.
-    q = minimize(
-        lambda q: _log_loss(expit(q[0] * described[is_labelled] + q[1]), targets[is_labelled]), [1, 0]
-    ).x
+    described, labels = described[is_labelled], targets[is_labelled]
+    q = minimize(lambda q: _log_loss(expit(q[0] * described + q[1]), labels), [1, 0]).x
     # Their bias would not carry over, since training has fitted their prompts. False calls set it instead.
-    bias = logit(threshold / _UNCALIBRATED.ceiling) - q[0] * np.quantile(
-        unseen[is_labelled], 1 - _FALSE_CALL_SHARE
-    )
+    false_call = np.quantile(unseen[is_labelled], 1 - _FALSE_CALL_SHARE)
+    bias = logit(threshold / _UNCALIBRATED.ceiling) - q[0] * false_call
     text_only = replace(_UNCALIBRATED, scale=round(float(q[0]), 4), bias=round(float(bias), 4))
     log.info("Calibrated on %d held-out cells; the default threshold is %g.", is_labelled.sum(), threshold)
     spec = replace(model.spec, min_score=threshold, calibrated=True, text_only=text_only)
@@ -87,22 +83,16 @@ def _observe(model: Model, classes: Classes, corpus: Corpus, device: str) -> lis
             lambda r: np.hstack([s.matcher.match(r) for s in scorers]), sum(widths)
         )
         truth = classes.of(image, source.rename)
-        hits = match_centres(
-            centres(cells.box_px), cells.objectness, image.centres, POINT_HIT_UM / image.zoom_to(1.0)
-        )
+        radius_px = POINT_HIT_UM / image.zoom_to(1.0)
+        hits = match_centres(centres(cells.box_px), cells.objectness, image.centres, radius_px)
         ruled_out = [
             classes.index(name, "unlabelled") for name, belief in source.unlabelled.items() if belief == 0
         ]
         targets = np.tile(np.where(np.isin(labels, ruled_out) | source.complete, 0, np.nan), (len(cells), 1))
         targets[hits >= 0] = truth[hits[hits >= 0], None] == labels
         targets[np.flatnonzero(hits >= 0)[np.isin(truth[hits[hits >= 0]], corpus.hidden)]] = np.nan
-        rows.append(
-            [
-                logit(cells.objectness.clip(1e-4, 1 - 1e-4)),
-                *np.hsplit(cells.scores, np.cumsum(widths[:2])),
-                targets,
-            ]
-        )
+        objectness = logit(cells.objectness.clip(1e-4, 1 - 1e-4))
+        rows.append([objectness, *np.hsplit(cells.scores, np.cumsum(widths[:2])), targets])
     return [np.concatenate(column).astype(np.float64) for column in zip(*rows, strict=True)]
 
 

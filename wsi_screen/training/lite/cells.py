@@ -5,16 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 TRAITS = (
-    *(
-        "nucleus_um",
-        "cell_um",
-        "nc_ratio",
-        "elongation",
-        "irregularity",
-        "eccentricity",
-        "crowding",
-        "multinucleated",
-    ),
+    *("nucleus_um", "cell_um", "nc_ratio", "elongation", "irregularity", "eccentricity"),
+    *("crowding", "multinucleated"),
     *("darkness", "warmth", "density", "texture", "granularity", "vacuoles", "halo"),
     *("nucleoli", "groove", "inclusion", "spindle", "polygonal", "red_cell", "debris"),
 )

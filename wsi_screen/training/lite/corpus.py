@@ -34,9 +34,8 @@ class _Pool:
         self.fields = fields
         self._by_label: dict[int, list[tuple[Field, int]]] = defaultdict(list)
         for field in fields:
-            for index in np.flatnonzero(
-                (field.cells["presence"] == 1) & (field.cells["label"] != UNLABELLED)
-            ):
+            is_labelled = (field.cells["presence"] == 1) & (field.cells["label"] != UNLABELLED)
+            for index in np.flatnonzero(is_labelled):
                 self._by_label[int(field.cells["label"][index])].append((field, int(index)))
         self._odds = np.sqrt([len(cells) for cells in self._by_label.values()])
 
@@ -95,11 +94,8 @@ class Corpus:
             self._pools.append(pool := _Pool(fields))
             if pool.labels and all((image.boxes[:, 2] > image.boxes[:, 0]).all() for image in images):
                 self._donors.append(pool)
-            if source.red_cells_paler_than and (
-                sprites := [
-                    s for field in fields for s in red_cells.cut_out(field, source.red_cells_paler_than)
-                ]
-            ):
+            paler_than = source.red_cells_paler_than
+            if paler_than and (sprites := [s for own in fields for s in red_cells.cut_out(own, paler_than)]):
                 self._red_cells.append(sprites)
             for name, likelihood in source.unlabelled.items():
                 self.beliefs[number, classes.index(name, "unlabelled")] = likelihood
@@ -129,9 +125,8 @@ class Corpus:
 
     def sources(self, count: int, rng: np.random.Generator, *, drawn: bool = True) -> list[int]:
         """Sampled systematically, so batches have nearly the same make-up. The last is drawn cells."""
-        weights = np.cumsum(
-            [*(source.weight for source in self._recipe.data), self._recipe.drawn_weight * drawn]
-        )
+        shares = [*(source.weight for source in self._recipe.data), self._recipe.drawn_weight * drawn]
+        weights = np.cumsum(shares)
         return np.searchsorted(weights, (np.arange(count) + rng.random()) / count * weights[-1]).tolist()
 
     def crop(self, choice: int, side: int, rng: np.random.Generator) -> Field:

@@ -58,20 +58,15 @@ def drawn_field(side: int, rng: np.random.Generator) -> Field:
     for index, cell in enumerate(scene.cells):
         cells["size"][index] = morphology.box_size(cell.nucleus, cell.body, canvas.MPP)
         (left, top), look = cell.corner, cell.look
-        if (
-            index not in measured
-            or cell.nucleus.sum() < 10
-            or not 6 < min(cell.centre) <= max(cell.centre) < side - 6
-        ):
+        is_whole = 6 < min(cell.centre) <= max(cell.centre) < side - 6
+        if index not in measured or cell.nucleus.sum() < 10 or not is_whole:
             continue
         rows, cols = (np.arange(start, start + len(cell.body)).clip(0, side - 1) for start in (top, left))
         traits = morphology.measure(density[np.ix_(rows, cols)], cell.nucleus, cell.body, canvas.MPP)
         if not look.cell_um:  # in a sheet, a cell has no outline of its own
             traits = {k: v for k, v in traits.items() if k not in ("cell_um", "nc_ratio", "eccentricity")}
-        flags = {
-            name: float(getattr(look, name) > 0)
-            for name in ("nucleoli", "groove", "inclusion", "spindle", "polygonal")
-        }
+        marks = ("nucleoli", "groove", "inclusion", "spindle", "polygonal")
+        flags = {name: float(getattr(look, name) > 0) for name in marks}
         set_traits(cells, index, traits | flags | {"crowding": crowding[index], "red_cell": 0, "debris": 0})
     decoys = []
     for places, is_red in ((scene.red_cells[:5], 1), (scene.debris[:3], 0)):
@@ -102,10 +97,8 @@ def _measure(
         if not is_boxed:
             del traits["eccentricity"]  # the outline was grown evenly round the nucleus
             shares_a_cell = nearest[index] * mpp < 1.25 * traits["nucleus_um"] and traits["nc_ratio"] < 0.3
-            traits |= {
-                "crowding": crowding[index],
-                "multinucleated": float(shares_a_cell and boxes_are_drawn),
-            }
+            traits["crowding"] = crowding[index]
+            traits["multinucleated"] = float(shares_a_cell and boxes_are_drawn)
         if size.min() == 0:
             # Touching nuclei are outlined as one, and such boxes would suppress each other.
             cells["size"][index] = morphology.box_size(*masks, mpp).clip(max=max(1.7 * nearest[index], 14))

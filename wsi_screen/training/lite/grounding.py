@@ -42,9 +42,8 @@ def sample_cells(network: LiteNetwork, corpus: Corpus, crops: int, rng: np.rando
         return sources, fields, *described(fields, rng)
 
     device, parts = network.predict.weight.device, []
-    for sources, fields, cells, image in prefetch(
-        draw, range(0, crops, _CROPS_PER_BATCH), threads=1, ahead=2
-    ):
+    batches = prefetch(draw, range(0, crops, _CROPS_PER_BATCH), threads=1, ahead=2)
+    for sources, fields, cells, image in batches:
         arrays = (np.stack([field.pixels for field in fields]), image, cells["centre"].copy())
         pixels, owners, centres = (torch.from_numpy(array).to(device) for array in arrays)
         descriptions = ring_means(network.dense(pixels)[0], owners, centres, CELL_RINGS)
@@ -56,15 +55,13 @@ def sample_cells(network: LiteNetwork, corpus: Corpus, crops: int, rng: np.rando
 def fit_words(network: LiteNetwork, language: Language, sample: Sample, rng: np.random.Generator) -> None:
     device, steps = network.predict.weight.device, max(len(sample.cells) // _CELLS_PER_STEP, 10)
     odds = np.bincount(sample.sources)[sample.sources] ** -0.5  # crowded sources would drown the others
-    optimiser = torch.optim.AdamW(
-        [*network.matched.parameters(), *language.parameters()], weight_decay=_WEIGHT_DECAY
-    )
+    parameters = [*network.matched.parameters(), *language.parameters()]
+    optimiser = torch.optim.AdamW(parameters, weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=steps)
     network.matched.train()
     for rows in rng.choice(len(odds), (steps, _BATCH), p=odds / odds.sum()):
-        batch = {
-            k: torch.from_numpy(v).to(device) for k, v in language.batch(sample.cells[rows], rng).items()
-        }
+        arrays = language.batch(sample.cells[rows], rng)
+        batch = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         matched = network.matched(network.standardise(sample.descriptions[rows].to(device).float()))
         losses = language(matched, batch, 1.0)
         optimiser.zero_grad()

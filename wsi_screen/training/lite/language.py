@@ -41,11 +41,8 @@ class Language(nn.Module):
         self._labels = np.array(corpus.labels)
         self._beliefs = corpus.beliefs[:, corpus.labels]
         trained = [classes[label] for label in corpus.labels]
-        texts = [
-            *self._lexicon.texts,
-            *self._lexicon.silent,
-            *(t for c in trained for t in (*names_of(c), *c.prompts)),
-        ]
+        of_classes = [text for c in trained for text in (*names_of(c), *c.prompts)]
+        texts = [*self._lexicon.texts, *self._lexicon.silent, *of_classes]
         row_of = {text: row for row, text in enumerate(texts)}
         self._names = [[row_of[text] for text in names_of(c)] for c in trained]
         self._prompts = [[row_of[text] for text in c.prompts] for c in trained]
@@ -75,9 +72,8 @@ class Language(nn.Module):
             )
             prompts[number, : len(chosen)] = chosen
         is_labelled = (cells["label"] != UNLABELLED)[:, None]
-        targets = np.where(
-            is_labelled, cells["label"][:, None] == self._labels, self._beliefs[cells["source"]]
-        )
+        is_of_class = cells["label"][:, None] == self._labels
+        targets = np.where(is_labelled, is_of_class, self._beliefs[cells["source"]])
         phrases = rng.choice(len(self._lexicon.texts), _PHRASES_PER_STEP, p=self._lexicon.odds)
         return {
             "names": names,

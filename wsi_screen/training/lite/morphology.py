@@ -90,9 +90,8 @@ def measure(density: np.ndarray, nucleus: np.ndarray, body: np.ndarray, mpp: flo
         traits["granularity"] = np.median(np.abs(stain - cv2.medianBlur(stain, 5))[cytoplasm])
         traits["vacuoles"] = np.percentile(holes[cytoplasm], 85) / max(level, 0.2)
         close, far = cytoplasm & (distance < 7), cytoplasm & (distance > 11)
-        traits["halo"] = (
-            (stain[far].mean() - stain[close].mean()) / level if far.sum() > 60 and close.any() else -0.2
-        )
+        has_room = far.sum() > 60 and close.any()
+        traits["halo"] = (stain[far].mean() - stain[close].mean()) / level if has_room else -0.2
     return {name: float(value) for name, value in traits.items()}
 
 

@@ -69,7 +69,6 @@ def _teacher_cells(teacher: LiteNetwork, pixels: np.ndarray) -> tuple[np.ndarray
     maps = teacher.dense(torch.from_numpy(padded[None]).to(teacher.predict.weight.device))[1].cpu()
     _, _, boxes, logit = (tensor.numpy() for tensor in find_peaks(maps, _FAINTEST))
     cells = new_cells((boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2], np.nan)
-    rows = np.random.default_rng(0).permutation(
-        np.flatnonzero((cells["centre"] < (width, height)).all(axis=1))
-    )
+    inside = np.flatnonzero((cells["centre"] < (width, height)).all(axis=1))
+    rows = np.random.default_rng(0).permutation(inside)
     return cells[rows], expit(logit[rows])

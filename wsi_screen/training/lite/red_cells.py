@@ -47,9 +47,8 @@ def bleed(field: Field, sprites: list[np.ndarray], rng: np.random.Generator) -> 
     """`field` with red cells, single and in chains, wherever they hide no nucleus."""
     side, zoom = len(field.pixels), rng.uniform(0.7, 1.2)
     places = _chains(side, 14 * zoom, rng)
-    gaps = (
-        np.linalg.norm(places[:, None] - field.cells["centre"], axis=2) - field.cells["size"].max(axis=1) / 2
-    )
+    radii = field.cells["size"].max(axis=1) / 2
+    gaps = np.linalg.norm(places[:, None] - field.cells["centre"], axis=2) - radii
     # A dark disc on dense cytoplasm would be a nucleus to anyone.
     beneath = cv2.blur(field.pixels[..., 1], (9, 9))[tuple(places.astype(int).clip(0, side - 1).T[::-1])]
     places = places[(gaps > 7 * zoom).all(axis=1) & (beneath > _PALEST_CYTOPLASM)]
@@ -57,9 +56,8 @@ def bleed(field: Field, sprites: list[np.ndarray], rng: np.random.Generator) -> 
     filled, stacking, layer = rng.uniform(0, 1.6), rng.uniform(0, 0.6), np.zeros((side + 4 * _SIDE,) * 2, "f")
     for left, top in (places + 1.5 * _SIDE).astype(int):
         sprite = sprites[rng.integers(len(sprites))].astype(np.float32)
-        closed = cv2.morphologyEx(
-            sprite, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
-        )
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 11))
+        closed = cv2.morphologyEx(sprite, cv2.MORPH_CLOSE, disc)
         turn = cv2.getRotationMatrix2D((_SIDE / 2,) * 2, rng.uniform(0, 360), zoom * rng.lognormal(0, 0.07))
         turn[0] = (turn[0] - [0, 0, _SIDE / 2]) * rng.uniform(0.8, 1.1) + [0, 0, _SIDE / 2]
         sprite = cv2.warpAffine(sprite + (closed - sprite) * min(filled, 1.15), turn, (_SIDE, _SIDE))

@@ -21,9 +21,8 @@ def described(crops: list[Field], rng: np.random.Generator) -> tuple[np.ndarray,
     """The cells that have something to teach the embedding, and the crop of each."""
     chosen = []
     for crop in crops:
-        cells = crop.cells[
-            ((crop.cells["centre"] > 3) & (crop.cells["centre"] < len(crop.pixels) - 3)).all(axis=1)
-        ]
+        centres = crop.cells["centre"]
+        cells = crop.cells[((centres > 3) & (centres < len(crop.pixels) - 3)).all(axis=1)]
         known = (cells["label"] != UNLABELLED) | ~np.isnan(cells["traits"]).all(axis=1)
         believed = rng.permutation(np.flatnonzero(~known & (cells["source"] >= 0)))[:_UNMEASURED_PER_CROP]
         chosen.append(np.concatenate([cells[known], cells[believed]]))

@@ -76,9 +76,8 @@ class Canvas:
     ) -> None:
         """Add `amount` of a stain, after thinning what lies beneath by the share `clears`."""
         left, top = corner
-        target = self.density[
-            max(top, 0) : max(top + amount.shape[0], 0), max(left, 0) : max(left + amount.shape[1], 0)
-        ]
+        bottom, right = max(top + amount.shape[0], 0), max(left + amount.shape[1], 0)
+        target = self.density[max(top, 0) : bottom, max(left, 0) : right]
         rows, columns = max(-top, 0), max(-left, 0)
         window = np.s_[rows : rows + target.shape[0], columns : columns + target.shape[1], None]
         if clears is not None:
@@ -135,9 +134,8 @@ class Canvas:
         t = np.linspace(0, 1, 24)[:, None]
         curve = (1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end
         cv2.polylines(layer, [curve.astype(np.int32)], False, 1.0, width_px)
-        mottle = 1 + self.rng.uniform(0, 0.25) * self.noise(
-            layer.shape, float(self.rng.choice([1.3, 3.0, 12.0]))
-        )
+        strength, grain_px = self.rng.uniform(0, 0.25), float(self.rng.choice([1.3, 3.0, 12.0]))
+        mottle = 1 + strength * self.noise(layer.shape, grain_px)
         self.stain((0, 0), cv2.GaussianBlur(layer, (0, 0), softness_px) * mottle * density, stain)
 
     def _frame(self, x: float, y: float, reach: float) -> tuple[tuple[int, int], np.ndarray, np.ndarray]:
@@ -155,9 +153,8 @@ class Canvas:
         u, v = u / elongation**0.5, v * elongation**0.5
         angle, edge = np.arctan2(v, u), np.ones_like(u)
         for order in (3, 4, 5, 7):
-            edge += (
-                wobble * self.rng.normal() * 2.5 / order * np.cos(order * angle + self.rng.uniform(0, 6.3))
-            )
+            swing = wobble * self.rng.normal() * 2.5 / order
+            edge += swing * np.cos(order * angle + self.rng.uniform(0, 6.3))
         return (radius * edge - np.hypot(u, v) + 0.5).clip(0, 1)
 
     def _nucleus(self, u: np.ndarray, v: np.ndarray, look: Look) -> np.ndarray:
@@ -166,12 +163,10 @@ class Canvas:
             return self._blob(u, v, radius, look.elongation, look.irregularity)
         turns = np.arange(look.lobes) * self.rng.uniform(4.4, 6.3) / look.lobes
         size = radius / look.lobes**0.5
-        places = zip(
-            (np.cos(turns) * radius * 0.72).tolist(), (np.sin(turns) * radius * 0.72).tolist(), strict=True
-        )
-        return np.max(
-            [self._blob(u - a, v - b, size * self.rng.uniform(0.85, 1.2), 1.3, 0.06) for a, b in places], 0
-        )
+        xs, ys = (np.cos(turns) * radius * 0.72).tolist(), (np.sin(turns) * radius * 0.72).tolist()
+        places = zip(xs, ys, strict=True)
+        lobes = [self._blob(u - a, v - b, size * self.rng.uniform(0.85, 1.2), 1.3, 0.06) for a, b in places]
+        return np.max(lobes, 0)
 
     def _body(self, u: np.ndarray, v: np.ndarray, look: Look) -> np.ndarray:
         radius = look.cell_um / MPP / 2
@@ -179,9 +174,8 @@ class Canvas:
         if not look.polygonal:
             return self._blob(u, v, radius, 3.2 if look.spindle else self.rng.uniform(1, 1.3), 0.03)
         sides = self.rng.integers(5, 8)
-        turns = ((np.arange(sides) + self.rng.uniform(-0.25, 0.25, sides)) * 2 * np.pi / sides).astype(
-            np.float32
-        )
+        corners = np.arange(sides) + self.rng.uniform(-0.25, 0.25, sides)
+        turns = (corners * 2 * np.pi / sides).astype(np.float32)
         inside = [radius * self.rng.uniform(0.8, 1.05) - u * np.cos(t) - v * np.sin(t) for t in turns]
         return np.min(inside, axis=0).clip(0, 1)
 
@@ -194,9 +188,8 @@ class Canvas:
             size = self.rng.uniform(1.2, 2.5 if look.vacuoles > 3 else 7)
             shade *= 1 - 0.8 * (size - np.hypot(u - a, v - b)).clip(0, 1)
         if look.halo:
-            shade *= 1.3 - 1.1 * self._blob(
-                u, v, look.nucleus_um / MPP * self.rng.uniform(0.85, 1.2), 1.2, 0.06
-            )
+            reach = look.nucleus_um / MPP * self.rng.uniform(0.85, 1.2)
+            shade *= 1.3 - 1.1 * self._blob(u, v, reach, 1.2, 0.06)
         return body * shade.clip(0) * look.density
 
     def _chromatin(self, u: np.ndarray, v: np.ndarray, nucleus: np.ndarray, look: Look) -> np.ndarray:
@@ -209,7 +202,6 @@ class Canvas:
         if look.groove:
             shade += 0.55 * (1.2 - np.abs(v - self.rng.uniform(-0.2, 0.2) * radius)).clip(0, 1)
         if look.inclusion:
-            shade *= 1 - 0.65 * (radius * self.rng.uniform(0.4, 0.6) - np.hypot(u - 0.15 * radius, v)).clip(
-                0, 1
-            )
+            reach = radius * self.rng.uniform(0.4, 0.6)
+            shade *= 1 - 0.65 * (reach - np.hypot(u - 0.15 * radius, v)).clip(0, 1)
         return nucleus * shade.clip(0) * look.darkness

@@ -42,9 +42,8 @@ def draw_scene(side: int, rng: np.random.Generator) -> Scene:
         red_cells = painter.red_cells() if rng.random() < 0.45 else []
     debris = (painter.flocs() if rng.random() < 0.25 else []) + painter.debris()
     red, green, blue = rng.uniform(225, 250) + rng.normal(0, 4, 3)
-    return Scene(
-        painter.canvas.pixels((red, green, blue), rng.uniform(0.4, 1.1)), painter.cells, red_cells, debris
-    )
+    pixels = painter.canvas.pixels((red, green, blue), rng.uniform(0.4, 1.1))
+    return Scene(pixels, painter.cells, red_cells, debris)
 
 
 class _Painter:
@@ -59,18 +58,14 @@ class _Painter:
     def background(self) -> None:
         if self.rng.random() < 0.45:  # mucus, colloid or a protein film
             shape = (self.side, self.side)
-            film = (
-                1
-                + 0.3 * self.canvas.noise(shape, 12.0)
-                + self.rng.uniform(0, 0.15) * self.canvas.noise(shape, 1.3)
-            )
+            film = 1 + 0.3 * self.canvas.noise(shape, 12.0)
+            film = film + self.rng.uniform(0, 0.15) * self.canvas.noise(shape, 1.3)
             film *= (self.canvas.noise(shape, 3.0) < self.rng.uniform(1.8, 4)) * self.rng.uniform(0.03, 0.55)
             self.canvas.stain((0, 0), film * self.darkness, self._pick(COOL_STAINS + WARM_STAINS[2:]))
         for _ in range(self.rng.poisson(0.5)):
             width = int(self.rng.integers(1, 7))
-            self.canvas.stroke(
-                width, self._pick(COOL_STAINS + NUCLEAR_STAINS), self.rng.uniform(0.1, 0.7), 1.0
-            )
+            stain = self._pick(COOL_STAINS + NUCLEAR_STAINS)
+            self.canvas.stroke(width, stain, self.rng.uniform(0.1, 0.7), 1.0)
 
     def pen(self) -> None:
         width = int(self.rng.integers(30, 200))
@@ -105,14 +100,12 @@ class _Painter:
         layer = np.zeros((self.side, self.side), np.float32)
         for x, y in rng.uniform(0, self.side, (int(self.side**2 / 70), 2)):
             size_um = kind.nucleus_um * rng.lognormal(0, 0.1)
-            if (inside[int(y), int(x)] or rng.random() < 0.01) and self._claim(
-                x, y, size_um / MPP / 2 * spacing
-            ):
+            is_wanted = inside[int(y), int(x)] or rng.random() < 0.01
+            if is_wanted and self._claim(x, y, size_um / MPP / 2 * spacing):
                 self._draw(x, y, self._vary(kind, size_um))
                 cv2.circle(layer, (int(x), int(y)), int(size_um / MPP * 0.75 * spacing), 1.0, -1)
-        layer = cv2.GaussianBlur(layer, (0, 0), rng.uniform(1, 4)) * (
-            1 + 0.25 * self.canvas.noise(layer.shape, 12.0)
-        )
+        layer = cv2.GaussianBlur(layer, (0, 0), rng.uniform(1, 4))
+        layer = layer * (1 + 0.25 * self.canvas.noise(layer.shape, 12.0))
         stain = self._pick([*COOL_STAINS, self.nuclear_stain, self.nuclear_stain])
         self.canvas.stain((0, 0), layer * kind.darkness * rng.uniform(0.15, 1.1), stain)
 
@@ -136,11 +129,8 @@ class _Painter:
             look = self._look(rng.uniform(4.5, 16), rng.uniform(32, 62))
             density = min(rng.uniform(0.1, 0.45), look.darkness / 2.5)
             if self._claim(x, y, look.nucleus_um / MPP):
-                self._draw(
-                    x,
-                    y,
-                    replace(look, polygonal=True, spindle=False, density=density, halo=rng.random() < 0.3),
-                )
+                halo = rng.random() < 0.3
+                self._draw(x, y, replace(look, polygonal=True, spindle=False, density=density, halo=halo))
                 if rng.random() < 0.3:
                     self._second_nucleus(x, y, look)
         for x, y in rng.uniform(0, self.side, (rng.integers(0, 50), 2)):
@@ -157,9 +147,8 @@ class _Painter:
             if self._claim(x, y, diameter_um / MPP * 0.4)
         ]
         for x, y in places:
-            self.canvas.red_cell(
-                x, y, diameter_um * rng.uniform(0.9, 1.1), stain, density * rng.uniform(0.8, 1.2), pallor
-            )
+            size_um, shade = diameter_um * rng.uniform(0.9, 1.1), density * rng.uniform(0.8, 1.2)
+            self.canvas.red_cell(x, y, size_um, stain, shade, pallor)
         return places
 
     def debris(self) -> list[tuple[float, float]]:
@@ -168,9 +157,8 @@ class _Painter:
             diameter_um = self.rng.uniform(0.8, 2.5) if self.rng.random() < 0.7 else self.rng.uniform(4, 16)
             if self._claim(x, y, diameter_um / MPP * 0.6):
                 stain = self._pick([INKS[0], INKS[0], *COOL_STAINS, *WARM_STAINS])
-                self.canvas.speck(
-                    x, y, diameter_um, stain, self.rng.uniform(0.2, 1.3 if stain[0] < 1.1 else 0.6)
-                )
+                density = self.rng.uniform(0.2, 1.3 if stain[0] < 1.1 else 0.6)
+                self.canvas.speck(x, y, diameter_um, stain, density)
                 places.append((x, y))
         return places
 
@@ -192,9 +180,8 @@ class _Painter:
 
     def _whole_cell(self) -> Look:
         nucleus_um = self.rng.uniform(5.5, 17)
-        return self._look(
-            nucleus_um, min(nucleus_um * self.rng.choice([1.12, 1.25, 1.45, 1.7, 2.1, 2.6]), 34)
-        )
+        cell_um = nucleus_um * self.rng.choice([1.12, 1.25, 1.45, 1.7, 2.1, 2.6])
+        return self._look(nucleus_um, min(cell_um, 34))
 
     def _leukocyte(self) -> Look:
         rng = self.rng
