@@ -83,8 +83,9 @@ def test_the_users_word_settles_an_unexplained_cell(measured, ask, tmp_path):
 class Limited(Matcher):
     def __init__(self, head, classes, use_names):
         super().__init__(head, classes, use_names)
-        self.unread = [tuple(p for p in prompts if p == "dark nucleus") for prompts in self.prompts]
-        self.is_readable = np.array([u != p for u, p in zip(self.unread, self.prompts, strict=True)])
+        said = [c.prompts or (text,) for c, text in zip(classes, self.texts, strict=True)]
+        self.unread = [tuple(p for p in prompts if p == "dark nucleus") for prompts in said]
+        self.is_readable = np.array([u != p for u, p in zip(self.unread, said, strict=True)])
         self.is_findable = np.array([c.role != "organism" for c in classes])
 
 

@@ -1,18 +1,16 @@
 """Stage II: how well regions match the words of some classes. A model may replace any of its steps."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from wsi_screen.models.head import Head
-from wsi_screen.models.spm import PromptBank, Terms
+from wsi_screen.models.spm import PromptBank
 from wsi_screen.models.text.embedding import embed_classes
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
 from wsi_screen.vocabulary.schema import CellClass
 
-_BEST_PROMPTS = 3
 _PLACEHOLDER = "Debris"
 """Any text whose embedding is shipped. A class known by examples alone then needs no text encoder."""
 
@@ -21,20 +19,12 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-60, 60)))
 
 
-@dataclass(frozen=True)
-class Explanation:
-    terms: dict[str, float]
-    """What each part adds to the logit."""
-    prompts: list[str]
-
-
 class Matcher:
     """`match` sees one tile at a time; `weigh` and `scores` then see the whole table."""
 
     def __init__(self, head: Head, classes: Sequence[CellClass], use_names: bool = True) -> None:
         self.spec = spec = head.spec
         self.texts = [c.text_for(spec.architecture) for c in classes]
-        self.prompts = [c.prompts or (text,) for c, text in zip(classes, self.texts, strict=True)]
         self.width = len(classes)
         """How many numbers `match` gives for a region."""
         self.is_trained = np.array([spec.was_trained_on(text) for text in self.texts])
@@ -65,7 +55,10 @@ class Matcher:
     def match(self, regions: Regions) -> np.ndarray:
         """[regions, width]. `regions` must be one whole tile, which is the Top-P window."""
         logits = np.empty((len(regions), len(self.texts)), np.float32)
-        for level, rows, _, terms in self._levels(regions):
+        edges = np.searchsorted(regions.level, np.arange(len(self._folded) + 1))
+        for level in np.flatnonzero(np.diff(edges)):
+            rows = slice(edges[level], edges[level + 1])
+            terms = self.bank.match(regions[rows].similarity(*self._folded[level]))
             total = terms.total(self.spec.spm, name_weight=self.name_weight)
             logits[rows] = (total * self._scale[level] + self._bias[level]).T
         return logits
@@ -76,34 +69,3 @@ class Matcher:
 
     def scores(self, logits: np.ndarray, cells: Cells) -> np.ndarray:
         return sigmoid(logits) * self.ceiling * cells.objectness[:, None]
-
-    def explain(self, regions: Regions, wanted: Sequence[tuple[int, int]]) -> list[Explanation]:
-        """Why each (row, class) of one tile matched as it did."""
-        spm, by_level = self.spec.spm, {found[0]: found[1:] for found in self._levels(regions)}
-        explanations = []
-        for row, index in wanted:
-            level = int(regions[row : row + 1].level[0])
-            rows, similarity, terms = by_level[level]
-            column, scale = row - rows.start, float(self._scale[level, index, 0])
-            weights = {
-                "name": self.name_weight[index, 0],
-                "prototype": spm.lambda1,
-                "best prompt": spm.lambda2,
-            }
-            parts = {
-                label: float(scale * weight * term[index, column])
-                for (label, weight), term in zip(weights.items(), terms, strict=True)
-            }
-            own = similarity[len(self.texts) :, column].reshape(self.bank.mask.shape)[index]
-            best = np.argsort(-own[: len(self.prompts[index])])[:_BEST_PROMPTS]
-            parts["bias"] = float(self._bias[level, index, 0])
-            explanations.append(Explanation(parts, [self.prompts[index][j] for j in best]))
-        return explanations
-
-    def _levels(self, regions: Regions) -> Iterator[tuple[int, slice, np.ndarray, Terms]]:
-        edges = np.searchsorted(regions.level, np.arange(len(self._folded) + 1))
-        for level, folded in enumerate(self._folded):
-            if edges[level] < edges[level + 1]:
-                rows = slice(edges[level], edges[level + 1])
-                similarity = regions[rows].similarity(*folded)
-                yield level, rows, similarity, self.bank.match(similarity)

@@ -8,9 +8,7 @@ import numpy as np
 
 from wsi_screen.errors import VocabularyError
 from wsi_screen.models.head import Head
-from wsi_screen.models.matcher import Explanation
 from wsi_screen.models.merging import column_names
-from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons
 from wsi_screen.store.cells import Cells
@@ -78,7 +76,11 @@ class Scorer:
 
     def conclude(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
         """Scores [cells, classes] from 0 to 1, from what `match` gave for the cells. `lessons` act next."""
-        return self.rules.applied(self.matcher.scores(self._logits(matched, cells), cells), cells)
+        by_text, learned = np.hsplit(matched, [self.matcher.width])
+        logits = self.matcher.weigh(by_text.copy(), cells)
+        for column, (index, lesson) in enumerate(self._taught):
+            logits[:, index] = lesson.text_weight * logits[:, index] + learned[:, column] + lesson.bias
+        return self.rules.applied(self.matcher.scores(logits, cells), cells)
 
     def scores(self, regions: Regions) -> np.ndarray:
         """For one whole tile, unmerged."""
@@ -87,28 +89,6 @@ class Scorer:
             return scores
         embedding = self.head.embedding(regions.features(), regions.level)
         return self.lessons.corrected(scores, embedding, regions.objectness)
-
-    def explain(self, encoded: Encoded, cells: Cells, class_indices: np.ndarray) -> list[Explanation]:
-        """Why each cell scored as it did for its class."""
-        found: dict[int, Explanation] = {}
-        for places, regions, rows in encoded.by_tile(cells):
-            wanted = list(zip(rows.tolist(), np.asarray(class_indices)[places].tolist(), strict=True))
-            found.update(zip(places.tolist(), self.matcher.explain(regions, wanted), strict=True))
-        if self._taught:
-            matched = encoded.per_cell(cells, self.match, self.width)
-            change = self._logits(matched, cells) - self.matcher.weigh(
-                matched[:, : self.matcher.width], cells
-            )
-            for place, index in enumerate(class_indices):
-                found[place].terms["examples"] = float(change[place, index])
-        return [found[place] for place in range(len(cells))]
-
-    def _logits(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
-        by_text, learned = np.hsplit(matched, [self.matcher.width])
-        logits = self.matcher.weigh(by_text.copy(), cells)
-        for column, (index, lesson) in enumerate(self._taught):
-            logits[:, index] = lesson.text_weight * logits[:, index] + learned[:, column] + lesson.bias
-        return logits
 
     def _trust(self, index: int) -> str:
         """Any lesson ends a calibration. Rejections alone do not make a text-only class worth counting."""
