@@ -1,6 +1,7 @@
 """With a real scheduler and worker processes, on loopback."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -77,7 +78,8 @@ def test_ctrl_c_with_workers_gives_one_line_and_leaves_no_process(study, tmp_pat
         )
         workers = children()
         os.killpg(process.pid, signal.SIGINT)
-        [line] = process.communicate(timeout=90)[1].splitlines()
+        said = process.communicate(timeout=90)[1].splitlines()
+    [line] = [line for line in said if not re.match(r"\w+: \d+ of \d+", line)]  # a slow run logs its progress
     assert process.returncode == 130 and "repeat the same command" in line
     wait_until(lambda: not any(map(is_at_work, workers)))
 

@@ -24,7 +24,7 @@ _COLUMNS = {
 
 def sheet_document(path: Path) -> Node:
     """The tree that the same vocabulary in YAML would give."""
-    required, several = ["class", ("prompt", "where")], ["prompt", "where"]
+    required, several = ("class", ("prompt", "where")), ["prompt", "where"]
     rows = read_sheet(path, _COLUMNS, required, several=several, max_mb=MAX_FILE_MB, error=VocabularyError)
     top: dict[str, Node] = {}
     classes: dict[str, dict[str, Node]] = {}

@@ -13,7 +13,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wsi_screen.errors import UsageError
-from wsi_screen.models.lite.network import DESCRIPTION_CHANNELS, LiteNetwork
+from wsi_screen.models.lite.network import (
+    DESCRIPTION_CHANNELS,
+    GENERAL_CHANNELS,
+    MATCHED_CHANNELS,
+    NAMED_CHANNELS,
+    LiteNetwork,
+)
 from wsi_screen.models.model import Model, save_model
 from wsi_screen.qupath import class_key
 from wsi_screen.training.lite.corpus import Corpus
@@ -47,7 +53,7 @@ def extend(first: Model, network: LiteNetwork, kept: list[str], recipe: Recipe, 
         "used. `keep_classes: false` trains the network too, and forgets them.",
         recipe.start_from,
     )
-    width = network.matched[-1].out_features + network.named[-1].out_features + network.cell.out_features
+    width = MATCHED_CHANNELS + NAMED_CHANNELS + GENERAL_CHANNELS
     padded = np.pad(head["names"], [(0, 0), (0, width - head["names"].shape[1])])
     known = dict(zip(map(class_key, spec.trained_texts), padded, strict=True))
     every = recipe.classes().vocabulary.classes
