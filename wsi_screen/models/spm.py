@@ -57,6 +57,7 @@ class PromptBank:
         self.settings, self.mask = settings, mask
         self.names = unit(names)
         self.prompts = unit(prompts) * xp.astype(mask, prompts.dtype)[..., None]
+        self._class_rows = xp.arange(len(names), device=device(names))[:, None]
         self._gram = self.prompts @ self.prompts.mT
         self.vectors = xp.concat([self.names, xp.reshape(self.prompts, (-1, names.shape[1]))])
         """[C + C * M, D]: the names, then the prompts. `match` takes similarities in this order."""
@@ -65,22 +66,19 @@ class PromptBank:
 
     def match(self, similarity: Array) -> Terms:
         """The three terms for the regions of one window, from `vectors @ regions.T`."""
-        xp = array_namespace(similarity)
-        classes, slots = self.mask.shape
-        to_prompts = xp.reshape(similarity[classes:], (classes, slots, -1))
-        weights, kept = self._prototype_weights(_no_gradient(to_prompts))
-        length = xp.sqrt(xp.clip(weights[:, None] @ _no_gradient(self._gram) @ weights[..., None], min=1e-24))
-        prototype = (weights[:, None] / length @ to_prompts)[:, 0]
-        return Terms(similarity[:classes], prototype, _max_over(to_prompts, kept))
-
-    def _prototype_weights(self, to_prompts: Array) -> tuple[Array, Array]:
-        xp = array_namespace(to_prompts)
-        top = _largest(_max_over(to_prompts, self.mask), self.settings.regions_kept(to_prompts.shape[2]))
-        support = xp.max(xp.take_along_axis(to_prompts, top[:, None], axis=2), axis=2)  # Top-P
+        xp, (classes, slots) = array_namespace(similarity), self.mask.shape
+        to_prompts = similarity[classes:].reshape(classes, slots, -1)
+        best, kept = _max_over(to_prompts, self.mask), self.mask
+        top = _largest(best, self.settings.regions_kept(best.shape[1]))  # Top-P
+        support = xp.max(_no_gradient(to_prompts)[self._class_rows, :, top], axis=1)
         support = xp.where(self.mask, support, _ABSENT)
-        kept = xp.argsort(xp.argsort(-support, axis=1), axis=1) < self._kept  # Top-Q
+        if self.settings.top_q:
+            kept = xp.argsort(xp.argsort(-support, axis=1), axis=1) < self._kept  # Top-Q
+            best = _max_over(to_prompts, kept)
         lead = xp.where(kept, support - xp.max(support, axis=1, keepdims=True), 0.0)
-        return xp.where(kept, xp.exp(lead / self.settings.tau), 0.0), kept  # a softmax, once p is normalised
+        weights = (xp.exp(lead / self.settings.tau) * kept)[:, None]  # a softmax, once p is normalised
+        length = xp.sqrt(abs(weights @ _no_gradient(self._gram) @ weights.mT) + 1e-24)
+        return Terms(similarity[:classes], (weights / length @ to_prompts)[:, 0], best)
 
 
 def unit(vectors: Array) -> Array:
