@@ -83,7 +83,7 @@ class Benchmark:
         slide, tables = repeated_part(self._scratch / "part.svs", 29), []
         for name, preset in (
             ("fast", "{}"),
-            ("plain", "{compiled: false, fast_reader: false, lossless: true}"),
+            ("plain", "{compiled: false, fast_reader: false, windows: false, lossless: true}"),
         ):
             (path := self._scratch / f"{name}.yaml").write_text(preset)
             run_lite(slide, self._scratch / name, "--pipeline", path, "--no-report", "--min-score", 0)

@@ -15,6 +15,7 @@ class _Tuning(Preset):
     batch_size: PositiveInt | None = None
     compiled: bool | None = None
     fast_reader: bool | None = None
+    windows: bool | None = None
     wait_minutes: PositiveFloat | None = None
     """How long a cluster may be without workers."""
     slurm: dict[str, Any] | None = None

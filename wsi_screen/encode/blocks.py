@@ -48,7 +48,10 @@ def encode_blocks(
     in_roi = tiles_in(store.roi, grid)
     with ExitStack() as stack:
         slide = stack.enter_context(job.open_slide())
-        reader = TileReader(slide, grid, spec.kind.tile_size(grid), store.provenance.settings["plane"])
+        # A store in format 1 is finished as it was begun, in whole tiles.
+        in_windows = job.compute.windows and spec.kind.location_stride is not None and store.format > 1
+        size, plane = spec.kind.tile_size(grid), store.provenance.settings["plane"]
+        reader = TileReader(slide, grid, size, plane, in_windows, spec.kind.looks_between_windows)
         results = stack.enter_context(
             closing(encode_tiles(reader, stage_one, todo, in_roi, job.compute.threads))
         )
@@ -86,18 +89,19 @@ def encode_tiles(
     grid, size = reader.grid, reader.slide.pixel_size
     scale = np.array([grid.downsample_x, grid.downsample_y])
 
-    def frame(index: int) -> Frame:
-        origin_px = grid.to_slide_px(index, np.zeros(4))
-        boxes_px = np.array([grid.core_px(index), [0, 0, grid.width_px, grid.height_px]])
+    def frame(tile: Tile) -> Frame:
+        origin_px = grid.to_slide_px(tile.index, np.zeros(4))
+        boxes_px = np.array([grid.core_px(tile.index), [0, 0, grid.width_px, grid.height_px]])
         core, whole = (boxes_px - origin_px) / np.tile(scale, 2)
         slack = np.array([-1, -1, 1, 1]) * SEAM_SLACK
-        return Frame(core + slack, scale * (size.x_um, size.y_um), whole.clip(0, reader.size * 2))
+        mpp = scale * (size.x_um, size.y_um)
+        return Frame(core + slack, mpp, whole.clip(0, reader.size * 2), tile.windows)
 
     def read(index: int) -> Tile:
         return reader.read(index) if in_roi[index] else Tile(index, None)
 
     def infer(batch: list[Tile]) -> list[tuple[Tile, Regions | None]]:
-        frames = [frame(tile.index) for tile in batch if tile.pixels is not None]
+        frames = [frame(tile) for tile in batch if tile.pixels is not None]
         found = iter(stage_one.encode([tile.pixels for tile in batch if tile.pixels is not None], frames))
         return [(tile, None if tile.pixels is None else place(tile, next(found))) for tile in batch]
 

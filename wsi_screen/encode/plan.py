@@ -36,13 +36,14 @@ _SETTING_NAMES = {"mpp": "pixel size", "model_mpp": "--model-mpp", "roi_wkb": "-
 
 @dataclass(frozen=True)
 class Compute:
-    """How the features are computed, which changes them by rounding at most."""
+    """How the features are computed, which changes them only slightly."""
 
     device: str = "auto"
     threads: int | None = None
     batch_size: int | None = None
     compiled: bool = True
     fast_reader: bool = True
+    windows: bool = True
     tasks_per_process: int = 1
 
 

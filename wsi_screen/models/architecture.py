@@ -9,6 +9,7 @@ import numpy as np
 
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.grid import TileGrid
+from wsi_screen.geometry.windows import Window
 from wsi_screen.models.head import Head, ModelSpec
 from wsi_screen.models.hub import HubFile
 from wsi_screen.models.matcher import Matcher
@@ -33,6 +34,8 @@ class Frame:
     mpp: np.ndarray
     shown: np.ndarray
     """The part of the tile that is slide. The rest is padding, which cuts off any cell that reaches it."""
+    windows: tuple[Window, ...] = ()
+    """If there are any, the tile is bare glass outside them, and a detector need look nowhere else."""
 
     def holds(self, boxes: np.ndarray) -> np.ndarray:
         return np.asarray(((centres(boxes) >= self.core[:2]) & (centres(boxes) < self.core[2:])).all(axis=1))
@@ -54,6 +57,10 @@ class Architecture:
     description: str
     is_dense = False
     """Whether every location is a region, so that there are no cells until a vocabulary picks some."""
+    location_stride: int | None = None
+    """If locations number a grid of this step row by row, a dusty tile can be run as small windows."""
+    looks_between_windows = True
+    """Whether Stage I needs the rest of such a tile's pixels too."""
     code_type = "int16"
     columns: Mapping[str, tuple[int, ...]] = MappingProxyType({})
     """What Stage I adds to a region, by shape. `x`, `y` and outlines (n, 2) are in the tile's pixels."""

@@ -1,4 +1,6 @@
-"""Whether a tile is certainly blank, and how sharp it is."""
+"""Whether a tile is certainly blank, or blank but for a few specks, and how sharp it is."""
+
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -9,6 +11,13 @@ BLANK_TEST_MPP = 2.0
 _BLANK_CONTRAST = 7
 _BLANK_WINDOW_PX = 33
 _DARKEST_GLASS = 170
+_FAINTEST_SPECK = 5
+_MOST_DARK_SHARE = 0.02
+"""A darker tile is specimen, and not worth searching for specks."""
+_WIDEST_SPECK_PX = 16
+"""A solid mark this wide may be a large cell, which needs more context than a window has."""
+_RINGING_PX = 4
+"""JPEG disturbs the glass about this far round a speck."""
 _REBLUR_PX = 2.0
 
 
@@ -20,8 +29,37 @@ def is_blank(pixels: np.ndarray) -> bool:
     """
     if pixels.min() < _DARKEST_GLASS:
         return False
-    window = np.ones((_BLANK_WINDOW_PX, _BLANK_WINDOW_PX), np.uint8)
+    window = _square(_BLANK_WINDOW_PX)
     return bool(cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, window).max() <= _BLANK_CONTRAST)
+
+
+def marks_on(pixels: np.ndarray) -> np.ndarray | None:
+    """The x and y of each marked pixel, the strongest first. None unless the rest is certainly blank glass.
+
+    Nothing here tells dust from a cell. A mark is whatever differs from the glass round it, by less even than
+    the blank test allows.
+    """
+    height, width = pixels.shape[:2]
+    if np.mean(pixels[::4, ::4, 1] < _DARKEST_GLASS) > _MOST_DARK_SHARE:
+        return None
+    coarse = cv2.resize(pixels, (-(-width // 4), -(-height // 4)), interpolation=cv2.INTER_AREA)
+    glass = cv2.resize(cv2.medianBlur(coarse, 9), (width, height))
+    red, green, blue = cv2.split(cv2.absdiff(pixels, glass))
+    contrast = cv2.max(cv2.max(red, green), blue)
+    is_mark = (contrast > _FAINTEST_SPECK).astype(np.uint8)
+    if cv2.erode(is_mark, _square(_WIDEST_SPECK_PX), borderValue=0).any():
+        return None
+    widened = cv2.dilate(is_mark, _square(2 * _RINGING_PX + 1))
+    # What is left has no fine detail but faint ringing. A broad, pale cell would have passed for the glass.
+    if not is_blank(cv2.blur(cv2.copyTo(glass, widened, pixels.copy()), (3, 3))):
+        return None
+    rows, columns = np.nonzero(is_mark)
+    strength = cv2.GaussianBlur(contrast, (0, 0), 3)[rows, columns].astype(int)
+    return np.stack([columns, rows], axis=1)[np.argsort(-strength, kind="stable")] + 0.5
+
+
+def _square(side: int) -> np.ndarray:
+    return np.ones((side, side), np.uint8)
 
 
 def sharpness(pixels: np.ndarray) -> float:
@@ -30,16 +68,17 @@ def sharpness(pixels: np.ndarray) -> float:
     return float(cv2.norm(cv2.Laplacian(green, cv2.CV_32F), cv2.NORM_L2SQR))
 
 
-def edge_width_px(pixels: np.ndarray) -> float:
-    """The Gaussian blur of the tile's strong edges, whatever their number and contrast.
+def edge_width_px(greys: Iterable[np.ndarray]) -> float:
+    """The Gaussian blur of these images' strong edges, whatever their number and contrast.
 
     A further blur r lowers the slope of an edge of width w by sqrt(w² + r²) / w, and the fourth power of
     the gradient, summed across the edge, by the cube of that.
     """
-    green = cv2.extractChannel(pixels, 1).astype(np.float32)
-    energies = []
-    for image in (green, cv2.GaussianBlur(green, (11, 11), _REBLUR_PX)):
-        slopes = [image[:, 2:] - image[:, :-2], image[2:] - image[:-2]]
-        energies.append(sum(cv2.norm(cv2.multiply(slope, slope), cv2.NORM_L2SQR) for slope in slopes) + 1e-6)
+    energies = [1e-6, 1e-6]
+    for grey in (grey.astype(np.float32) for grey in greys):
+        for step, image in enumerate((grey, cv2.GaussianBlur(grey, (11, 11), _REBLUR_PX))):
+            for ahead, behind in ((image[:, 2:], image[:, :-2]), (image[2:], image[:-2])):
+                slope = cv2.subtract(ahead, behind)
+                energies[step] += cv2.norm(cv2.multiply(slope, slope, slope), cv2.NORM_L2SQR)
     ratio = (energies[0] / energies[1]) ** (1 / 3)
     return float(_REBLUR_PX / np.sqrt(max(ratio**2 - 1, 1e-3)))

@@ -1,13 +1,15 @@
 """One tile of a slide, ready for the network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.slides.quality import BLANK_TEST_MPP, edge_width_px, is_blank, sharpness
-from wsi_screen.slides.readers.base import Box
+from wsi_screen.geometry.windows import SIDE, Window, windows_round
+from wsi_screen.slides.quality import BLANK_TEST_MPP, edge_width_px, is_blank, marks_on, sharpness
+from wsi_screen.slides.readers.base import Box, glass
 from wsi_screen.slides.slide import Slide
 
 
@@ -20,6 +22,8 @@ class Tile:
     blur_um: float = 0.0
     unreadable_share: float = 0.0
     """Of the core."""
+    windows: tuple[Window, ...] = ()
+    """If there are any, the tile is certainly blank outside them."""
 
 
 @dataclass(frozen=True)
@@ -29,31 +33,51 @@ class TileReader:
     size: tuple[int, int]
     plane: int | None = None
     """None takes the sharpest plane of each tile."""
+    in_windows: bool = False
+    """Whether to find `windows` for a tile that is glass but for a few specks."""
+    between_windows: bool = True
+    """Whether to decode the rest of such a tile. If not, it is an even grey."""
 
     def is_blank(self, index: int) -> bool:
-        return all(self._is_blank(self._box(index), plane) for plane in self._planes())
+        marks = self._marks(index)
+        return marks is not None and not len(marks)
 
     def read(self, index: int) -> Tile:
-        if self.is_blank(index):
+        marks = self._marks(index)
+        if marks is not None and not len(marks):
             return Tile(index, None)
-        box, planes = self._box(index), self._planes()
-        readings = ((plane, *self.slide.read(box, self.size, plane)) for plane in planes)
+        planes, windows = self._planes(), () if marks is None else windows_round(marks, self.size)
+        readings = ((plane, *self._pixels(index, plane, windows)) for plane in planes)
         if len(planes) > 1:
             plane, pixels, lost = max(readings, key=lambda reading: (not reading[2], sharpness(reading[1])))
         else:
             plane, pixels, lost = next(readings)
         core = self.grid.core_px(index)
-        return Tile(index, pixels, plane, self._blur_um(pixels, core), _share_covered(core, lost))
+        blur_um = self._blur_um(pixels, core, windows)
+        return Tile(index, pixels, plane, blur_um, _share_covered(core, lost), windows)
 
-    def _box(self, index: int) -> Box:
-        left, top, right, bottom = self.grid.to_slide_px(index, np.array([0, 0, *self.size])).tolist()
+    def _pixels(self, index: int, plane: int, windows: Sequence[Window]) -> tuple[np.ndarray, list[Box]]:
+        if windows and not self.between_windows:
+            pixels = glass(*self.size)
+            for window in windows:
+                box = self._box(index, window.box)
+                window.of(pixels)[:], lost = self.slide.read(box, (SIDE, SIDE), plane)
+                if lost:  # windows overlap, so damage is measured on the whole tile
+                    break
+            else:
+                return pixels, []
+        return self.slide.read(self._box(index), self.size, plane)
+
+    def _box(self, index: int, part: Box | None = None) -> Box:
+        left, top, right, bottom = self.grid.to_slide_px(index, np.array(part or (0, 0, *self.size))).tolist()
         return left, top, right, bottom
 
     def _planes(self) -> list[int]:
         return list(range(self.slide.reader.planes)) if self.plane is None else [self.plane]
 
-    def _is_blank(self, box: Box, plane: int) -> bool:
-        slide = self.slide
+    def _marks(self, index: int) -> np.ndarray | None:
+        """Points in the tile's pixels on all that keeps it from being blank. None if that is too much."""
+        slide, box = self.slide, self._box(index)
         inside = (max(box[0], 0), max(box[1], 0), min(box[2], slide.width_px), min(box[3], slide.height_px))
         # Keep a coarse pixel clear of the edge, where the level's rounded size would bring in padding.
         step = BLANK_TEST_MPP / slide.pixel_size.x_um
@@ -61,23 +85,43 @@ class TileReader:
         width = int((inside[2] - inside[0]) / step)
         height = int((inside[3] - inside[1]) * slide.pixel_size.y_um / BLANK_TEST_MPP)
         if width < 2 or height < 2:
-            return False
-        pixels, lost = slide.read(inside, (width, height), plane)
-        return not lost and is_blank(pixels)
+            return None
+        found = [np.empty((0, 2))]
+        for plane in self._planes():
+            pixels, lost = slide.read(inside, (width, height), plane)
+            if not lost and is_blank(pixels):
+                continue
+            marks = marks_on(pixels) if self.in_windows and not lost else None
+            if marks is None or not len(marks):
+                return None
+            found.append(marks)
+        scale = np.subtract(inside[2:], inside[:2]) / (width, height)
+        marks_px = np.concatenate(found) * scale + np.subtract(inside[:2], box[:2])
+        return marks_px / (self.grid.downsample_x, self.grid.downsample_y)
 
-    def _blur_um(self, pixels: np.ndarray, core_px: np.ndarray) -> float:
+    def _blur_um(self, pixels: np.ndarray, core_px: np.ndarray, windows: Sequence[Window]) -> float:
         """Measured on the core alone, since the padding past the slide's edge is always sharp."""
         grid = self.grid
         width = int((core_px[2] - core_px[0]) / grid.downsample_x) - 2
         height = int((core_px[3] - core_px[1]) / grid.downsample_y) - 2
-        if min(width, height) < 16:
+        core = (grid.margin, grid.margin, grid.margin + width, grid.margin + height)
+        boxes = np.clip([window.box for window in windows] or [core], core[:2] * 2, core[2:] * 2).tolist()
+        greens = [
+            cv2.extractChannel(pixels[top:bottom, left:right], 1)
+            for left, top, right, bottom in boxes
+            if min(right - left, bottom - top) >= 16
+        ]
+        if not greens:
             return 0.0
-        core = pixels[grid.margin : grid.margin + height, grid.margin : grid.margin + width]
         mpp = grid.downsample_x * self.slide.pixel_size.x_um
         if mpp < 0.75:  # a quarter of the work, and still fine enough
-            core = cv2.resize(core[: height // 2 * 2, : width // 2 * 2], (width // 2, height // 2))
-            mpp *= 2
-        return edge_width_px(core) * mpp
+            greens, mpp = list(map(_halved, greens)), 2 * mpp
+        return edge_width_px(greens) * mpp
+
+
+def _halved(image: np.ndarray) -> np.ndarray:
+    height, width = (side // 2 for side in image.shape)
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height))
 
 
 def _share_covered(core: np.ndarray, boxes: list[Box]) -> float:

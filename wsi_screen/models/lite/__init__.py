@@ -9,6 +9,8 @@ from wsi_screen.models.model import Model
 class Lite(Architecture):
     name = "lite"
     description = "A small detector trained by this project"
+    location_stride = 4
+    looks_between_windows = False
 
     def network(self, model: Model) -> Any:
         from wsi_screen.models.lite.network import LiteNetwork

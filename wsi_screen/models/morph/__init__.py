@@ -27,6 +27,7 @@ _FEWEST_NORMAL_NUCLEI = 5
 class Morph(Architecture):
     name = "morph"
     description = "Outlines, measures and judges each cell; trained by this project"
+    location_stride = Lite.location_stride
     columns = MappingProxyType(
         {"x": (), "y": (), "nucleus": (32, 2), "cytoplasm": (32, 2)}
         | dict.fromkeys((*_MEASUREMENTS, "atypia"), ())

@@ -35,7 +35,7 @@ class MorphStageOne:
 
     def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
         frames = frames or [_whole(tile) for tile in tiles]
-        found = self._detector.encode(tiles)
+        found = self._detector.encode(tiles, frames)
         return [self._look_at(*each) for each in zip(tiles, frames, found, strict=True)]
 
     def _look_at(self, tile: np.ndarray, frame: Frame, found: Regions) -> Regions:

@@ -19,6 +19,7 @@ from wsi_screen.files import atomic
 from wsi_screen.models.architecture import Frame
 from wsi_screen.models.model import Model
 from wsi_screen.models.runtime.cpu import cpu_runtime
+from wsi_screen.models.runtime.windows import whole_or_in_windows
 from wsi_screen.paths import cache_folder
 from wsi_screen.store.regions import Regions
 
@@ -30,7 +31,7 @@ class CompiledStageOne:
     batch_size = 1
 
     def __init__(self, model: Model, threads: int, lossless: bool) -> None:
-        self.concurrency = threads
+        self.concurrency, self._stride = threads, model.spec.kind.location_stride
         self._core = cpu_runtime()
         path = exported(model, lossless)
         try:
@@ -43,7 +44,9 @@ class CompiledStageOne:
         self._compiled((model.spec.tile, model.spec.tile, 3))
 
     def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
-        return [self._encode(tile) for tile in tiles]
+        return whole_or_in_windows(
+            lambda images: list(map(self._encode, images)), tiles, frames, self._stride
+        )
 
     def _encode(self, tile: np.ndarray) -> Regions:
         with self._lock:

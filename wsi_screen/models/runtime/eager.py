@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from wsi_screen.errors import ModelError
 from wsi_screen.models.architecture import Frame
 from wsi_screen.models.model import Model
+from wsi_screen.models.runtime.windows import whole_or_in_windows
 from wsi_screen.store.regions import LARGEST_CODE, Regions
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ class EagerStageOne:
     def __init__(
         self, model: Model, device: str, threads: int, lossless: bool, batch_size: int | None
     ) -> None:
-        self._device = torch.device(device)
+        self._device, self._stride = torch.device(device), model.spec.kind.location_stride
         self._on_gpu = self._device.type == "cuda"
         self.name = f"PyTorch on {device}"
         self.batch_size = batch_size or (
@@ -52,6 +53,9 @@ class EagerStageOne:
         self._module.to(memory_format=torch.channels_last)
 
     def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
+        return whole_or_in_windows(self._in_batches, tiles, frames, self._stride)
+
+    def _in_batches(self, tiles: list[np.ndarray]) -> list[Regions]:
         results: list[Regions] = []
         while len(results) < len(tiles):
             batch = tiles[len(results) : len(results) + self.batch_size]
