@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from timm.models.convnext import ConvNeXt
 
 from wsi_screen.errors import ModelError
 from wsi_screen.geometry.boxes import centres
+from wsi_screen.geometry.windows import SIDE
 from wsi_screen.models.catalog import find_model
 from wsi_screen.models.cytospm.rewrites import rewrite
 from wsi_screen.models.lite import int8
@@ -78,6 +80,22 @@ def test_bounds_are_set_once_and_cut_off_the_largest_inputs(tiles):
     assert layer.top == top
     flat = torch.ones_like(inputs[0])
     torch.testing.assert_close(layer(flat * top * 9), layer(flat * top))
+
+
+def test_a_compiled_network_is_kept_and_gives_the_same_numbers_even_after_damage(tiles):
+    model, window = find_model("lite"), np.ascontiguousarray(tiles[0][:SIDE, :SIDE])
+    model = replace(model, spec=replace(model.spec, tile=SIDE))
+    folder = compiled.exported(model, False).parent
+
+    def codes():
+        return load_stage_one(model, "cpu", threads=3).encode([window])[0].codes.tolist()
+
+    before = set(folder.iterdir())
+    expected, [kept] = codes(), set(folder.iterdir()) - before
+    written = kept.stat().st_mtime_ns
+    assert expected and codes() == expected and kept.stat().st_mtime_ns == written
+    kept.write_bytes(kept.read_bytes()[:-9000] + bytes(9000))
+    assert codes() == expected
 
 
 def test_pytorch_takes_over_with_a_notice(monkeypatch, caplog, tiles):

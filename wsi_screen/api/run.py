@@ -15,7 +15,7 @@ from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import SlideInput, find_slides, keep_own_name, name_slides
 from wsi_screen.cohort.manifest import is_manifest
 from wsi_screen.cohort.tasks import Progress, Runner, Silence, cause_of
-from wsi_screen.encode.blocks import encode_blocks, finish
+from wsi_screen.encode.blocks import encode_block, encode_blocks, finish
 from wsi_screen.encode.plan import Compute, Job, prepare
 from wsi_screen.errors import OutputError, SlideError, StoreError, UsageError
 from wsi_screen.files import file_name
@@ -198,7 +198,7 @@ class _Screening:
         if runner.is_local:  # one stream, so that reading never pauses between blocks
             encode_blocks(job, list(left), advance)
         else:
-            blocks = runner.map(encode_blocks, [(job, [block]) for block in left])
+            blocks = runner.map(encode_block, [(job, block) for block in left])
             for _, tiles in zip(blocks, left.values(), strict=True):
                 advance(tiles)
         runner.call(finish, job.store)

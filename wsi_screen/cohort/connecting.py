@@ -73,9 +73,15 @@ def connect(
                 raise wrong_version(
                     worker, version if isinstance(version, str) else "not installed", __version__
                 )
-        if not local_workers:  # whose warnings already reach this terminal
+        if local_workers:  # or each would import it in turn, as its first task came
+            client.run(_import_the_work)
+        else:  # local workers' warnings already reach this terminal
             client.forward_logging("wsi_screen", logging.WARNING)
         yield Cluster(client, local_workers, wait_minutes or WAIT_MINUTES, advice)
+
+
+def _import_the_work() -> None:
+    import wsi_screen.encode.blocks  # noqa: F401
 
 
 @contextmanager

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from wsi_screen.encode.plan import Compute, Job, tiles_in
@@ -17,6 +18,7 @@ from wsi_screen.models.merging import SEAM_SLACK, merge
 from wsi_screen.models.model import Model
 from wsi_screen.models.runtime.choice import load_stage_one
 from wsi_screen.paths import usable_cores
+from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import Tile, TileReader
 from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store
@@ -33,6 +35,20 @@ _loading = threading.Lock()
 def encode_blocks(
     job: Job, blocks: Iterable[int], advance: Callable[[int], None] = lambda tiles: None
 ) -> None:
+    _encode(job, blocks, advance, job.open_slide)
+
+
+def encode_block(job: Job, block: int) -> None:
+    """For a worker, whose next block is likely to be of the same slide, which it therefore leaves open."""
+    _encode(job, [block], lambda tiles: None, lambda: nullcontext(_last_slide(job)))
+
+
+def _encode(
+    job: Job,
+    blocks: Iterable[int],
+    advance: Callable[[int], None],
+    open_slide: Callable[[], AbstractContextManager[Slide]],
+) -> None:
     store = Store(job.store, writable=True)
     grid, spec = store.grid, ModelSpec.from_json(store.provenance.model["spec"])
     todo = [
@@ -47,7 +63,7 @@ def encode_blocks(
         stage_one = _stage_one(job.load_model(), job.compute, job.settings.lossless)
     in_roi = tiles_in(store.roi, grid)
     with ExitStack() as stack:
-        slide = stack.enter_context(job.open_slide())
+        slide = stack.enter_context(open_slide())
         # A store in format 1 is finished as it was begun, in whole tiles.
         in_windows = job.compute.windows and spec.kind.location_stride is not None and store.format > 1
         size, plane = spec.kind.tile_size(grid), store.provenance.settings["plane"]
@@ -113,6 +129,9 @@ def encode_tiles(
 
     threads = min(threads or usable_cores(), 32)
     with ExitStack() as stack:
+        # Every core has a tile of its own, so OpenCV's threads would only spin while they wait for one.
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
         tiles = stack.enter_context(
             closing(prefetch(read, indices, threads=threads, ahead=threads + stage_one.batch_size))
         )
@@ -135,6 +154,11 @@ def _batched(tiles: Iterable[Tile], stage_one: StageOne) -> Iterator[list[Tile]]
             batch = []
     if batch:
         yield batch
+
+
+@lru_cache(1)
+def _last_slide(job: Job) -> Slide:
+    return job.open_slide()
 
 
 @lru_cache(2)

@@ -1,6 +1,7 @@
 """Before any long work: the grid for a slide, and a store that is new, resumed or refused."""
 
 import logging
+import uuid
 from collections import Counter
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -60,6 +61,8 @@ class Job:
     overwrite: bool = False
     uncropped: bool = False
     """The frame that the region of interest was drawn in."""
+    attempt: uuid.UUID = field(default_factory=uuid.uuid4)
+    """Makes each run's job a new one, so that a worker reuses nothing of the slide from an earlier run."""
 
     def open_slide(self) -> Slide:
         return open_slide(
