@@ -3,6 +3,8 @@
 import logging
 import os
 import shutil
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -20,6 +22,8 @@ from wsi_screen.api.index import update_index
 from wsi_screen.errors import RemoteError, SlideError, UsageError
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
+from wsi_screen.store.reading import Store
+from wsi_screen.store.writing import update_slide
 
 OPTIONS = {"domain": "cervical", "model": "lite"}
 
@@ -204,6 +208,21 @@ def test_run_uploads_finished_slides_and_replaces_none_unasked(upload, specimen,
     [second] = wsi_screen.run(theirs, out=address, overwrite=True, **options)
     assert stored() == [bad.error, cells(second)] and cells(second) != cells(first)
     assert (remote.as_path(address) / table.name).read_bytes() == table.read_bytes()
+
+
+def test_results_outlive_the_library_of_their_slides_storage(s3, out):
+    store, address = Store(out / "case/features.zarr", writable=True), "s3://bucket/case.svs"
+    update_slide(store, store.provenance.slide | {"path": address})
+    (out / "case/.slide.json").unlink()
+    code = "import sys; sys.modules['s3fs'] = None; from wsi_screen.cli.main import main; main()"
+
+    def command(*arguments):
+        words = [sys.executable, "-c", code, *arguments, "--domain", "cervical", "--out", out]
+        return subprocess.run(words, capture_output=True, text=True)
+
+    requeried, refused = command("requery"), command("run", address)
+    assert requeried.returncode == 0 and "no cell pictures" in requeried.stderr
+    assert refused.returncode == 2 and "[s3] extra" in refused.stderr
 
 
 def test_mistakes_with_addresses(s3, slide, tmp_path):

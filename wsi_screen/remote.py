@@ -32,7 +32,8 @@ class CutOff(BaseException):
     """
 
 
-def as_path(given: str | Path) -> Path:
+def as_path(given: str | Path, *, to_read: bool = True) -> Path:
+    """Without `to_read`, an address is only a name, and its storage's library need not be installed."""
     if not (address := _ADDRESS.fullmatch(text := str(given))) or os.path.lexists(text.partition("/")[0]):
         return Path(given)
     protocol, rest = address.groups()
@@ -44,7 +45,8 @@ def as_path(given: str | Path) -> Path:
     options: dict[str, Any] = {} if protocol.startswith("http") else {"use_listings_cache": False}
     try:
         path = UPath(f"{protocol}://{rest}", **options)
-        path.fs  # noqa: B018 (which imports the protocol's library)
+        if to_read:
+            path.fs  # noqa: B018 (which imports the protocol's library)
     except (ImportError, ValueError) as cause:
         remedy = "Install wsi-screen with its [s3] extra." if protocol == "s3" else "See fsspec's manual."
         raise UsageError(

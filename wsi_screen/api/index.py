@@ -11,6 +11,7 @@ from wsi_screen.files import writing_to
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index.building import write_entry
 from wsi_screen.query.index.entries import FOLDER, SUFFIX, Entry, entry_name
+from wsi_screen.remote import to_write_in
 from wsi_screen.store.writing import exclusive
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class Indexed:
 
 
 def update_index(out: Path, progress: Progress | None = None) -> Indexed:
+    out = to_write_in(out)
     listing, watcher = list_stores([out]), progress or Silence()
     done, kept = Indexed(out / FOLDER, failures=dict(listing.left_out)), set()
     watcher.begin("slides", len(listing.stores))

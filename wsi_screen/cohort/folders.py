@@ -85,7 +85,7 @@ class SlideFolder:
     def store(self) -> Path:
         if self.has_own_store or not self.record.store:
             return self.path / STORE_NAME
-        return as_path(self.record.store)
+        return as_path(self.record.store, to_read=False)
 
     @cached_property
     def provenance(self) -> Provenance | None:
@@ -96,7 +96,7 @@ class SlideFolder:
     @property
     def source(self) -> Path | None:
         path = self.record.source or (self.provenance and self.provenance.slide["path"])
-        return as_path(path) if path else None
+        return as_path(path, to_read=False) if path else None
 
     @property
     def source_is_gone(self) -> bool:
