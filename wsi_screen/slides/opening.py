@@ -84,8 +84,8 @@ def _reader_for(path: Path, *, fast: bool) -> Reader:
         return CameraReader.open(path)
     if not has_slide_suffix(path) and not openslide.OpenSlide.detect_format(path):
         raise SlideError(
-            f"{path}: wsi-screen does not know this format. If it is a slide, convert it to SVS or OME-TIFF "
-            "with the scanner's own viewer, or with bioformats2raw."
+            f"{path}: not a readable slide, since wsi-screen does not know this format. If it is a slide, "
+            "convert it to SVS or OME-TIFF with the scanner's own viewer, or with bioformats2raw."
         )
     return _with_openslide(path)
 
