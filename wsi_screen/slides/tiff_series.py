@@ -71,10 +71,16 @@ def readers_of(
 
 def _layout(series: tifffile.TiffPageSeries) -> tuple[str, tuple[int, ...]]:
     """Axes and shape. Where only some levels of a stack have all its planes, tifffile counts just one."""
-    key = series.keyframe
-    if len(series.pages) > 1 and len(series.pages) * key.size > math.prod(series.shape):
-        return "Z" + key.axes, (len(series.pages), *key.shape)
+    key, count = series.keyframe, len(_pages(series))
+    if count > 1 and count * key.size > math.prod(series.shape):
+        return "Z" + key.axes, (count, *key.shape)
     return series.axes, series.shape
+
+
+def _pages(series: tifffile.TiffPageSeries) -> list[tifffile.TiffPage]:
+    """Later releases of tifffile also drop the planes that they do not count from an SVS file's series."""
+    every = series.parent.pages if series.kind == "svs" and series.keyframe.is_tiled else ()
+    return [own for own in every if own.is_tiled and own.shape == series.keyframe.shape] or list(series.pages)
 
 
 def _tiles(
@@ -103,7 +109,7 @@ def _tiles(
             tile_size=(512, 512),
         )
     # The leading axes count pages, and the others lie within one.
-    pages = list(level.pages)
+    pages = _pages(level)
     leading = next(n for n in range(len(shape) + 1) if math.prod(shape[:n]) >= len(pages))
     numbers = np.arange(len(pages)).reshape(shape[:leading])
     kept = [axis for axis in (plane_axis, colour_axis) if axis and axis in axes[:leading]]
