@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from wsi_screen.errors import StoreError, UsageError
-from wsi_screen.geometry.boxes import iou
+from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.store.cells import Cells
@@ -74,10 +74,10 @@ def cells_named(encoded: EncodedSlide, cell_ids: Sequence[str]) -> tuple[Cells, 
 def regions_of(encoded: EncodedSlide, tiles: set[int]) -> Cells:
     """Without a cell table, any region may be pointed at."""
     parts = [Cells.of(regions, tile) for tile, regions in encoded.tiles(sorted(tiles))]
-    names = ("tile", "row", "location", "x", "y", "x1", "y1", "x2", "y2")
-    return Cells(
-        {name: np.concatenate([np.empty(0, int), *(part[name] for part in parts)]) for name in names}
-    )
+    names = ("tile", "row", "location", "x1", "y1", "x2", "y2")
+    columns = {name: np.concatenate([np.empty(0, int), *(part[name] for part in parts)]) for name in names}
+    x, y = centres(Cells(columns).box_px).T
+    return Cells(columns).add(x=x, y=y)
 
 
 def _homes(
