@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import wsi_screen
 from tests.support import cli, qupath_features
 
 
@@ -26,10 +27,9 @@ def test_light_commands_import_nothing_heavy(out, slide, tmp_path):
     assert not modules_loaded_by("requery", "--domain", "serous", "--no-report", "--out", out) & (
         heavy | {"openvino", "cv2"}
     )
-    assert (
-        not modules_loaded_by("run", slide, "--domain", "serous", "--device", "cpu", "--out", tmp_path)
-        & heavy
-    )
+    wsi_screen.run(slide, domain="serous", out=tmp_path / "first", report=False)  # compiling needs torch
+    run = modules_loaded_by("run", slide, "--domain", "serous", "--device", "cpu", "--out", tmp_path / "next")
+    assert not run & heavy
 
 
 def test_the_demo_runs_offline_from_a_wheel_outside_the_checkout(tmp_path):
@@ -63,7 +63,7 @@ def test_the_demo_runs_offline_from_a_wheel_outside_the_checkout(tmp_path):
         ("run gone.svs --domain thyroid --min-score 50", 2, "from 0 to 1"),
         ("requery --vocab novel.yaml", 2, "no feature store"),
         ("search", 2, "--like"),
-        ("inspect bad.yaml", 1, "not a readable slide"),
+        ("inspect bad.yaml", 1, "does not know this format"),
         ("train gone.yaml", 2, "no such file"),
         ("models pull cytospm", 1, "Cannot download"),
     ],

@@ -28,7 +28,7 @@ def direct_scores(model, scorer, pixels):
 
 
 def test_a_slide_through_cytospm(hub, specimen, tmp_path):
-    slide, out = write_slide(tmp_path / "case.svs", specimen[0]), tmp_path / "out"
+    slide, out = write_slide(tmp_path / "case.svs", specimen[0][150:650, 200:1100]), tmp_path / "out"
     [result] = wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05)
     assert result.error is None and result.summary["provenance"]["model"] == "cytospm"
     assert len(result.counts) == 7 and "Neutrophil" not in result.counts

@@ -7,7 +7,8 @@ from wsi_screen.models.lite.network import MATCHED_CHANNELS, SURVEY_CHANNELS, Li
 from wsi_screen.training.lite.naming import Proposed, fit_names
 
 
-def test_names_are_learned_from_known_targets_only():
+def test_names_are_learned_from_known_targets_only(monkeypatch):
+    monkeypatch.setattr("wsi_screen.training.lite.naming._BATCH", 128)
     torch.manual_seed(0)
     kinds = torch.arange(300) % 3
     survey = torch.randn(3, SURVEY_CHANNELS)[kinds] + torch.randn(300, SURVEY_CHANNELS)
