@@ -1,53 +1,59 @@
 """This checkout side by side with another: `python -m benchmarks.release CHECKOUT [SLIDE]`.
 
-Also a million cells: how long a query takes, and how much memory their export needs.
+Also the memory that a million cells need on their way to Parquet.
 """
 
 import argparse
-import os
 import statistics
 import tempfile
+from collections import defaultdict
+from contextlib import chdir
 from pathlib import Path
 
-from benchmarks.harness import benchmark_slide, command, run_lite, timed
+from pyarrow import parquet
+
+from benchmarks.harness import benchmark_slide, command, repeated_part, run_lite
 from benchmarks.scale import store_of
-from wsi_screen.query.detect import score_cells
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.scoring import Scorer
-from wsi_screen.vocabulary.loading import load_vocabulary
+
+_REQUERIES_PER_RUN = 3
 
 
 def side_by_side(other: Path, slide: Path, scratch: Path, repeats: int) -> None:
-    """The two take turns, so that a drift in the machine's speed falls on both. The first round warms up."""
+    """The two take turns to go first, so that a drift in the machine's speed falls on both."""
     checkouts = {"other": other, "this": Path(__file__).parent.parent}
-    seconds: dict[tuple[str, str], list[float]] = {}
-    for round_ in range(repeats + 1):
-        for name, checkout in checkouts.items():
-            os.chdir(checkout)  # Python imports from the current folder first
-            out = scratch / f"{name}-{round_}"
-            seconds.setdefault(("run", name), []).append(run_lite(slide, out).seconds)
-            cost = command("requery", "--vocab", "novel.yaml", "--out", out)
-            seconds.setdefault(("requery", name), []).append(cost.seconds)
+    small = repeated_part(scratch / "small.svs", 4)
+    seconds: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for name, checkout in checkouts.items():  # compiles the network and the bytecode
+        with chdir(checkout):  # Python imports from the current folder first
+            run_lite(small, scratch / f"{name}-warm")
+    slide.read_bytes()
+    for round_ in range(repeats):
+        for name in sorted(checkouts, reverse=round_ % 2 == 1):
+            with chdir(checkouts[name]):
+                out = scratch / f"{name}-{round_}"
+                seconds["run", name].append(run_lite(slide, out).seconds)
+                for _ in range(_REQUERIES_PER_RUN):
+                    cost = command("requery", "--vocab", "novel.yaml", "--out", out)
+                    seconds["requery", name].append(cost.seconds)
     for step in ("run", "requery"):
-        theirs, ours = (statistics.median(seconds[step, name][1:]) for name in checkouts)
-        print(f"{step}: {theirs:.2f} s there, {ours:.2f} s here; {ours / theirs:.2f}x")
+        theirs, ours = (statistics.median(seconds[step, name]) for name in checkouts)
+        print(f"{step}: {theirs:.2f} s there, {ours:.2f} s here; {ours / theirs:.2f}x", flush=True)
 
 
 def many_cells(source: Path, scratch: Path, count: int) -> None:
-    store_of(count, EncodedSlide(source), path := scratch / "many/slide/features.zarr")
+    store_of(count, EncodedSlide(source), scratch / "many/slide/features.zarr")
     for more in ((), ("--domain", "cervical")):
         cost = command("export", "--format", "parquet", "--out", scratch / "many", *more)
-        print(f"{count:,} cells to Parquet{', with scores' if more else ''}: {cost}")
-    encoded = EncodedSlide(path, keep=True)
-    scorer = Scorer(encoded.head, load_vocabulary("cervical"))
-    print(f"scoring them in an open store: {timed(lambda: score_cells(encoded, scorer), 1):.2f} s")
+        rows = parquet.read_metadata(scratch / "many/cells.parquet").num_rows
+        print(f"{rows:,} cells to Parquet{', with scores' if more else ''}: {cost}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("slide", type=Path, nargs="?")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--cells", type=int, default=1_000_000)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
