@@ -75,7 +75,7 @@ def test_a_sound_foreign_file_is_screened_at_its_scale(data, tmp_path, name, mpp
     ("name", "cause"),
     [
         ("foreign/boxes.tiff", "--mpp"),
-        ("foreign/yb10kx5k.zstd.tiff", "--mpp"),
+        ("foreign/yb10kx5k.zstd.tiff", "brightfield"),  # a test pattern in deep blue
         ("foreign/cells-2z.ome.tif", "greyscale"),
         ("foreign/broken.svs", "damaged"),
         ("foreign/unopenable.tiff", "compression"),
