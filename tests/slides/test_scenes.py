@@ -186,7 +186,7 @@ def test_every_focal_plane_is_read_in_its_order(tmp_path, pixels, name):
 def test_without_its_extra_a_czi_stack_is_refused_with_the_remedy(tmp_path, pixels, monkeypatch):
     STACKS["a.czi"](tmp_path / "a.czi", stack_of(pixels))
     monkeypatch.setitem(sys.modules, "wsi_screen.slides.readers.czi_reader", None)
-    with pytest.raises(SlideError, match=r"CZI.*wsi-screen\[czi\]"):
+    with pytest.raises(SlideError, match=r"CZI.*\[czi\]"):
         open_slide(tmp_path / "a.czi")
 
 

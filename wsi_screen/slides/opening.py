@@ -28,7 +28,7 @@ from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.survey import is_dark_field, patches_at, spread_over, survey
 
 _CZI_SIGNATURE = b"ZISRAWFILE"
-_INSTALL_CZI = "Install Zeiss's reader with `pip install 'wsi-screen[czi]'`."
+_INSTALL_CZI = "Install Zeiss's reader with `pip install '.[czi]'` in wsi-screen's folder."
 
 
 def open_slide(path: Path, *, mpp: float | None = None, icc: bool = True, fast: bool = True) -> Slide:
