@@ -50,6 +50,7 @@ def column(findings: Findings, label: str) -> int:
 class Measures:
     def __init__(self, model: str, folder: Path) -> None:
         self._model, self._folder = model, folder
+        folder.mkdir(parents=True, exist_ok=True)
 
     def offers(self) -> None:
         """Half of the labelled cells may be asked about. Every figure is of the other half."""

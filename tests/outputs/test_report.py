@@ -99,6 +99,19 @@ def test_a_decision_takes_a_deliberate_act_on_a_cell_in_view(report):
     expect(verdicts(report)).to_have_text(["✕ Not NILM", "✓ NILM"])
 
 
+def test_a_new_label_joins_the_list_and_the_list_takes_keys(report):
+    for keys in (["3"], ["ArrowDown", "Enter"], None):
+        press(report, "l")
+        expect(report.locator("#relabel")).to_be_visible()
+        if not keys:
+            report.fill("#relabel input", "Type 2")
+        press(report, *keys or ["Enter"])
+        expect(report.locator("#relabel")).to_be_hidden()
+    press(report, "l")
+    report.click("#relabel button:has-text('Type 2')")
+    expect(verdicts(report)).to_have_text(["→ LSIL", "→ HSIL or worse", "→ Type 2", "→ Type 2"])
+
+
 def test_two_tabs_and_the_last_release_lose_no_decision(report, visit, out, tmp_path):
     ids = ids_of(cards(report))
     released = json.dumps([[ids[5], {"label": "High N\u2236C", "box": [0, 0, 9, 9]}]])

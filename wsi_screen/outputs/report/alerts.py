@@ -28,7 +28,7 @@ def cellularity(summary: dict[str, Any]) -> str:
     if not (adequacy := summary["adequacy"]):
         return ""
     if adequacy["estimate"] is None:
-        return f"Cellularity: {adequacy['note'][0].lower()}{adequacy['note'][1:]}"
+        return f"Cellularity is {adequacy['note'][0].lower()}{adequacy['note'][1:]}"
     unit = adequacy["unit"] if adequacy["estimate"] != 1 else adequacy["unit"].removesuffix("s")
     return f"An estimated {adequacy['estimate']:,} {unit}, where adequacy needs {adequacy['needed']:,}."
 

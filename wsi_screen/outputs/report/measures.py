@@ -71,7 +71,7 @@ class Normal:
 
     @classmethod
     def of(cls, findings: Findings) -> "Normal | None":
-        """The commonest benign class: by choice one that the model knows, and one that adequacy counts."""
+        """The commonest benign class: by choice one that adequacy counts, so epithelium, not leukocytes."""
         classes, trust, counts = findings.scorer.classes, findings.scorer.trust, findings.counts
         counted = rule.classes if (rule := findings.scorer.vocabulary.adequacy) else ()
         benign = [
@@ -79,7 +79,7 @@ class Normal:
         ]
         if not benign:
             return None
-        index = max(benign, key=lambda k: (trust[k] != TEXT_ONLY, classes[k].name in counted, counts[k]))
+        index = max(benign, key=lambda k: (classes[k].name in counted, counts[k]))
         rows = findings.members(index)[:: 1 + counts[index] // _MOST_NORMAL_CELLS]
         cells, ranges, oddness = findings.cells[rows], {}, 1 - findings.cells.score[rows]
         for column in set(measured(cells)) - {"group_size"}:

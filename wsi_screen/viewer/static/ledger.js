@@ -8,6 +8,10 @@ const otherTabs = new BroadcastChannel("wsi-screen decisions");
 class Ledger extends EventTarget {
   #bySlide = new Map();
 
+  get labels() {
+    return [...this.#bySlide.values()].flatMap(Object.values);
+  }
+
   labelOf = (cell) => this.#bySlide.get(cell.slide)?.[cell.id] ?? null;
 
   async load(slides = this.#bySlide.keys()) {

@@ -64,7 +64,7 @@ function draw() {
   const colorOf = (index) => slide.classes.find((entry) => entry.index === index)?.color ?? "#8a93a3";
   fill(ground, areas(slide.areas), field.cells?.map(mark), field.density && density(field.density, colorOf));
   $("layer-note").textContent = field.density?.peak
-    ? `Density: ${field.of}. The largest disc stands for ${counted(field.density.peak, "cell")}.`
+    ? `Density: ${field.of}. A disc holds up to ${counted(field.density.peak, "cell")}, and is coloured as its first in the gallery.`
     : "";
 }
 

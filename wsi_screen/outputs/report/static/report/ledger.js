@@ -20,8 +20,8 @@ export class Ledger extends EventTarget {
     addEventListener("storage", () => this.#read());
   }
 
-  get size() {
-    return this.#labelled().length;
+  get labels() {
+    return this.#labelled().map(([, { label }]) => label);
   }
 
   labelOf = (cell) => this.#decisions.get(cell.id)?.label ?? null;

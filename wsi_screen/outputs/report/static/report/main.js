@@ -40,8 +40,9 @@ function showCurrent() {
 function showDecisions() {
   gallery.repaint();
   showCurrent();
-  $("save").disabled = !ledger.size;
-  $("save").textContent = ledger.size ? `Save ${counted(ledger.size, "decision")}` : "Save decisions";
+  const count = ledger.labels.length;
+  $("save").disabled = !count;
+  $("save").textContent = count ? `Save ${counted(count, "decision")}` : "Save decisions";
 }
 
 function showMap() {

@@ -1,17 +1,25 @@
 // Accept, reject, relabel and undo. A decision takes a deliberate act on a cell that can be seen.
-import { $, counted, dot, el, fill, say } from "review/dom.js";
+import { $, counted, say } from "review/dom.js";
 import { bindKeys } from "review/keys.js";
 import { isRejection, rejection } from "review/labels.js";
+import { askForLabel } from "review/relabel.js";
 
 /**
- * `ledger` keeps the labels: `labelOf(cell)`, `record([{ cell, label }])`, and `undo()`, which also shows the
- * cell again and says whether there was anything to take back. `classes()` lists `{ name, color }`.
+ * `ledger` keeps the labels: `labels`, `labelOf(cell)`, `record([{ cell, label }])`, and `undo()`, which also
+ * shows the cell again and says whether there was anything to take back. `classes()` lists `{ name, color }`.
  */
 export function startDeciding(gallery, ledger, classes) {
   let queue = Promise.resolve();
   /** Keys can come faster than the disk answers, and each must act on what the one before has left. */
   const inTurn = (action) => () =>
     (queue = queue.then(action).catch((error) => say(error.message, { isError: true })));
+
+  /** The classes, and then the labels that the reviewer made up and has not taught yet. */
+  function choices() {
+    const isNew = (label) => !isRejection(label) && !classes().some(({ name }) => name === label);
+    const own = [...new Set(ledger.labels)].filter(isNew).sort();
+    return [...classes(), ...own.map((name) => ({ name, color: "var(--accent)" }))];
+  }
 
   function targets() {
     if (!gallery.targets.length) say("Choose a cell first.");
@@ -53,7 +61,7 @@ export function startDeciding(gallery, ledger, classes) {
     clear: inTurn(() => decide((cell) => (ledger.labelOf(cell) ? null : undefined))),
     relabel: inTurn(async () => {
       const cells = targets();
-      const label = cells.length && (await askForLabel(classes(), cells.length));
+      const label = cells.length && (await askForLabel(choices(), cells.length));
       if (label) await decide(() => label, cells);
     }),
     undo: inTurn(async () =>
@@ -69,7 +77,7 @@ export function startDeciding(gallery, ledger, classes) {
     $("ticked").textContent = gallery.ticked.size ? `${gallery.ticked.size} ticked` : "";
   });
 
-  const nthClass = (place) => inTurn(() => classes()[place] && decide(() => classes()[place].name));
+  const nthClass = (place) => inTurn(() => choices()[place] && decide(() => choices()[place].name));
   bindKeys({
     a: actions.accept,
     r: actions.reject,
@@ -96,29 +104,4 @@ function describe(changes, ledger) {
   const labels = [...new Set(changes.map(({ label }) => label ?? "cleared"))].join(", ");
   const before = changes.length === 1 && ledger.labelOf(changes[0].cell);
   return `${counted(changes.length, "cell")}: ${labels}${before && before !== labels ? ` (was ${before})` : ""}`;
-}
-
-/** A list of buttons, where a menu would commit at the first arrow key. Resolves to "" if cancelled. */
-function askForLabel(classes, cellCount) {
-  const dialog = $("relabel");
-  const choice = ({ name, color }, place) =>
-    el(
-      "button",
-      { type: "button", onclick: (event) => event.detail < 2 && dialog.close(name) },
-      dot(color),
-      el("span", name),
-      place < 9 && el("kbd", `${place + 1}`),
-    );
-  dialog.querySelector("h2").textContent = `Relabel ${counted(cellCount, "cell")} as`;
-  fill(dialog.querySelector(".choices"), classes.map(choice));
-  const form = dialog.querySelector("form");
-  form.reset();
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    dialog.close(form.elements.label.value.trim());
-  };
-  dialog.querySelector(".close").onclick = () => dialog.close("");
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
 }
