@@ -111,6 +111,7 @@ def test_measurements_can_be_asked_for_sorted_by_and_kept_as_a_class(browser, se
         page.fill("#ask input", "nuclear area > 10 and N:C ratio < 0.3")
         press(page, "Enter")
         expect(page.locator("#gallery-trust")).to_have_text("criteria")
+        expect(page.locator("#gallery-note")).to_contain_text("N:C ratio could not be measured in")
         page.select_option("#sort", label="Nuclear area")
         page.click("#order")
         expect(page.locator("#order")).to_have_text("↑")

@@ -186,11 +186,17 @@ def _filtered(listing: Listing, where: list[Criterion], show: str | None, decide
     findings = listing.findings
     for column in {criterion.column for criterion in where} - {"x", "y"}:
         _check_column(column, findings)
-    keep = meets(where, {c.column: listing.values(c.column) for c in where}, len(findings.cells))
+    values = {criterion.column: listing.values(criterion.column) for criterion in where}
+    keep = meets(where, values, len(findings.cells))
+    notices = [
+        f"{MEASURES[column].name} could not be measured in {count:,} cell(s), which are left out."
+        for column, own in values.items()
+        if (count := np.isnan(own[listing.rows]).sum())
+    ]
     if show:
         is_decided = np.isin(np.arange(len(keep)), findings.encoded.rows_of(findings.cells, decided))
         keep &= is_decided == (show == "decided")
-    return replace(listing, rows=listing.rows[keep[listing.rows]])
+    return replace(listing, rows=listing.rows[keep[listing.rows]], notices=[*listing.notices, *notices])
 
 
 def _sorted(listing: Listing, question: Question) -> Listing:

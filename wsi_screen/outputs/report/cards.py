@@ -41,7 +41,7 @@ def cards_of(
             "color": classes[index].hex_color if index >= 0 else _UNCLASSIFIED_COLOR,
             "trust": trust[index] if index >= 0 else None,
             "isNearMiss": index != own[n],
-            "score": round(float(cells.scores[n, index] if index >= 0 else cells.scores[n].max()), 3),
+            "score": round(float(cells.scores[n, index] if index >= 0 else cells.scores[n].max()), 6),
             "x": centres[n][0],
             "y": centres[n][1],
             "box": boxes[n],

@@ -50,7 +50,7 @@ def _meaning(entry: dict[str, Any], index: int, rules: Rules) -> str:
         return "Atypical cells that no abnormal class takes. They are found without any vocabulary."
     sentences = [TRUST_MEANING[entry["trust"]]]
     if entry["where"]:
-        sentences.append(f"Every cell meets {', '.join(entry['where'])}.")
+        sentences.append(f"It takes only cells that were measured and meet {', '.join(entry['where'])}.")
     if rules.lacking[index]:
         sentences.append("Its criteria are not applied, since this model does not make those measurements.")
     if unread := [f"“{text}”" for text in entry["unread"]]:

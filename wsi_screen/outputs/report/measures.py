@@ -1,6 +1,6 @@
 """A cell's measurements, set against those of its slide's normal cells."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ BOX_SIDE = "box_side_um"
 """Not a stored column: all that can be said of a cell's size where the model measures nothing."""
 _FEWEST_NORMAL_CELLS = 5
 _MOST_NORMAL_CELLS = 20_000
+_LEAST_DIFFERENCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class Measure:
 
     def text(self, value: float) -> str:
         return "not measured" if np.isnan(value) else self.format.format(value)
+
+    def difference(self, value: float, usual: Sequence[float]) -> str:
+        """In words, if it lies outside the usual range and far enough from its median for an eye to tell."""
+        low, median, high = usual
+        if abs(value - median) < _LEAST_DIFFERENCE * median:
+            return ""
+        return self.above if value > high else self.below if value < low else ""
 
 
 MEASURES = {
@@ -104,5 +112,6 @@ def measure_entry(column: str, value: float, normal: Normal | None) -> dict[str,
     if normal and usual:
         low, median, high = map(measure.text, usual)
         entry["usual"] = [round(usual[0], 3), round(usual[2], 3)]
+        entry["isUnusual"] = bool(measure.difference(value, usual))
         entry["comparison"] = f"Of {normal}, the median is {median}, and 90% lie from {low} to {high}"
     return entry

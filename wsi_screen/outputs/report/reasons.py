@@ -31,8 +31,6 @@ def explain(findings: Findings, row: int, shown_for: int | None, normal: Normal 
     own = int(findings.cells.best[row]) if findings.classified[row] else None
     index = own if shown_for is None else shown_for
     sentences = [_standing(findings, cell.scores[0], own, index), _against_normal(values, normal)]
-    if values.get("group_size", 0) > 1:
-        sentences.append(f"It lies in a group of {values['group_size']:.0f}.")
     if index is not None:
         sentences += [_criteria(scorer.rules.where[index], values), _to_check(scorer.classes[index])]
     return {
@@ -66,8 +64,8 @@ def _against_normal(values: Mapping[str, float], normal: Normal | None) -> str:
         measure = MEASURES[column]
         if column in normal.ranges and measure.above and not np.isnan(value):
             compared += 1
-            low, median, high = normal.ranges[column]
-            if words := (measure.above if value > high else measure.below if value < low else ""):
+            _, median, _ = usual = normal.ranges[column]
+            if words := measure.difference(value, usual):
                 differences.append(f"{words} ({measure.text(value)} against {measure.text(median)})")
     if differences:
         return f"Beside {normal} it has {_listed(differences)}."

@@ -24,7 +24,7 @@ from wsi_screen.vocabulary.lessons import labels_by_cell
 _THUMBNAIL_PX = 112
 _CONTEXT_PX = 288
 _LARGEST_CONTEXT_PX = 640
-"""A picture grows up to this, at the same scale, to show its cell's group whole."""
+"""A picture grows, at the same scale, to show its cell's group whole, if that takes no more than this."""
 _PICTURE_BYTES = 8_000_000
 """For all cell pictures together. Base64 adds a third, and the page must stay under 15 MB."""
 _DENSITY_BINS = 48
@@ -85,7 +85,8 @@ def _picture(findings: Findings, slide: Slide | None, card: Card, row: int, coun
     um_per_px, side = thumbnail_um(findings) / _THUMBNAIL_PX, _CONTEXT_PX
     if (group := group_box_px(findings, row)) is not None:
         reach_um = (np.abs(group.reshape(2, 2) - centre) * mpp).max()
-        side = int(np.clip(2.2 * reach_um / um_per_px, side, _LARGEST_CONTEXT_PX))
+        if side < (needed := int(2.2 * reach_um / um_per_px)) <= _LARGEST_CONTEXT_PX:
+            side = needed
     if slide is None:
         return {"pictureUm": side * um_per_px}
     pixels = pictures.square(slide, mpp, centre, side * um_per_px, side, card["plane"])

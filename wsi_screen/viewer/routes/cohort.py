@@ -80,6 +80,7 @@ def _row(slide: dict[str, Any], decided: int) -> dict[str, Any]:
         "top": {key: slide["top"].get(key) for key in ("name", "trust")},
         "hasPriority": slide["priority"] is not None,
         "flagged": [{key: entry[key] for key in ("name", "count", "trust")} for entry in flagged],
+        "notScreenedFor": [entry["name"] for entry in summary["classes"] if entry["count"] is None],
         "alerts": alerts,
         "coverage": f"{square_mm(summary['area_mm2']['screened'])} screened. {'' if is_said else adequacy}",
         "review": {"done": decided, "of": sum(entry["count"] for entry in flagged)},

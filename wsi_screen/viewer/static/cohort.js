@@ -3,7 +3,7 @@ import { $, badge, counted, el, fill, number } from "review/dom.js";
 import { linkTo, view } from "viewer/address.js";
 import { alert, reviewProgress } from "viewer/parts.js";
 
-const SHOWN_CLASSES = 4;
+const SHOWN_CLASSES = 8;
 
 export function showCohort({ folder, rankedBy, slides }) {
   const screened = slides.filter(({ error }) => !error);
@@ -44,7 +44,7 @@ function row(slide, rankedBy) {
       el("p.quiet", `${counted(slide.cellCount, "cell")} · ${slide.vocabulary} · ${slide.model}`),
     ),
     el("td", rank(slide, rankedBy)),
-    el("td", flagged(slide.flagged)),
+    el("td", flagged(slide.flagged), notScreenedFor(slide.notScreenedFor)),
     el("td", slide.alerts.map(alert), el("p.quiet", slide.coverage)),
     el("td", reviewProgress(slide.review)),
   );
@@ -60,6 +60,8 @@ function rank({ rank: value, hasPriority, top }, rankedBy) {
     el("p", { title: top.name }, badge(top.trust)),
   ];
 }
+
+const notScreenedFor = (names) => names.length && el("p.quiet", `Not screened for: ${names.join("; ")}`);
 
 function flagged(classes) {
   if (!classes.length) return el("span.quiet", "None counted");

@@ -114,7 +114,8 @@ export class Gallery extends EventTarget {
       },
       picture(cell, cell.thumbnailUm),
       el("span.tick", { title: "Tick, to decide several cells at once" }),
-      cell.groupSize > 1 && el("span.group-size", { title: "Nuclei in its group" }, `×${cell.groupSize}`),
+      cell.groupSize > 1 &&
+        el("span.group-size", { title: "The size of its group" }, `${cell.groupSize} nuclei`),
       el("span.caption", el("b", caption), note && el("span", { title: note }, note)),
       el("span.verdict"),
     );

@@ -29,29 +29,22 @@ export function inspect(holder, cell, { label, normal, extras }) {
   );
 }
 
-function measure({ name, text, value, usual, comparison }) {
-  return el(
-    "div.measure",
-    { title: comparison },
-    el("span.quiet", name),
-    el("b", text),
-    usual && value !== null ? gauge(value, usual, comparison) : el("span"),
-  );
+function measure(measured) {
+  const { name, text, value, usual, comparison } = measured;
+  const reading = value === null ? el("span.missing", text) : [el("b", text), usual && gauge(measured)];
+  return el("div.measure", { title: comparison }, el("span.quiet", name), reading);
 }
 
 /** The cell's value, on a line that shows the middle 90% of the slide's normal cells as a band. */
-function gauge(value, [low, high], comparison) {
+function gauge({ value, usual: [low, high], comparison, isUnusual }) {
   const [start, end] = [Math.min(0, value, low), Math.max(value, 2 * high - low) * 1.05 || 1];
   const at = (amount) => `${(100 * (amount - start)) / (end - start)}%`;
-  const node = el("span.gauge", {
+  const places = { "--low": at(low), "--high": at(high), "--at": at(value) };
+  return el(isUnusual ? "span.gauge.outside" : "span.gauge", {
     role: "img",
     "aria-label": comparison,
-    "--low": at(low),
-    "--high": at(high),
-    "--at": at(value),
+    ...places,
   });
-  node.classList.toggle("outside", value < low || value > high);
-  return node;
 }
 
 function whereabouts({ id, x, y, measures }) {
