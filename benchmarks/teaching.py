@@ -4,6 +4,7 @@ python -m benchmarks.teaching [--model lite] [--keep DIR] [offers] [rejections] 
 """
 
 import argparse
+import logging
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -163,6 +164,7 @@ if __name__ == "__main__":
     parser.add_argument("--keep", type=Path, help="a folder in which the stores are kept for the next time")
     parser.add_argument("measures", nargs="*", default=["offers", "rejections", "other_slides"])
     given = parser.parse_args()
+    logging.disable(logging.WARNING)  # each run would say again what the model does not screen for
     with tempfile.TemporaryDirectory() as scratch:
         for measure in given.measures:
             getattr(Measures(given.model, given.keep or Path(scratch)), measure)()

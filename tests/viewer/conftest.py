@@ -1,69 +1,13 @@
 import shutil
-from contextlib import contextmanager
-from threading import Thread
 
-import httpx
 import pytest
 
-from wsi_screen.viewer.server import Viewer
-
-
-class Client:
-    """The real server on a thread, and its API as the page uses it."""
-
-    def __init__(self, address):
-        self.address = address
-        self.origin, token = address.split("/?token=")
-        self.http = httpx.Client(base_url=f"{self.origin}/{token}/api/", timeout=120, trust_env=False)
-
-    def get(self, route, **query):
-        response = self.http.get(route, params={"slide": "case"} | query)
-        assert response.is_success, response.text
-        return response
-
-    def post(self, route, **body):
-        response = self.http.post(route, json={"slide": "case"} | body)
-        assert response.is_success, response.text
-        return response.json()
-
-    def cells(self, **question):
-        return self.get("gallery", **question).json()["cells"]
-
-    def counts(self, **query):
-        return {entry["name"]: entry["count"] for entry in self.get("slide", **query).json()["classes"]}
-
-    def decide(self, labels, slide="case", **body):
-        decisions = [{"slide": slide, "id": cell, "label": label} for cell, label in labels.items()]
-        return self.post("decisions", decisions=decisions, **body)["act"]
-
-
-@contextmanager
-def _serving(out):
-    viewer = Viewer(out)
-    thread = Thread(target=viewer.serve)
-    thread.start()
-    client = Client(viewer.address)
-    try:
-        yield client
-    finally:
-        client.http.close()
-        viewer.stop()
-        thread.join()
-
-
-@pytest.fixture(scope="session")
-def serving():
-    return _serving
-
-
-@pytest.fixture(scope="session")
-def client_of():
-    return Client
+from tests.serving import serving
 
 
 @pytest.fixture
 def viewer(out):
-    with _serving(out) as client:
+    with serving(out) as client:
         yield client
 
 

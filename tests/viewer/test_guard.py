@@ -7,6 +7,7 @@ import pytest
 import simplejpeg
 
 import wsi_screen
+from tests.serving import serving
 from tests.support import write_slide
 from wsi_screen.errors import UsageError
 from wsi_screen.viewer.server import Viewer
@@ -68,7 +69,7 @@ def test_a_bad_request_gets_a_sentence(viewer, route, query, words):
     assert response.is_client_error and words in response.text
 
 
-def test_no_picture_comes_from_the_label(serving, tmp_path, specimen):
+def test_no_picture_comes_from_the_label(tmp_path, specimen):
     magenta = np.full((300, 300, 3), (255, 0, 255), np.uint8)
     slide = write_slide(
         tmp_path / "case.svs", specimen[0][:512, :512], metadata="|Patient = SECRET", label=magenta

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import wsi_screen
 from tests.browser import MARKUP, chromium, ids_of, press, scrolls_sideways, tabs
+from tests.serving import serving
 from tests.slides.writers import stack_of, write_ome
 from tests.support import qupath_features, write_slide, zero_tiles
 
@@ -103,7 +104,7 @@ def test_a_tablet_can_decide_by_touch_and_hides_no_warning(browser, viewer, tmp_
         assert exported == ids_of(page.locator(".card"))[1:3]
 
 
-def test_measurements_can_be_asked_for_sorted_by_and_kept_as_a_class(browser, serving, measured):
+def test_measurements_can_be_asked_for_sorted_by_and_kept_as_a_class(browser, measured):
     with serving(measured) as viewer, visiting(browser, viewer) as visit:
         page = visit("slide=case&set=all")
         expect(page.locator("#map .mark .nucleus").first).to_be_attached()
@@ -139,7 +140,7 @@ def test_measurements_can_be_asked_for_sorted_by_and_kept_as_a_class(browser, se
         assert asked_about not in ids_of(page.locator(".card"))
 
 
-def test_the_slide_shows_its_planes_and_its_gap_and_can_be_lost(browser, serving, specimen, tmp_path):
+def test_the_slide_shows_its_planes_and_its_gap_and_can_be_lost(browser, specimen, tmp_path):
     write_ome(stack := tmp_path / "stack.ome.tif", stack_of(specimen[0][:400, :400]), "ZYXS")
     zero_tiles(torn := write_slide(tmp_path / "torn.svs", specimen[0]), [8])
     wsi_screen.run([stack, torn], domain="cervical", model="lite", out=tmp_path / "out", report=False)

@@ -9,6 +9,7 @@ import pytest
 import simplejpeg
 
 import wsi_screen
+from tests.serving import Client, serving
 from tests.support import COMMAND, DATA, qupath_features, rows_of, started
 
 
@@ -92,9 +93,9 @@ def test_undo_returns_to_the_label_before(viewer):
     assert [cell["id"] for cell in viewer.cells(set="all", show="decided")] == [first]
 
 
-def test_a_confirmed_decision_survives_a_kill(client_of, serving, out):
+def test_a_confirmed_decision_survives_a_kill(out):
     with started([*COMMAND, "view", out, "--no-browser"], stdout=subprocess.PIPE, text=True) as process:
-        client = client_of(process.stdout.readline().strip())
+        client = Client(process.stdout.readline().strip())
         cell = client.cells(set="all")[0]["id"]
         client.decide({cell: "LSIL"})
     with serving(out) as viewer:
@@ -151,7 +152,7 @@ def test_a_cell_rejected_from_two_classes_stays_out_of_both(viewer):
     assert "A slip" not in viewer.counts(vocab=vocab)
 
 
-def test_an_edited_vocabulary_is_kept_and_saved_for_requery(serving, viewer, out):
+def test_an_edited_vocabulary_is_kept_and_saved_for_requery(viewer, out):
     edited = viewer.post("vocabulary/edit", name="Lymphocyte", role="benign", prompts=[], is_removed=True)
     counts = viewer.counts(vocab=edited["vocab"])
     assert edited["before"] > 0 and "Lymphocyte" not in counts
@@ -163,7 +164,7 @@ def test_an_edited_vocabulary_is_kept_and_saved_for_requery(serving, viewer, out
     assert wsi_screen.requery(vocab=path, out=out, report=False)[0].counts == counts
 
 
-def test_a_released_store_opens_without_its_slide(serving, tmp_path):
+def test_a_released_store_opens_without_its_slide(tmp_path):
     shutil.copytree(DATA / "v1/synthetic", tmp_path / "case")
     with serving(tmp_path) as viewer:
         slide = viewer.get("slide", vocab="cervical").json()
