@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from xstatic.pkg import leaflet
 
+from wsi_screen.cohort.tasks import cause_of
 from wsi_screen.errors import UsageError, WsiScreenError
 from wsi_screen.outputs.report import pages
 from wsi_screen.viewer.guard import Guard
@@ -81,6 +82,10 @@ def make_app(workspace: Workspace, token: str) -> Guard:
     @app.exception_handler(WsiScreenError)
     def refuse(_: Request, error: WsiScreenError) -> PlainTextResponse:
         return PlainTextResponse(str(error).encode(errors="replace"), 400)
+
+    @app.exception_handler(Exception)
+    def own_up(_: Request, failure: Exception) -> PlainTextResponse:
+        return PlainTextResponse(cause_of(failure).encode(errors="replace"), 500)
 
     @app.exception_handler(RequestValidationError)
     def refuse_malformed(_: Request, error: RequestValidationError) -> PlainTextResponse:

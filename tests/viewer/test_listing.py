@@ -1,0 +1,16 @@
+import pytest
+
+from wsi_screen.viewer.listing import Question
+
+
+@pytest.mark.parametrize(
+    ("ask", "words", "criteria"),
+    [
+        ("large and dark nucleus; scant cytoplasm", "large and dark nucleus, scant cytoplasm", []),
+        ("dark nucleus and n:c RATIO ≥ 0,7", "dark nucleus", ["nc_ratio >= 0.7"]),
+        ("atypia>.5, halo, Nuclear area < 90", "halo", ["atypia > 0.5", "nucleus_area_um2 < 90"]),
+    ],
+)
+def test_a_question_is_split_into_words_and_criteria(ask, words, criteria):
+    found, parsed = Question(slide="case", ask=ask).words_and_criteria()
+    assert (found, list(map(str, parsed))) == (words, criteria)
