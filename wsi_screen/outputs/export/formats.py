@@ -103,12 +103,15 @@ def write_anndata(path: Path, slides: Iterable[Selection]) -> int:
             for name in list(first)
         }
         flat = {name: values for name, values in whole.items() if values.ndim == 1}
-        obs = pd.DataFrame(flat).set_index("id")
+        # Text stays Python objects, since not every anndata can write pandas 3's own type for it.
+        obs = pd.DataFrame(flat, pd.Index(flat["id"], object, name="id")).drop(columns="id")
         for name in obs.columns.intersection(["slide", "class"]):
             obs[name] = pd.Categorical(obs[name], pd.Index(obs[name].dropna().unique(), dtype=object))
         outlines = {name: values for name, values in whole.items() if values.ndim > 1}
         write_elem(file, "obs", obs)
-        write_elem(file, "var", pd.DataFrame(index=[f"embedding_{channel}" for channel in range(width)]))
+        write_elem(
+            file, "var", pd.DataFrame(index=pd.Index([f"embedding_{k}" for k in range(width)], object))
+        )
         write_elem(file, "obsm", {"spatial": np.column_stack([whole["x"], whole["y"]]), **outlines})
     return len(obs)
 
