@@ -29,7 +29,7 @@ class MorphMatcher(Matcher):
         said = [_clauses_of(c, head) for c in classes]
         texts = list(dict.fromkeys(text for own in said for text in own))
         meanings = concepts_of(embed(spec.text_encoder, texts), head.tensors) if texts else np.empty((0, 0))
-        is_read = dict(zip(texts, meanings.any(axis=1), strict=True))
+        is_read = {text: meaning.any() for text, meaning in zip(texts, meanings, strict=True)}
         read = [tuple(text for text in own if is_read[text]) for own in said]
         trimmed = [replace(c, prompts_by_attribute={"": own}) for c, own in zip(classes, read, strict=True)]
         super().__init__(_Reader(spec, head.sha256, head.tensors), trimmed, use_names)

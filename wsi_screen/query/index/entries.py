@@ -29,7 +29,7 @@ _MAX_HEADER_BYTES = 2**20
 def entry_name(store: Path) -> str:
     """zarr writes a chunk by renaming it into place, so every write shows in its folder's time."""
     if is_remote(store):  # which is uploaded whole, with this file last
-        times = [("zarr.json", (store / "zarr.json").stat().st_mtime_ns)]
+        times = [(str(store), (store / "zarr.json").stat().st_mtime_ns)]
     else:
         with os.scandir(store) as parts:
             times = sorted(
