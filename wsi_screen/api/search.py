@@ -253,7 +253,7 @@ def _about_index(ranking: _Ranking) -> Iterator[str]:
     if ranking.stores_read and not ranking.head.spec.kind.is_dense:
         yield (
             f"{ranking.stores_read} slide(s) are not in the index as they are now, so their stores were "
-            "read, which is slower. `wsi-screen index` adds them."
+            "read, which is slower. `wsi-screen index --out FOLDER` adds those of a results folder."
         )
     if not ranking.is_exhaustive:
         yield "The index was used, so a few of the best cells may be missing. --exact scores every cell."

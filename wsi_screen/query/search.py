@@ -43,8 +43,9 @@ class Likeness:
         return cls(encoded.head, direction(encoded.head, encoded.embedding(cells[rows]))[0], cells[rows])
 
     def match(self, regions: Regions) -> np.ndarray:
-        cosine = direction(self.head, self.head.embedding(regions.features(), regions.level)) @ self.direction
-        return cosine[:, None]
+        own = self.head.embedding(regions.features(), regions.level)[:, : len(self.direction)]
+        lengths = np.sqrt(np.einsum("ij,ij->i", own, own)).clip(1e-12)  # far faster than scaling each row
+        return (own @ self.direction / lengths)[:, None]
 
     def conclude(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
         return matched.clip(0, 1) * (cells.objectness >= _SURE_CELL_SCORE)[:, None]

@@ -80,7 +80,7 @@ class Mapped:
         return np.ndarray(own["shape"], f"<{kind}{bits // 8}", self._data, offset)
 
     def regions(self, rows: np.ndarray) -> Regions:
-        return Regions(self["table"][rows], self["codes"][rows])
+        return Regions(self["table"].take(rows, axis=0), self["codes"].take(rows, axis=0))
 
     def tile(self, tile: int) -> Regions:
         """As the store holds it, which the store's own checksum confirms."""

@@ -18,11 +18,12 @@ from wsi_screen.vocabulary.criteria import MEASUREMENTS, Criterion, meets
 
 FIRST_ROUND_CELLS = 100_000
 _PROBED_PER_MATCH = 20
-_SHARE_OF_NEWCOMERS = 0.02
+_SHARE_OF_NEWCOMERS = 0.1
 """A round that changes no more of the matches than this is the last."""
-_SPARE_CANDIDATES = 100
+_SPARE_CANDIDATES = 20
 """Beyond twice the matches. The second pass is only nearly exact."""
-_ROWS_PER_BATCH = 8000
+_ROWS_PER_BATCH = 2000
+"""So that they stay in a CPU's cache."""
 _PARTS_PER_BATCH = 32
 """A part may keep its file open."""
 
