@@ -73,6 +73,8 @@ class Recipe(Preset):
     letterbox: bool = False
     """Shrink whole images to `crop`, as the paper does, instead of cutting crops at `mpp`."""
     point_box_um: PositiveFloat = 12.0
+    frozen_stages: int = Field(0, ge=0, le=4)
+    """How many of the backbone's four stages keep their first weights, which saves time on a CPU."""
 
     # lite
     keep_classes: bool = True

@@ -114,7 +114,9 @@ class CytoSpmNetwork(nn.Module):
         import timm
 
         super().__init__()
-        self.backbone = timm.create_model("convnext_tiny", pretrained=pretrained, features_only=True)
+        self.backbone = timm.create_model("convnext_tiny.fb_in22k", pretrained=pretrained, features_only=True)
+        if pretrained:
+            take_raw_pixels(self.backbone.get_submodule("stem_0"))
         self.neck = _Neck()
         self.levels = nn.ModuleList(map(Level, _NECK_WIDTHS, STRIDES))
 
@@ -140,6 +142,15 @@ class CytoSpmNetwork(nn.Module):
             objectness=torch.ones(batch * count, device=pixels.device),
             feature=torch.cat([x.flatten(2) for x in features], 2).transpose(1, 2).flatten(0, 1).float(),
         )
+
+
+@torch.no_grad()
+def take_raw_pixels(stem: nn.Module) -> None:
+    """ImageNet weights expect standardised pixels, and this network is given them from 0 to 1."""
+    from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+
+    weight = stem.get_parameter("weight").div_(torch.tensor(IMAGENET_DEFAULT_STD)[:, None, None])
+    stem.get_parameter("bias").sub_(weight.sum(dim=(2, 3)) @ torch.tensor(IMAGENET_DEFAULT_MEAN))
 
 
 def locations(height: int, width: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,5 +1,7 @@
 """Training images for cytospm: letterboxed as in the paper, or cut at the model's scale."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,9 @@ from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage, letterbox
 from wsi_screen.training.recipe import Recipe, Source
+
+_KEPT_IMAGES = 512
+"""A crop is a small part of an image, so decoding it anew would take longer than training on it."""
 
 
 class Samples:
@@ -24,6 +29,7 @@ class Samples:
             self._images += [(image, classes.of(image, source.rename), source) for image in images]
         weights = np.array([source.weight for _, _, source in self._images])
         self._odds = weights / weights.sum()
+        self._zoomed = lru_cache(_KEPT_IMAGES)(self._read)
         self.labels = np.unique(np.concatenate([labels for _, labels, _ in self._images])).tolist()
 
     def __len__(self) -> int:
@@ -38,6 +44,9 @@ class Samples:
         batch |= {key: np.concatenate([sample[key] for sample in samples]) for key in ("boxes", "labels")}
         return batch | {"image": np.repeat(np.arange(size), [len(sample["labels"]) for sample in samples])}
 
+    def _read(self, index: int, zoom: float) -> np.ndarray:
+        return self._images[index][0].pixels(zoom)
+
     def _sample(self, index: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         image, labels, source = self._images[index]
         side, boxes = self._recipe.crop, image.boxes.copy()
@@ -50,7 +59,7 @@ class Samples:
             boxes, mpp = boxes * scale + shift, image.mpp / scale[0] if image.mpp else self._mpp
         else:
             zoom, mpp = image.zoom_to(self._mpp), self._mpp
-            pixels, boxes = _cut(image.pixels(zoom), boxes * zoom, side, rng)
+            pixels, boxes = _cut(self._zoomed(index, zoom), boxes * zoom, side, rng)
             pixels = _recolour(pixels, rng)
         for axis in np.flatnonzero(rng.random(2) < 0.5).tolist():
             pixels = np.flip(pixels, 1 - axis)

@@ -88,6 +88,13 @@ class CytoSpmTask(Task):
         return {name: loss / targets.sum().clamp(min=1) * self._batch for name, loss in losses.items()}
 
 
+def freeze_stages(network: CytoSpmNetwork, count: int) -> None:
+    """The stem goes with the first stage."""
+    for name, part in network.backbone.named_children():
+        stage = int(name.removeprefix("stages_")) if name.startswith("stages_") else 0
+        part.requires_grad_(stage >= count)
+
+
 def train_cytospm(recipe: Recipe, process: Process) -> None:
     published, classes = read_spec(bundled("models") / "cytospm"), recipe.classes()
     encoder, mpp = recipe.text_encoder or published.text_encoder, recipe.mpp or published.mpp
@@ -98,6 +105,7 @@ def train_cytospm(recipe: Recipe, process: Process) -> None:
     text = embed_classes(encoder, classes.texts, prompts)
     torch.manual_seed(recipe.seed)
     network = first_network(CytoSpmNetwork, recipe.start_from)
+    freeze_stages(network, recipe.frozen_stages)
     warn_of_lost_classes(recipe, [classes.texts[label] for label in samples.labels])
     steps = recipe.steps or max(1, recipe.epochs * len(samples) // recipe.batch)
     task = CytoSpmTask(network, samples, text, recipe.spm_settings(), recipe.batch)
