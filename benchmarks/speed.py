@@ -25,7 +25,7 @@ from wsi_screen.training.evaluation.fields import ImageEncoder
 from wsi_screen.training.evaluation.protocol import measure
 from wsi_screen.vocabulary.loading import bank
 
-SECTIONS = ["lite", "peers", "requery", "cytospm", "agreement", "area", "cells", "workers", "slides"]
+SECTIONS = ["lite", "morph", "peers", "requery", "cytospm", "agreement", "area", "cells", "workers", "slides"]
 
 
 class Benchmark:
@@ -46,6 +46,18 @@ class Benchmark:
             networks.compare_runtimes(self._lite, 24, networks.peak_gflops()) * summary["tiles"]["screened"]
         )
         print(f"  the run has {alone / seconds:.0%} of the rate of its network alone")
+
+    def morph(self) -> None:
+        out = self._scratch / "morph"
+        settings = ["--domain", "thyroid", "--model", "morph", "--device", "cpu", "--out"]
+        command("run", self._scratch / "warm-up.svs", *settings, self._scratch / "morph-warm-up")
+        run = command("run", benchmark_slide(), *settings, out)
+        folder = out / benchmark_slide().stem
+        store_mb = sum(f.stat().st_size for f in (folder / "features.zarr").rglob("*") if f.is_file()) / 1e6
+        print(f"morph run: {run}; {run.seconds / self._run.seconds:.2f}x lite's time; store {store_mb:.1f} MB")
+        print(f"  {json.loads((folder / 'thyroid.json').read_text())['timings_s']}")
+        requery = command("requery", "--domain", "cervical", "--no-report", "--out", out)
+        print(f"  requery: {requery}; {run.seconds / requery.seconds:.0f}x faster than run")
 
     def peers(self) -> None:
         spec, tiles = self._lite.spec, self._summary["tiles"]
