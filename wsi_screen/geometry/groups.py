@@ -7,6 +7,8 @@ import numpy as np
 NO_GROUP = -1
 _SMALLEST_GROUP = 3
 _SURE_CELL_SCORE = 0.3
+_SMALLEST_NUCLEUS_UM2 = 26
+"""Smaller ones are mostly leukocytes', which would chain an inflamed smear together."""
 _RIM_UM = 4.0
 """The cytoplasm assumed round a nucleus where a crowd hides the cell's edge."""
 _NUCLEUS_RADIUS_UM = 4.0
@@ -18,7 +20,7 @@ def group_columns(cells: Any, mpp: np.ndarray) -> dict[str, np.ndarray]:
     """`group` and `group_size` for a table with nuclear and whole-cell areas, which may be NaN."""
     nucleus_um, cell_um = (np.sqrt(cells[name] / np.pi) for name in ("nucleus_area_um2", "cell_area_um2"))
     reach_um = np.fmax(cell_um, np.nan_to_num(nucleus_um, nan=_NUCLEUS_RADIUS_UM) + _RIM_UM)
-    sure = cells["cell_score"] >= _SURE_CELL_SCORE
+    sure = (cells["cell_score"] >= _SURE_CELL_SCORE) & ~(cells["nucleus_area_um2"] < _SMALLEST_NUCLEUS_UM2)
     points_um = np.column_stack([cells["x"], cells["y"]]) * mpp
     label = touching(points_um[sure], reach_um[sure].clip(max=_LONGEST_REACH_UM))
     sizes = np.bincount(label)

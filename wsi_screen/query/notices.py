@@ -11,10 +11,11 @@ def notices(scorer: Scorer, *, in_full: bool = False) -> list[str]:
     model, domain, rules = scorer.head.spec.name, scorer.vocabulary.domain, scorer.rules
     built_in = bank(domain).classes if domain and not in_full else ()
     said, unread_built_in = [], 0
+    blocked: dict[str, list[str]] = {}
     for index, (own, obstacle) in enumerate(zip(scorer.classes, scorer.not_screened, strict=True)):
         unread, original = rules.unread[index], next((c for c in built_in if c.name == own.name), None)
         if obstacle:
-            said.append(f"{own.name!r} is not screened for: {obstacle}.")
+            blocked.setdefault(obstacle, []).append(repr(own.name))
         elif rules.lacking[index] and not (original and original.where == own.where):
             said.append(
                 f"The criteria of {own.name!r} are not applied, since {model} does not measure "
@@ -31,4 +32,7 @@ def notices(scorer: Scorer, *, in_full: bool = False) -> list[str]:
             f"{model} cannot read {unread_built_in} of the built-in prompts. "
             f"`wsi-screen vocab check {domain}` lists them."
         )
-    return said
+    return [
+        f"{', '.join(names)} {'are' if names[1:] else 'is'} not screened for: {obstacle}."
+        for obstacle, names in blocked.items()
+    ] + said

@@ -13,7 +13,7 @@ from wsi_screen.store.cells import Cells
 from wsi_screen.vocabulary.criteria import meets
 from wsi_screen.vocabulary.schema import CellClass, Vocabulary
 
-UNEXPLAINED = CellClass("Atypical, unexplained", "abnormal", color="#6a1b9a", from_examples=True)
+UNEXPLAINED = CellClass("Atypical, unexplained", "abnormal", color="#3d2bff", from_examples=True)
 """For the atypical cells that no abnormal class takes, so that no vocabulary can hide one."""
 
 
