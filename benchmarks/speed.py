@@ -54,7 +54,9 @@ class Benchmark:
         run = command("run", benchmark_slide(), *settings, out)
         folder = out / benchmark_slide().stem
         store_mb = sum(f.stat().st_size for f in (folder / "features.zarr").rglob("*") if f.is_file()) / 1e6
-        print(f"morph run: {run}; {run.seconds / self._run.seconds:.2f}x lite's time; store {store_mb:.1f} MB")
+        print(
+            f"morph run: {run}; {run.seconds / self._run.seconds:.2f}x lite's time; store {store_mb:.1f} MB"
+        )
         print(f"  {json.loads((folder / 'thyroid.json').read_text())['timings_s']}")
         requery = command("requery", "--domain", "cervical", "--no-report", "--out", out)
         print(f"  requery: {requery}; {run.seconds / requery.seconds:.0f}x faster than run")

@@ -5,7 +5,7 @@ vocabulary: [cervical, leukocytes]
 seed: 0
 calibration_share: 0.1
 
-steps: 3600
+steps: 1400   # with more, it learns the few abnormal cells by heart
 batch: 64
 learning_rate: 1.0e-3
 trunk_rate_share: 0.14

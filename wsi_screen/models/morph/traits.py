@@ -8,7 +8,7 @@ import numpy as np
 if TYPE_CHECKING:
     from wsi_screen.models.morph.measuring import Outlines
 
-SEEN_TRAITS = ("lobed", "nucleoli", "vacuoles", "abundant")
+SEEN_TRAITS = ("lobed", "vacuoles", "abundant")
 """The traits that the encoder judges. The others are measured."""
 ABUNDANT_NC_RATIO = 0.2
 """The highest at which the encoder was taught to call the cytoplasm abundant."""

@@ -15,7 +15,9 @@ from wsi_screen.training.morph.recipe import MorphSource
 
 _ENLARGED_SHARE, _ENLARGED_UM2 = 0.12, (115, 230)
 """Three to six times a normal intermediate cell's nucleus, which the Bethesda System calls a lesion."""
-_PARABASAL_SHARE, _PARABASAL_UM2 = 0.2, 50
+_PARABASAL_SHARE, _PARABASAL_UM2 = 0.08, 50
+_NEUTROPHIL_SHARE = 0.3
+"""Most leukocytes of a smear are neutrophils. Without this hint, all of them come to be called lymphocytes."""
 _NORMAL = (NORMAL, "squamous")
 _MATURE = (*_NORMAL, "ASC-US", "LSIL")
 _LOBED = {"Neutrophil": 1, "Erythroblast": 0, "Mast cell": 0, "ASC-US": 0} | dict.fromkeys(_NORMAL, 0)
@@ -41,16 +43,19 @@ def disguise(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.G
     is_compact, moving, luck = source.is_compact or cell.kind == "leukocyte", 0.3, rng.random()
     rim = None
     if source.air_dried and cell.kind != "abnormal":
-        if luck < 0.5:
-            plan.zoom, moving = rng.uniform(0.55, 0.72), 0.9
+        # A dried monocyte is as large as a carcinoma cell. Only in its own stain and place is it taught so.
+        if luck < 0.65:
+            plan.zoom, moving = rng.uniform(0.52, 0.68), 0.9
         else:
-            plan.restaining, moving = 0.3, 0.15
+            plan.restaining, moving = 0.2, 0
     elif cell.kind in _NORMAL and cell.nucleus_um2 > 30 and luck < _ENLARGED_SHARE:
         plan.kind, plan.zoom = "abnormal", np.sqrt(rng.uniform(*_ENLARGED_UM2) / cell.nucleus_um2)
         if rng.random() < 0.5:
             rim, plan.filled = _THIN_RIM, rng.uniform(0, 0.6)
     elif cell.kind in _NORMAL and cell.nucleus_um2 < _PARABASAL_UM2 and luck > 1 - _PARABASAL_SHARE:
-        plan.kind, rim, plan.filled = "not abnormal", _PARABASAL_RIM, rng.uniform(0.2, 1.0)
+        plan.kind, rim, plan.filled = "squamous", _PARABASAL_RIM, rng.uniform(0.1, 0.6)
+    elif cell.kind == "leukocyte" and luck < _NEUTROPHIL_SHARE and "Neutrophil" in targets.sets:
+        plan.kind = "Neutrophil"
     elif cell.kind in HIGH_GRADE:
         if luck < 0.5:  # these are all small, and from few slides
             plan.zoom, rim = plan.zoom * rng.uniform(1.05, 1.5), _THIN_RIM

@@ -13,6 +13,7 @@ from wsi_screen.training.synthetic.scenes import draw_scene
 _SIDE = 160
 _STEPS_PER_SCENE = 6
 _FIELDS_SEARCHED = 100
+_NORMAL_NUCLEUS_UM = 8
 _Spot = tuple[np.ndarray, np.ndarray, dict[str, float]]
 
 
@@ -20,18 +21,15 @@ class Distractors:
     def __init__(self, fields: list[Field], recipe: MorphRecipe) -> None:
         rng = np.random.default_rng(recipe.seed)
         count = 8 + (recipe.steps or 1000) // _STEPS_PER_SCENE
-        self._spots: dict[str, list[_Spot]] = {RED_CELL: [], DEBRIS: [], "nucleated": []}
+        self._spots: dict[str, list[_Spot]] = {RED_CELL: [], DEBRIS: [], "nucleated": [], "squamous": []}
         for scene in (draw_scene(_SIDE, rng) for _ in range(count)):
             self._add(RED_CELL, scene.pixels, scene.red_cells[:2])
             self._add(DEBRIS, scene.pixels, scene.debris)
             for cell in scene.cells[:12]:
                 look = cell.look
-                traits = {
-                    "lobed": look.lobes > 1,
-                    "nucleoli": look.nucleoli > 0,
-                    "vacuoles": look.vacuoles > 0,
-                }
-                self._add("nucleated", scene.pixels, [cell.centre], **traits)
+                traits = {"lobed": look.lobes > 1, "vacuoles": look.vacuoles > 0}
+                is_squame = look.polygonal and look.nucleus_um < _NORMAL_NUCLEUS_UM
+                self._add("squamous" if is_squame else "nucleated", scene.pixels, [cell.centre], **traits)
         sprites = [own for number in range(len(recipe.data)) if (own := _red_cells(fields, number, recipe))]
         large = [field for field in fields if min(field.pixels.shape[:2]) >= _SIDE]
         for _ in range(count if sprites and large else 0):
@@ -41,7 +39,11 @@ class Distractors:
             self._add(RED_CELL, bloody.pixels, bloody.cells["centre"][bloody.cells["presence"] == 0].tolist())
 
     def view(self, rng: np.random.Generator) -> tuple[np.ndarray, str, dict[str, float], float]:
-        kinds = [kind for kind in (RED_CELL, RED_CELL, DEBRIS, "nucleated", "nucleated") if self._spots[kind]]
+        kinds = [
+            kind
+            for kind in (RED_CELL, RED_CELL, DEBRIS, "nucleated", "nucleated", "squamous")
+            if self._spots[kind]
+        ]
         kind = kinds[rng.integers(len(kinds))]
         pixels, centre, traits = self._spots[kind][rng.integers(len(self._spots[kind]))]
         return views.cut(pixels, centre, rng.lognormal(0, 0.1), rng)[0], kind, traits, 0.6

@@ -59,11 +59,10 @@ class Targets:
         self.classes = [c for c in self._classes.vocabulary.classes if c.name in seen]
         self.names = [*(c.name for c in self.classes), OTHER]
         self.is_abnormal = np.array([*(c.role == "abnormal" for c in self.classes), False])
-        is_squamous = self.is_abnormal | np.isin(self.names, [NORMAL])
         self.sets = {name: np.isin(self.names, [name]) for name in self.names} | {
             "abnormal": self.is_abnormal,
-            "not abnormal": ~self.is_abnormal,
-            "not squamous": ~is_squamous,
+            "not abnormal": np.isin(self.names, [NORMAL, *_LEUKOCYTES, DEBRIS, OTHER]),
+            "not squamous": np.isin(self.names, [*_LEUKOCYTES, RED_CELL, DEBRIS, OTHER]),
             "leukocyte": np.isin(self.names, _LEUKOCYTES if set(_LEUKOCYTES) & seen else [OTHER]),
             "nucleated": ~np.isin(self.names, [RED_CELL, DEBRIS]),
             "squamous": np.isin(self.names, [NORMAL if NORMAL in seen else OTHER]),

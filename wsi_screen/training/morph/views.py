@@ -14,7 +14,7 @@ def cut(
     pixels: np.ndarray, centre: np.ndarray, zoom: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The turned crop's optical density, and the 2 × 3 matrix from offsets at `centre` to its pixels."""
-    turn, squeeze = rng.uniform(0, 2 * np.pi), rng.lognormal(0, 0.04)
+    turn, squeeze = rng.uniform(0, 2 * np.pi), rng.lognormal(0, 0.1)
     linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
     linear = linear * [zoom * squeeze, zoom / squeeze * rng.choice([-1, 1])]
     middle = CROP_PX / 2 - 0.5 + rng.normal(0, 0.9, 2)
