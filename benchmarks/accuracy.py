@@ -54,6 +54,12 @@ class Measures:
             own = flagged[np.isin(labels, group)]
             print(f"CRIC val {' and '.join(group)} flagged: {own.mean():.1%} of {len(own)}")
 
+    def cytocrowd(self) -> None:
+        labels, flagged = LabelledCells(self._cytocrowd).labels, self._flagged(self._cytocrowd, "cervical")
+        for name in np.unique(labels):
+            own = flagged[labels == name]
+            print(f"cytocrowd {name} flagged: {own.mean():.1%} of {len(own)}")
+
     def stability(self) -> None:
         before = self._flagged(self._cric, "cervical")
         for name, change in CHANGES.items():
@@ -247,6 +253,7 @@ def main() -> None:
         "cric",
         "flags",
         "stability",
+        "cytocrowd",
         "leukocytes",
         "proposals",
         "urinary",

@@ -77,14 +77,20 @@ def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
     rng, is_abnormal = np.random.default_rng(0), np.array([True, False])
     is_high_grade = np.arange(2100) < 100
     logits = np.c_[rng.normal(np.where(is_high_grade, 0.0, -5.0), 0.7), np.zeros(2100)]
-    held = (np.full(2100, 50.0), np.ones(2100), ~is_high_grade, is_high_grade)
+    held = (
+        np.full(2100, 50.0),
+        np.arange(4200.0).reshape(-1, 2) * 100,
+        np.ones(2100),
+        ~is_high_grade,
+        is_high_grade,
+    )
     bias = calibrated_bias(logits, is_abnormal, *held, false_alarms=0.005)
-    flagged = Judge(is_abnormal, bias).atypia(logits, held[0]) >= MIN_SCORE
+    flagged = Judge(is_abnormal, bias).atypia(logits, *held[:2]) >= MIN_SCORE
     assert flagged[is_high_grade].mean() > 0.95 and flagged[~is_high_grade].mean() < 0.005
-    assert (Judge(is_abnormal, 0).atypia(logits, held[0])[is_high_grade] >= MIN_SCORE).mean() < 0.9
+    assert (Judge(is_abnormal, 0).atypia(logits, *held[:2])[is_high_grade] >= MIN_SCORE).mean() < 0.9
 
     nothing = np.zeros(2100, bool)
-    assert calibrated_bias(logits, is_abnormal, *held[:2], nothing, nothing, false_alarms=0.005) is None
+    assert calibrated_bias(logits, is_abnormal, *held[:3], nothing, nothing, false_alarms=0.005) is None
 
 
 @pytest.mark.parametrize("path", sorted(bundled("pipelines").glob("morph*")), ids=lambda path: path.stem)

@@ -66,5 +66,20 @@ def test_rays_sample_the_pixel_that_they_point_at():
 
 def test_a_larger_nucleus_is_more_atypical_only_in_a_cell_that_looks_suspect():
     judge, areas = Judge(np.array([True, False]), bias=0.0), np.array([40.0, 100.0, 200.0])
-    suspect, bland = (judge.atypia(np.tile(logits, (3, 1)), areas) for logits in ([2.0, 0.0], [0.0, 6.0]))
+    suspect, bland = (
+        judge.atypia(np.tile(logits, (3, 1)), areas, np.eye(3, 2) * 100)
+        for logits in ([2.0, 0.0], [0.0, 6.0])
+    )
     assert (np.diff(suspect) > 0.05).all() and bland.max() < 0.01
+
+
+def test_suspect_neighbours_raise_a_doubtful_cell_and_bland_ones_do_not_lower_it():
+    judge, areas = Judge(np.array([True, False]), bias=0.0), np.full(3, 50.0)
+    together = np.array([[0.0, 0], [12, 0], [0, 12]])
+
+    def doubtful(neighbours, centres_um):
+        return judge.atypia(np.array([[-1.5, 0], [neighbours, 0], [neighbours, 0]]), areas, centres_um)[0]
+
+    alone = doubtful(3, together * 10)
+    assert alone < 0.3 < doubtful(3, together)
+    assert doubtful(-8, together) == pytest.approx(alone, abs=0.001)

@@ -11,6 +11,10 @@ LOGIT_SCALE = 2.0
 _USUAL_NUCLEUS_UM2 = 60
 _MOST_TRUSTED_LOGIT = 1.0
 _SIZE_WEIGHT = 2.0
+_COMPANY_WEIGHT = 4.0
+_COMPANY_UM = (5, 25)
+"""Any nearer, and it is the same nucleus found twice."""
+_EPITHELIAL_NUCLEUS_UM2 = 30
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Judge:
     """For each of the encoder's classes."""
     bias: float
 
-    def atypia(self, logits: np.ndarray, nucleus_um2: np.ndarray) -> np.ndarray:
+    def atypia(self, logits: np.ndarray, nucleus_um2: np.ndarray, centres_um: np.ndarray) -> np.ndarray:
         """The encoder says whether a cell is suspect, and the size of its nucleus says how much.
 
         In another laboratory the encoder is as sure of a small glandular cell as of a carcinoma, so its
@@ -27,6 +31,7 @@ class Judge:
         """
         abnormal, normal = (np.logaddexp.reduce(logits[:, side], axis=1) for side in self._sides)
         suspicion = abnormal - normal + self.bias
+        suspicion += _COMPANY_WEIGHT * _company(sigmoid(suspicion), nucleus_um2, centres_um)
         enlargement = np.log(nucleus_um2 / _USUAL_NUCLEUS_UM2).clip(0)
         capped = -np.logaddexp(-suspicion, -_MOST_TRUSTED_LOGIT)
         return sigmoid(capped + _SIZE_WEIGHT * enlargement * sigmoid(suspicion))
@@ -47,6 +52,18 @@ class Judge:
     @property
     def _sides(self) -> tuple[np.ndarray, np.ndarray]:
         return self.is_abnormal, ~self.is_abnormal
+
+
+def _company(chance: np.ndarray, nucleus_um2: np.ndarray, centres_um: np.ndarray) -> np.ndarray:
+    """How suspect a cell's neighbours of like size are, since a lesion's cells come in groups. 0 if alone."""
+    from scipy.spatial import KDTree
+
+    pairs = KDTree(centres_um).query_pairs(_COMPANY_UM[1], output_type="ndarray")
+    own, other = np.concatenate([pairs, pairs[:, ::-1]]).T
+    is_alike = np.abs(np.log2(nucleus_um2[own] / nucleus_um2[other])) < 1
+    is_apart = np.linalg.norm(centres_um[own] - centres_um[other], axis=1) > _COMPANY_UM[0]
+    counts = is_alike & is_apart & (nucleus_um2[other] > _EPITHELIAL_NUCLEUS_UM2)
+    return np.bincount(own, chance[other] * counts, len(chance)) / (np.bincount(own, counts, len(chance)) + 1)
 
 
 def logit(chances: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ _ENLARGED_SHARE, _ENLARGED_UM2 = 0.12, (115, 230)
 """Three to six times a normal intermediate cell's nucleus, which the Bethesda System calls a lesion."""
 _PARABASAL_SHARE, _PARABASAL_UM2 = 0.08, 50
 _NEUTROPHIL_SHARE = 0.3
-"""Most leukocytes of a smear are neutrophils. Without this hint, all of them come to be called lymphocytes."""
+"""Most leukocytes of a smear are neutrophils. Without this hint, all come to be called lymphocytes."""
 _NORMAL = (NORMAL, "squamous")
 _MATURE = (*_NORMAL, "ASC-US", "LSIL")
 _LOBED = {"Neutrophil": 1, "Erythroblast": 0, "Mast cell": 0, "ASC-US": 0} | dict.fromkeys(_NORMAL, 0)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from wsi_screen.models.morph.close_look import CONTEXT_CHANNELS
 from wsi_screen.models.morph.encoder import Encoder
 from wsi_screen.models.morph.judging import LOGIT_SCALE, presence
 from wsi_screen.models.morph.outliner import Outliner
+from wsi_screen.models.morph.rays import MPP
 from wsi_screen.training.lite.language import names_of
 from wsi_screen.training.loop import Process, check_finite
 from wsi_screen.training.morph.calibration import MIN_SCORE, calibrated_bias
@@ -31,6 +33,7 @@ from wsi_screen.training.starting import first_model
 log = logging.getLogger(__name__)
 
 _GENERAL_CHANNELS, _GENERAL_CELLS_PER_SOURCE = 64, 400
+_FIELDS_APART_UM = 1e5
 _TEXT_ONLY = TextOnlyScale(name_weight=0.01, scale=20.0, bias=0.0, ceiling=0.6)
 """A cell that bears out as much of a description as it contradicts then scores the threshold."""
 
@@ -104,10 +107,12 @@ def _cells(fields: list[Field], outliner: Outliner, targets: Targets, recipe: Mo
 
 
 def _bias(encoder: Encoder, cells: list[Cell], targets: Targets, recipe: MorphRecipe) -> float | None:
+    starts_field = [cell.field is not before.field for before, cell in pairwise([cells[0], *cells])]
     return calibrated_bias(
         look(encoder, cells)[0][:, : len(targets.names)],
         targets.is_abnormal,
         np.array([cell.nucleus_um2 for cell in cells]),
+        np.array([cell.centre for cell in cells]) * MPP + _FIELDS_APART_UM * np.cumsum(starts_field)[:, None],
         presence(np.array([cell.objectness for cell in cells])),
         np.array([bool(cell.field.is_negative) for cell in cells]),
         np.array([cell.kind in HIGH_GRADE for cell in cells]),
