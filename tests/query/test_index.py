@@ -134,3 +134,18 @@ def test_a_store_of_the_first_release_is_indexed(tmp_path):
     out = shutil.copytree(DATA / "v1", tmp_path / "v1")
     assert update_index(out).written == 1
     assert search(out).matches == search(out, exact=True).matches != []
+
+
+def test_morph_answers_alike_with_and_without_the_index(slide, tmp_path, monkeypatch):
+    wsi_screen.run(slide, domain="cervical", model="morph", out=tmp_path, report=False)
+    monkeypatch.setattr(building, "_CELLS_PER_CLUSTER", 3)
+    monkeypatch.setattr(probing, "FIRST_ROUND_CELLS", 4)
+    monkeypatch.setattr(probing, "_PROBED_PER_MATCH", 1)
+    monkeypatch.setattr(
+        probing, "_SHARE_OF_NEWCOMERS", -1
+    )  # every round, so any weights give the exact cells
+    update_index(tmp_path)
+    cell = search(tmp_path, exact=True).matches[0].id
+    for question in ({}, {"text": "HSIL"}, {"where": "nucleus_area_um2 > 20"}, {"text": None, "like": cell}):
+        result, exact = (search(tmp_path, **question, exact=flag) for flag in (False, True))
+        assert (result.matches, result.notices) == (exact.matches, exact.notices) and len(exact.matches) == 4
