@@ -8,11 +8,9 @@ import sys
 import uuid
 from pathlib import Path
 
-import boto3
 import pytest
 import s3fs
 from distributed import LocalCluster
-from moto.server import ThreadedMotoServer
 from PIL import Image
 
 import wsi_screen
@@ -24,6 +22,9 @@ from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
 from wsi_screen.store.reading import Store
 from wsi_screen.store.writing import update_slide
+
+ThreadedMotoServer = pytest.importorskip("moto.server", reason="moto is not installed").ThreadedMotoServer
+boto3 = pytest.importorskip("boto3")
 
 OPTIONS = {"domain": "cervical", "model": "lite"}
 

@@ -141,11 +141,9 @@ def test_morph_answers_alike_with_and_without_the_index(slide, tmp_path, monkeyp
     monkeypatch.setattr(building, "_CELLS_PER_CLUSTER", 3)
     monkeypatch.setattr(probing, "FIRST_ROUND_CELLS", 4)
     monkeypatch.setattr(probing, "_PROBED_PER_MATCH", 1)
-    monkeypatch.setattr(
-        probing, "_SHARE_OF_NEWCOMERS", -1
-    )  # every round, so any weights give the exact cells
+    monkeypatch.setattr(probing, "_SHARE_OF_NEWCOMERS", -1)  # never stop early, whatever the weights
     update_index(tmp_path)
     cell = search(tmp_path, exact=True).matches[0].id
-    for question in ({}, {"text": "HSIL"}, {"where": "nucleus_area_um2 > 20"}, {"text": None, "like": cell}):
+    for question in ({}, {"text": "LSIL"}, {"where": "nucleus_area_um2 > 20"}, {"text": None, "like": cell}):
         result, exact = (search(tmp_path, **question, exact=flag) for flag in (False, True))
         assert (result.matches, result.notices) == (exact.matches, exact.notices) and len(exact.matches) == 4
