@@ -1,4 +1,4 @@
-# The bundled model. On two cores it takes about an hour.
+# The default model. See models/morph/README.md.
 architecture: morph
 out: runs/morph
 vocabulary: [cervical, leukocytes]
