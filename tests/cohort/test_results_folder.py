@@ -192,7 +192,8 @@ def test_a_kill_between_the_two_moves_of_an_overwrite_costs_no_encoding(put, out
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
-def test_a_latin_1_name_is_screened(put, out, tmp_path):
+def test_a_latin_1_name_is_screened(put, out, tmp_path, caplog):
+    caplog.set_level("CRITICAL", "wsi_screen")  # pytest's workers cannot pass on a log with such a name
     put(os.fsdecode(b"in/pr\xe9l\xe8vement.svs"))
     put("in/plain.svs")
     (tmp_path / os.fsdecode(b"in/cass\xe9.svs")).write_bytes(b"II*\0")
