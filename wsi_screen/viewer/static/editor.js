@@ -60,7 +60,10 @@ form.onsubmit = (event) => {
   apply(false);
 };
 dialog.onkeydown = (event) => {
-  if (event.key === "Escape") dialog.close();
+  if (event.key === "Escape") {
+    dialog.close();
+    event.target.blur(); // or the hidden dialog would keep the next key
+  }
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   event.stopPropagation(); // no key pressed here decides a cell
 };
