@@ -8,7 +8,7 @@ from wsi_screen.models.head import Head
 from wsi_screen.models.spm import PromptBank
 from wsi_screen.models.text.embedding import embed_classes
 from wsi_screen.store.cells import Cells
-from wsi_screen.store.regions import Regions
+from wsi_screen.store.regions import Regions, weights_for_codes
 from wsi_screen.vocabulary.schema import CellClass
 
 _PLACEHOLDER = "Debris"
@@ -40,7 +40,8 @@ class Matcher:
         self.bank = PromptBank(
             head.name_vectors(self.texts, of_names), head.text_vectors(of_prompts), mask, spec.spm
         )
-        self._folded = [head.fold(self.bank.vectors, level) for level in range(len(head.tensors["scale"]))]
+        levels = range(len(head.tensors["scale"]))
+        self._folded = [weights_for_codes(*head.fold(self.bank.vectors, level)) for level in levels]
         self._scale, self._bias = (
             np.tile(head.tensors[key][:, None, None], (1, len(classes), 1)) for key in ("scale", "bias")
         )
@@ -54,14 +55,19 @@ class Matcher:
 
     def match(self, regions: Regions) -> np.ndarray:
         """[regions, width]. `regions` must be one whole tile, which is the Top-P window."""
+        if len(self._folded) == 1 and len(regions):
+            return self._match_level(regions, 0)
         logits = np.empty((len(regions), len(self.texts)), np.float32)
         edges = np.searchsorted(regions.level, np.arange(len(self._folded) + 1))
         for level in np.flatnonzero(np.diff(edges)):
             rows = slice(edges[level], edges[level + 1])
-            terms = self.bank.match(regions[rows].similarity(*self._folded[level]))
-            total = terms.total(self.spec.spm, name_weight=self.name_weight)
-            logits[rows] = (total * self._scale[level] + self._bias[level]).T
+            logits[rows] = self._match_level(regions[rows], level)
         return logits
+
+    def _match_level(self, regions: Regions, level: int) -> np.ndarray:
+        terms = self.bank.match(regions.similarity(self._folded[level]))
+        total = terms.total(self.spec.spm, name_weight=self.name_weight)
+        return (total * self._scale[level] + self._bias[level]).T
 
     def weigh(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
         """Logits [cells, classes], from what `match` gave for the cells and from any of their columns."""

@@ -88,13 +88,13 @@ def unit(vectors: Array) -> Array:
 
 def _max_over(to_prompts: Array, chosen: Array) -> Array:
     if isinstance(to_prompts, np.ndarray):  # NumPy's masked maximum is not vectorised
-        return np.stack([own[rows].max(axis=0) for own, rows in zip(to_prompts, chosen, strict=True)])
+        return np.array([own[rows].max(axis=0) for own, rows in zip(to_prompts, chosen, strict=True)])
     return to_prompts.masked_fill(~chosen[..., None], _ABSENT).amax(dim=1)
 
 
 def _largest(values: Array, count: int) -> Array:
     if isinstance(values, np.ndarray):
-        return np.argpartition(values, -count, axis=1)[:, -count:]
+        return values.argpartition(-count, axis=1)[:, -count:]
     return values.topk(count, dim=1).indices
 
 

@@ -84,16 +84,20 @@ class Regions:
         features += self.table[:, 7:8]
         return features
 
-    def similarity(self, matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        """`matrix @ features.T + offset` over the leading channels, with the sums folded into the product."""
-        channels, weights = matrix.shape[1], np.hstack([matrix, matrix.sum(axis=1, keepdims=True), offset])
-        result = np.empty((len(matrix), len(self)), np.float32)
-        buffer = np.zeros((min(len(self), _CACHED_ROWS), channels + 2), np.float32)
-        for start in range(0, len(self), _CACHED_ROWS):
-            part = self[start : start + _CACHED_ROWS]
-            inputs = buffer[: len(part)]
-            inputs[:, :channels] = part.codes[:, :channels]
-            inputs *= part.table[:, 8:9]
-            inputs[:, channels], inputs[:, channels + 1] = part.table[:, 7], 1
-            np.matmul(weights, inputs.T, out=result[:, start : start + len(part)])
+    def similarity(self, weights: np.ndarray) -> np.ndarray:
+        """`matrix @ features.T + offset` over the leading channels, given their `weights_for_codes`."""
+        channels, count = weights.shape[1] - 2, len(self)
+        result = np.empty((len(weights), count), np.float32)
+        buffer = np.zeros((min(count, _CACHED_ROWS), channels + 2), np.float32)
+        for start in range(0, count, _CACHED_ROWS):
+            rows, inputs = slice(start, start + _CACHED_ROWS), buffer[: count - start]
+            inputs[:, :channels] = self.codes[rows, :channels]
+            inputs *= self.table[rows, 8:9]
+            inputs[:, channels], inputs[:, channels + 1] = self.table[rows, 7], 1
+            np.matmul(weights, inputs.T, out=result[:, rows])
         return result
+
+
+def weights_for_codes(matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """With a column for `low` and one for the offset, so that one product does all the sums."""
+    return np.hstack([matrix, matrix.sum(axis=1, keepdims=True), offset])

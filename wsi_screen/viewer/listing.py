@@ -120,7 +120,7 @@ def _ranking(scored: Scored, query: Query, title: str) -> Listing:
         raise UsageError(obstacle)
     cells = query.scored(encoded)
     findings = scored.over(cells) if encoded.table is None else scored.findings
-    rows = np.argsort(-cells.score, kind="stable")
+    rows = _best_first(cells.score)
     if query.like:
         own = query.like.cell
         rows = rows[((cells.tile != own.tile[0]) | (cells.location != own.location[0]))[rows]]
@@ -129,6 +129,12 @@ def _ranking(scored: Scored, query: Query, title: str) -> Listing:
         f"The model cannot read “{words}”, and went without it." for words in query.unread(encoded.head)
     ]
     return Listing(findings, rows, cells.score, title, RANKING_NOTE, trust, is_ranking=True, notices=notices)
+
+
+def _best_first(scores: np.ndarray) -> np.ndarray:
+    """Ties stay in order. Positive floats sort as their bits do, and sorting numbers is quicker than rows."""
+    keys = -np.abs(scores, dtype=np.float32).view(np.int32).astype(np.int64) << 32 | np.arange(len(scores))
+    return np.sort(keys) & 0xFFFFFFFF
 
 
 def _of_class(scored: Scored, index: int, near_misses: bool) -> Listing:
