@@ -10,7 +10,9 @@ from typing import Any
 
 import geojson
 import numpy as np
+import orjson
 
+from wsi_screen.geometry.rings import are_simple
 from wsi_screen.query.findings import Findings
 from wsi_screen.qupath import PREDICTED_KEY, qupath_name
 from wsi_screen.store.cells import Cells
@@ -91,10 +93,11 @@ def write_groups(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
             "color": [178, 24, 43] if flagged else [127, 127, 127],
             "measurements": {"Group": int(numbers[rows[0]]), "Nuclei": len(rows), "Flagged": flagged},
         }
-        ring = shapely.get_coordinates(hull).tolist()
-        outline = geojson.Polygon([ring], **_plane(int(np.bincount(planes[rows]).argmax())))
-        features.append(geojson.Feature(str(uuid.uuid5(uuid.UUID(first_id), "group")), outline, properties))
-    write_features(path, features)
+        outline = {"type": "Polygon", "coordinates": [shapely.get_coordinates(hull).tolist()]}
+        outline |= _plane(int(np.bincount(planes[rows]).argmax()))
+        group_id = uuid.uuid5(uuid.UUID(first_id), "group")
+        features.append({"type": "Feature", "id": group_id, "geometry": outline, "properties": properties})
+    path.write_bytes(orjson.dumps({"type": "FeatureCollection", "features": features}))
 
 
 def _shapes(cells: Cells, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
@@ -114,19 +117,17 @@ def _outlines(cells: Cells, name: str, offset_px: np.ndarray) -> list[str]:
     """Empty where there is none, or where rounding would make it cross itself."""
     rings = np.full(len(cells), "", object)
     if name in cells:
-        import shapely
-
         points = (cells[name] + offset_px).round(1)
         points = np.concatenate([points, points[:, :1]], axis=1)
         sound = np.isfinite(points).all(axis=(1, 2))
-        sound[sound] = shapely.is_valid(shapely.polygons(points[sound]))
+        sound[sound] = are_simple(points[sound])
         rings[sound] = _rings(points[sound])
     return rings.tolist()
 
 
 def _rings(points: np.ndarray) -> list[str]:
-    template = "[[" + ",".join(["[%.1f,%.1f]"] * points.shape[1]) + "]]"
-    return [template % (*ring,) for ring in points.reshape(len(points), 2 * points.shape[1]).tolist()]
+    rings = np.ascontiguousarray(points[:, None], float).round(1)
+    return [orjson.dumps(ring, option=orjson.OPT_SERIALIZE_NUMPY).decode() for ring in rings]
 
 
 def _measurements(cells: Cells) -> list[str]:
