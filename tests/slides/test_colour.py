@@ -37,13 +37,16 @@ def as_imagej(path, channels):
 CHANNELS = {
     "named.ome.tif": lambda path, c: write_ome(path, c, "CYX", Channel={"Name": ["TL blue", "R", "Green"]}),
     "coloured.ome.tif": lambda path, c: write_ome(path, c, "CYX", Channel={"Color": [BLUE, RED, GREEN]}),
+    "filters.ome.tif": lambda path, c: write_ome(
+        path, c, "CYX", Channel={"EmissionWavelength": [470, 630, 530]}
+    ),
     "imagej.tif": as_imagej,
     "a.zarr": lambda path, c: write_ome_zarr(path, [c.transpose(1, 2, 0)], channels="BRG"),
 }
 
 
 @pytest.mark.parametrize("name", CHANNELS)
-def test_channels_are_ordered_by_name_or_colour(tmp_path, pixels, name):
+def test_channels_are_ordered_by_name_colour_or_wavelength(tmp_path, pixels, name):
     CHANNELS[name](tmp_path / name, pixels.transpose(2, 0, 1)[[2, 0, 1]])
     assert (read_all(tmp_path / name)[0] == pixels).all()
 

@@ -88,8 +88,10 @@ def from_ycbcr(pixels: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(np.ascontiguousarray(pixels[..., [0, 2, 1]]), cv2.COLOR_YCrCb2RGB)
 
 
-def rgb_order(names: Sequence[str], colours: Sequence[Sequence[int]] = ()) -> list[int]:
-    """Which of three channels are red, green and blue: by name, else by display colour, else as stored."""
+def rgb_order(
+    names: Sequence[str], colours: Sequence[Sequence[int]] = (), wavelengths: Sequence[float] = ()
+) -> list[int]:
+    """Which of three channels are red, green and blue: by name, display colour, wavelength or as stored."""
     words = ["".join(c if c.isalpha() else " " for c in name.lower()).split() for name in names]
     primaries = ("red", "green", "blue")
     by_name = [
@@ -99,7 +101,7 @@ def rgb_order(names: Sequence[str], colours: Sequence[Sequence[int]] = ()) -> li
     for shown_as in (by_name, [int(np.argmax(colour)) for colour in colours]):
         if sorted(shown_as) == [0, 1, 2]:
             return [shown_as.index(primary) for primary in range(3)]
-    return [0, 1, 2]
+    return np.argsort(wavelengths)[::-1].tolist() if len({*wavelengths} - {0}) == 3 else [0, 1, 2]
 
 
 def spare_bits(samples: Iterable[np.ndarray]) -> int:
