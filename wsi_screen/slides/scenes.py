@@ -67,7 +67,7 @@ def only_the_first(count: int, what: str) -> list[str]:
 
 def ome_channel_order(pixels: ElementTree.Element) -> list[int]:
     channels = pixels.findall("{*}Channel")
-    colours = [(int(channel.get("Color", -1)) % 2**32).to_bytes(4)[:3] for channel in channels]
+    colours = [[*(int(channel.get("Color", -1)) % 2**32).to_bytes(4)[:3]] for channel in channels]
     wavelengths = [float(channel.get("EmissionWavelength", 0)) for channel in channels]
     return rgb_order([channel.get("Name", "") for channel in channels], colours, wavelengths)
 
