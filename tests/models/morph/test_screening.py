@@ -78,6 +78,17 @@ def test_a_sheet_is_one_group_whose_inner_cytoplasm_is_not_guessed(screened):
     assert np.isfinite(inner["nucleus_area_um2"].to_numpy()).all()
 
 
+def test_a_cell_near_the_edge_of_tinted_glass_is_outlined_as_it_is_far_from_it(tmp_path):
+    canvas = Canvas(128, 128, np.random.default_rng(0))
+    canvas.cell(64, 64, Look(8, STAIN, 1.6, 10, GREEN, 0.45))
+    small = (canvas.pixels(blur_px=0.7) * np.array([1, 0.9, 0.78])).astype(np.uint8)
+    for name, pixels in (("near", small), ("far", np.pad(small, [(0, 128), (0, 128), (0, 0)], "edge"))):
+        write_slide(tmp_path / f"{name}.svs", pixels, "0.5")
+    wsi_screen.run(tmp_path, domain="cervical", model="morph", out=tmp_path / "out", report=False)
+    near, far = wsi_screen.cells(out=tmp_path / "out")["cell_area_um2"].to_pylist()
+    assert near == pytest.approx(far, rel=0.01)
+
+
 def test_qupath_gets_cells_with_nuclei(screened):
     kinds = [f["properties"]["objectType"] for f in qupath_features(screened[0].files["geojson"])]
     assert kinds.count("cell") >= 15

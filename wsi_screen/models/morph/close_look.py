@@ -53,7 +53,10 @@ class CloseLook:
         um_per_px: float = rays.MPP,
     ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Embeddings and columns for the nuclei at `origins_px`. `context` is the detector's view of each."""
-        samples = rays.around(with_grain(pixels), origins_px)
+        # Beyond the image, the tile is filled with grey. Tinted glass would end there like a pale cell.
+        left, top, right, bottom = np.round(shown_px).astype(int)
+        shown = pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
+        samples = rays.around(with_grain(shown), origins_px - (left, top))
         outlines = Outlines.of(origins_px, *self.outliner(samples[..., :3]))
         outputs, description = self.encoder(crops_at(pixels, outlines.nucleus.centre_px))
         logits, seen = np.hsplit(outputs, [len(self.options["classes"])])
@@ -63,7 +66,7 @@ class CloseLook:
 
         traits = dict(zip(SEEN_TRAITS, sigmoid(seen.T), strict=True))
         traits |= shape_traits(outlines, traits["abundant"]) | stain_traits(
-            samples, glass_of(pixels), outlines
+            samples, glass_of(shown), outlines
         )
         darkness = traits["darkness"]
         traits["darkness"] = relative_darkness(
