@@ -1,7 +1,9 @@
 """What no data set labels: red cells, debris, and drawn cells whose fine traits are known."""
 
+import cv2
 import numpy as np
 
+from wsi_screen.models.morph.crops import CROP_PX
 from wsi_screen.training.lite import cells as lite_cells
 from wsi_screen.training.lite import red_cells
 from wsi_screen.training.morph import views
@@ -14,6 +16,7 @@ _SIDE = 160
 _STEPS_PER_SCENE = 6
 _FIELDS_SEARCHED = 100
 _NORMAL_NUCLEUS_UM = 8
+_DUST_SHARE = 0.08
 _Spot = tuple[np.ndarray, np.ndarray, dict[str, float]]
 
 
@@ -39,6 +42,8 @@ class Distractors:
             self._add(RED_CELL, bloody.pixels, bloody.cells["centre"][bloody.cells["presence"] == 0].tolist())
 
     def view(self, rng: np.random.Generator) -> tuple[np.ndarray, str, dict[str, float], float]:
+        if rng.random() < _DUST_SHARE:
+            return self.background(rng) * np.float32(rng.random() ** 3) + _dust(rng), DEBRIS, {}, 0.6
         kinds = [
             kind
             for kind in (RED_CELL, RED_CELL, DEBRIS, "nucleated", "nucleated", "squamous")
@@ -57,6 +62,14 @@ class Distractors:
     def _add(self, kind: str, pixels: np.ndarray, centres: list, **traits: float) -> None:
         inside = [centre for centre in centres if 24 < min(centre) <= max(centre) < _SIDE - 24]
         self._spots[kind] += [(pixels, np.array(centre), traits) for centre in inside]
+
+
+def _dust(rng: np.random.Generator) -> np.ndarray:
+    """On the coverslip, so far out of focus that it is as large and as dark as a malignant nucleus."""
+    speck = np.zeros((CROP_PX, CROP_PX), np.float32)
+    cv2.ellipse(speck, ((CROP_PX / 2,) * 2, rng.uniform(16, 46, 2).tolist(), rng.uniform(0, 180)), 1, -1)
+    colour = rng.uniform(0.6, 2.2) * rng.lognormal(0, 0.12, 3)
+    return (cv2.GaussianBlur(speck, (0, 0), rng.uniform(3.5, 7))[..., None] * colour).astype(np.float32)
 
 
 def _red_cells(fields: list[Field], source: int, recipe: MorphRecipe) -> list[np.ndarray]:

@@ -12,7 +12,6 @@ import torch
 from wsi_screen.models.morph import rays
 from wsi_screen.models.morph.measuring import Outlines
 from wsi_screen.models.morph.outliner import Outliner
-from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.morph.fields import Field
 from wsi_screen.training.morph.recipe import MorphRecipe
@@ -25,7 +24,7 @@ _LEUKOCYTES = ("Neutrophil", "Lymphocyte")
 _LEUKOCYTE_NUCLEUS_UM2, _LEUKOCYTE_UM2, _SQUAMOUS_UM2 = 40, 170, 500
 _SPECK_UM2 = 12
 _SAME_CELL_PX = 9 / rays.MPP
-_SURE = 0.4
+_SURE, _SURELY_A_CELL = 0.4, 0.7
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,7 @@ class Targets:
             "not abnormal": np.isin(self.names, [NORMAL, *_LEUKOCYTES, DEBRIS, OTHER]),
             "not squamous": np.isin(self.names, [*_LEUKOCYTES, RED_CELL, DEBRIS, OTHER]),
             "leukocyte": np.isin(self.names, _LEUKOCYTES if set(_LEUKOCYTES) & seen else [OTHER]),
+            "glandular": np.isin(self.names, [OTHER]),
             "nucleated": ~np.isin(self.names, [RED_CELL, DEBRIS]),
             "squamous": np.isin(self.names, [NORMAL if NORMAL in seen else OTHER]),
         }
@@ -79,8 +79,7 @@ class Targets:
 
 @torch.inference_mode()
 def outline(pixels: np.ndarray, centres: np.ndarray, outliner: Outliner) -> Outlines:
-    on_glass = np.pad(pixels, [(1, 1), (1, 1), (0, 0)], constant_values=GLASS)
-    views = torch.from_numpy(rays.around(on_glass, centres + 1)).to(outliner.clear.weight.device)
+    views = torch.from_numpy(rays.around(pixels, centres)).to(outliner.clear.weight.device)
     parts = zip(*(outliner(part) for part in views.split(32)), strict=True)
     return Outlines.of(centres, *(torch.cat(part).cpu().numpy() for part in parts))
 
@@ -114,6 +113,9 @@ def cells_of(field: Field, outlines: Outlines, targets: Targets, recipe: MorphRe
             kind = "abnormal"
         else:
             kind = "leukocyte" if is_leukocyte and is_clear and area < _LEUKOCYTE_NUCLEUS_UM2 * 0.7 else ""
+        # Or a kind of cell that no label names would be taken for debris, and no words could find it.
+        if not kind and is_clear and field.objectness[row] > _SURELY_A_CELL and area > 2 * _SPECK_UM2:
+            kind = "nucleated"
         centre = outlines.nucleus.centre_px[row]
         outline_px = outlines.cell.points_px[row] - centre
         cells.append(

@@ -14,6 +14,7 @@ from wsi_screen.models.morph.encoder import Encoder
 from wsi_screen.models.morph.traits import SEEN_TRAITS
 from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph import views
+from wsi_screen.training.morph.crowds import crowded
 from wsi_screen.training.morph.disguises import disguise
 from wsi_screen.training.morph.distractors import Distractors
 from wsi_screen.training.morph.labels import NORMAL, Cell, Targets
@@ -25,7 +26,14 @@ log = logging.getLogger(__name__)
 _FIRST_ROUND_SHARE = 0.25
 _MOST_OF_A_KIND = 1500
 """A kind of cell is shown in proportion to the square root of its count, up to this count."""
-_EMPHASIS = {"not abnormal": 1.8, "leukocyte": 0.5, "not squamous": 0.9, "LSIL": 1.3, "ASC-H": 1.6}
+_EMPHASIS = {
+    "not abnormal": 1.8,
+    "leukocyte": 0.5,
+    "not squamous": 0.9,
+    "LSIL": 1.3,
+    "ASC-H": 1.6,
+    "nucleated": 0.3,
+}
 _MINED = {"not abnormal": 10, "squamous": 8, "leukocyte": 8, "not squamous": 12, NORMAL: 2}
 """How much more often a false alarm is shown. Least for labelled normal cells, which shade into ASC-US."""
 _SMOOTHING = 0.03
@@ -153,7 +161,10 @@ class _Looking(Task):
         elif rng.random() < 0.3:
             density = views.with_other_counterstain(density, rng)
         if plan.border_px is not None:
-            density = views.moved(density, plan.border_px, matrix, self._background(rng), rng)
+            inside = views.mask_of(plan.border_px, matrix, rng)
+            if plan.packing:
+                density, inside = crowded(density, inside, cell.nucleus_px * plan.zoom, plan.packing, rng)
+            density = density * inside + self._background(rng) * (1 - inside)
         return density, plan.kind, plan.traits, plan.restaining
 
     def _background(self, rng: np.random.Generator) -> np.ndarray:

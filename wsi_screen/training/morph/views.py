@@ -1,4 +1,4 @@
-"""A cell's crop in optical density: turned, laid on another background, or with other cytoplasm."""
+"""A cell's crop in optical density: turned, cut out, or with other cytoplasm."""
 
 import cv2
 import numpy as np
@@ -23,18 +23,11 @@ def cut(
     return density_of(crop), np.column_stack([linear, middle])
 
 
-def moved(
-    density: np.ndarray,
-    outline_px: np.ndarray,
-    matrix: np.ndarray,
-    background: np.ndarray,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """What lies inside the outline, on another background."""
+def mask_of(outline_px: np.ndarray, matrix: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """[side, side, 1], with a soft edge."""
     points = cv2.transform(outline_px[None].astype(np.float32), matrix)
     inside = cv2.fillPoly(np.zeros((CROP_PX, CROP_PX), np.float32), np.round(points).astype(np.int32), 1.0)
-    inside = cv2.GaussianBlur(inside, (0, 0), rng.uniform(0.5, 1.5))[..., None]
-    return density * inside + background * (1 - inside)
+    return cv2.GaussianBlur(inside, (0, 0), rng.uniform(0.5, 1.5))[..., None]
 
 
 def with_other_counterstain(density: np.ndarray, rng: np.random.Generator) -> np.ndarray:
