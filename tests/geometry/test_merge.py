@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from wsi_screen.geometry import merge
 from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.geometry.merge import suppress
+from wsi_screen.geometry.merge import overlapping, suppress
 from wsi_screen.models.head import Head, ModelSpec
 from wsi_screen.query.adequacy import count_groups
 from wsi_screen.query.detect import detect
@@ -30,14 +30,25 @@ def test_suppression_equals_the_plain_greedy_algorithm(seed, count, limit):
     assert np.flatnonzero(suppress(boxes, priority, limit)).tolist() == sorted(kept)
 
 
+@given(SEEDS, st.integers(0, 40), st.integers(0, 150), st.sampled_from([0.2, 0.5]))
+def test_overlaps_equal_those_of_every_pair(seed, count, others_count, limit):
+    rng = np.random.default_rng(seed)
+    boxes, others = (
+        boxes_at(rng.uniform(-50, 150, (n, 2)), rng.lognormal(3.3, 0.7, (n, 2)))
+        for n in (count, others_count)
+    )
+    expected = (iou(boxes[:, None], others) > limit).any(axis=0)
+    assert overlapping(boxes, others, limit).tolist() == expected.tolist()
+
+
 def test_a_nucleus_inside_a_cluster_box_survives():
     assert suppress(np.array([[0, 0, 100, 100], [45, 45, 55, 55.0]]), np.array([1, 0]), 0.4).all()
 
 
 def test_comparisons_grow_in_step_with_the_cells():
     def comparisons(count):
-        points = np.random.default_rng(0).uniform(0, 40 * count**0.5, (count, 2))
-        return sum(len(first) for first, _ in merge._neighbours(boxes_at(points, 20), 0.4))
+        boxes = boxes_at(np.random.default_rng(0).uniform(0, 40 * count**0.5, (count, 2)), 20)
+        return sum(len(first) for first, _ in merge._neighbours(boxes, boxes, 0.4))
 
     assert comparisons(100_000) < 11 * comparisons(10_000)
 

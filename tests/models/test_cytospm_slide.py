@@ -7,9 +7,13 @@ import torch
 import wsi_screen
 from tests.support import qupath_features, rows_of, write_features, write_slide
 from wsi_screen.api.index import update_index
+from wsi_screen.geometry.boxes import iou
 from wsi_screen.models.catalog import find_model
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.query.teach.decisions import Decision
+from wsi_screen.query.teach.learning import learn
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
 from wsi_screen.vocabulary.loading import load_vocabulary
@@ -25,6 +29,20 @@ def direct_scores(model, scorer, pixels):
         total = bank.match(bank.vectors @ level.embed(features)[0].flatten(1).numpy()).total(bank.settings)
         levels.append((torch.from_numpy(total) * level.logit_scale.exp() + level.bias).sigmoid())
     return torch.cat(levels, dim=1).T.numpy()
+
+
+def assert_a_rejected_cell_leaves_its_class(encoded, scorer):
+    """Whichever of the locations that see it would be shown next."""
+    plain = find(encoded, scorer, 0.05)
+    best = plain.cells[np.argsort(-plain.cells.score)[:5]]
+    ids = encoded.cell_ids(best.tile, best.location)
+    decisions = [
+        Decision(f"Not {scorer.classes[k].name}", id_) for k, id_ in zip(best.best, ids, strict=True)
+    ]
+    taught = learn(scorer.vocabulary, decisions, {"case": encoded}, 0.05).vocabulary
+    after = find(encoded, Scorer(encoded.head, taught), 0.05)
+    for index, box in zip(best.best, best.box_px, strict=True):
+        assert iou(after.cells.box_px[after.members(index)], box).max() <= encoded.spec.nms_iou
 
 
 def test_a_slide_through_cytospm(hub, specimen, tmp_path):
@@ -60,6 +78,7 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path):
     [again] = wsi_screen.requery(domain="thyroid", out=out, min_score=0.05, name="again")
     assert rows_of(again.files["csv"]) == rows
 
+    assert_a_rejected_cell_leaves_its_class(encoded, scorer)
     for feature in features[:5]:
         feature["properties"]["classification"]["name"] = "Mine"
     features[0]["id"] = None  # found by its outline instead

@@ -1,18 +1,23 @@
 """A vocabulary's lessons, made ready to act on scores."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from wsi_screen.errors import VocabularyError
+from wsi_screen.geometry.merge import overlapping
 from wsi_screen.query.encoded import Encoded, EncodedSlide
 from wsi_screen.query.teach.correction import Correction, Evidence
+from wsi_screen.query.teach.placing import cells_named
 from wsi_screen.store.cells import Cells
 from wsi_screen.vocabulary.lessons import Example, labels_by_cell, unpacked
 from wsi_screen.vocabulary.schema import Vocabulary
 
 _CELLS_PER_SLICE = 50_000
+
+Meaning = tuple[int, bool]
+"""A class, and whether a cell is of it."""
 
 
 class Lessons:
@@ -24,7 +29,7 @@ class Lessons:
             label: vocabulary.meaning_of(label) for own in vocabulary.lessons for label in own.decisions
         }
         self._labels = labels_by_cell(vocabulary.lessons)
-        self._decided: dict[tuple[int, bool], list[str]] = defaultdict(list)
+        self._decided: dict[Meaning, list[str]] = defaultdict(list)
         for own in vocabulary.lessons:
             for label, cells in own.decisions.items():
                 if meaning := self._meanings[label]:
@@ -72,12 +77,17 @@ class Lessons:
         """Give the decided cells themselves exactly what was decided, in place."""
         if not isinstance(encoded, EncodedSlide):  # an image in memory has no ids
             return
-        for (index, is_member), ids in self._decided.items():
-            if own := [cell for cell in ids if cell.startswith(encoded.id_prefix)]:
-                rows = encoded.rows_of(cells, own)
-                if is_member:
-                    scores[np.ix_(rows[rows >= 0], self.is_moved)] = 0
-                scores[rows[rows >= 0], index] = is_member
+        decided = {
+            meaning: own
+            for meaning, ids in self._decided.items()
+            if (own := [cell for cell in ids if cell.startswith(encoded.id_prefix)])
+        }
+        named = ((meaning, encoded.rows_of(cells, ids)) for meaning, ids in decided.items())
+        stand_ins = _stand_ins(decided, encoded, cells) if decided and encoded.spec.kind.is_dense else ()
+        for (index, is_member), rows in (*stand_ins, *named):
+            if is_member:
+                scores[np.ix_(rows[rows >= 0], self.is_moved)] = 0
+            scores[rows[rows >= 0], index] = is_member
 
     def _evidence(self) -> Evidence:
         slides, examples = zip(*self.examples, strict=True)
@@ -119,6 +129,20 @@ class Lessons:
                     evidence.embedding[held], chance[held]
                 )
         return chance * cell_scores([example for _, example in self.examples])[:, None]
+
+
+def _stand_ins(
+    decided: Mapping[Meaning, list[str]], encoded: EncodedSlide, cells: Cells
+) -> Iterator[tuple[Meaning, np.ndarray]]:
+    """A dense model sees one cell from many locations, each with its own id, and shows the best of them.
+
+    Were only that one rejected, the next best would bring the cell back.
+    """
+    regions, _ = cells_named(encoded, [cell for ids in decided.values() for cell in ids])
+    for meaning, ids in decided.items():
+        rows = encoded.rows_of(regions, ids)
+        boxes = regions.box_px[rows[rows >= 0]].clip(0, [encoded.grid.width_px, encoded.grid.height_px] * 2)
+        yield meaning, np.flatnonzero(overlapping(boxes, cells.box_px, encoded.spec.nms_iou))
 
 
 def chance_of(scores: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
