@@ -62,11 +62,15 @@ class Measures:
             print(f"{size} stores: {np.mean(right) / TOP:.1%} of the exact best, and at least {min(right)}")
 
     def time(self) -> None:
-        seconds = np.array([[timed(partial(self._ask, n, q)) for q in self._questions] for n in self._sizes])
-        for size, own in zip(self._sizes, seconds, strict=True):
-            print(f"{size} stores, in a running process: median {np.median(own):.2f} s, most {own.max():.2f}")
-        growth = seconds[-1] / seconds[0]
-        print(f"growth: median {np.median(growth):.1f}x, most {growth.max():.1f}x")
+        """The first pass may have to read the index from the disk, which the system then keeps in memory."""
+        for turn in ("first", "second"):
+            seconds = np.array(
+                [[timed(partial(self._ask, n, q)) for q in self._questions] for n in self._sizes]
+            )
+            for size, own in zip(self._sizes, seconds, strict=True):
+                print(f"{size} stores, {turn} pass: median {np.median(own):.2f} s, most {own.max():.2f}")
+            growth = seconds[-1] / seconds[0]
+            print(f"growth: median {np.median(growth):.1f}x, most {growth.max():.1f}x")
         whole = timed(lambda: wsi_screen.search(TEXTS[0], out=self._out, top=TOP))
         print(f"wsi_screen.search, which also lists the stores and writes the files: {whole:.2f} s")
         for words in ([TEXTS[0]], ["--like", self._questions[len(TEXTS)]["like"]], ["--where", DOUBTFUL]):

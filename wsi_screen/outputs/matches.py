@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from wsi_screen.files import atomic, write_text
@@ -11,6 +12,9 @@ from wsi_screen.outputs.qupath_objects import feature, write_features
 from wsi_screen.outputs.report.matches_page import matches_page
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.vocabulary.schema import CellClass
+
+_STORES_KEPT_OPEN = 64
+"""Opening the matches' stores again for the page would take almost as long as the search itself."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,9 @@ def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -
     for rank, match in enumerate(result.matches, 1):
         by_store[match.store].append((rank, match))
     shutil.rmtree(folder / "geojson", ignore_errors=True)
+    opened = lru_cache(_STORES_KEPT_OPEN)(EncodedSlide)
     for store, ranked in by_store.items():
-        encoded = EncodedSlide(store)
+        encoded = opened(store)
         tiles = [(encoded.locate(m.id) or (0, 0))[0] for _, m in ranked]
         planes = encoded.store.records()["plane"][tiles].astype(int).tolist()
         with atomic(folder / "geojson" / f"{ranked[0][1].slide}.geojson") as scratch:
@@ -72,4 +77,4 @@ def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -
             scratch,
             [header, *([r, m.slide, m.id, *m.box_px, m.score] for r, m in enumerate(result.matches, 1))],
         )
-    write_text(folder / "matches.html", matches_page(result, folder, title, uncropped=uncropped))
+    write_text(folder / "matches.html", matches_page(result, folder, title, opened, uncropped=uncropped))

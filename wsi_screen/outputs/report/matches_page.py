@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,14 +25,16 @@ _SIDE_UM, _SIDE_PX = 112, 288
 _PICTURE_BYTES = 9_000_000
 
 
-def matches_page(found: "Found", folder: Path, title: str, *, uncropped: bool) -> str:
+def matches_page(
+    found: "Found", folder: Path, title: str, opened: Callable[[Path], EncodedSlide], *, uncropped: bool
+) -> str:
     """For a file in `folder`."""
     shown, by_store = found.matches[:_MOST_SHOWN], defaultdict(list)
     images: dict[str, str] = {}
     for match in filter(None, [found.query, *shown]):
         by_store[match.store].append(match)
     for store, own in by_store.items():
-        images |= _pictures(EncodedSlide(store), own, _PICTURE_BYTES / (len(shown) + 1), uncropped)
+        images |= _pictures(opened(store), own, _PICTURE_BYTES / (len(shown) + 1), uncropped)
     return render(
         "search.html",
         title=title,
