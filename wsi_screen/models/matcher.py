@@ -59,7 +59,7 @@ class Matcher:
             return self._match_level(regions, 0)
         logits = np.empty((len(regions), len(self.texts)), np.float32)
         edges = np.searchsorted(regions.level, np.arange(len(self._folded) + 1))
-        for level in np.flatnonzero(np.diff(edges)):
+        for level in np.flatnonzero(np.diff(edges)).tolist():
             rows = slice(edges[level], edges[level + 1])
             logits[rows] = self._match_level(regions[rows], level)
         return logits
