@@ -20,9 +20,9 @@ def suppress(boxes: np.ndarray, priority: np.ndarray, max_iou: float) -> np.ndar
     for first, second in _neighbours(boxes, boxes, max_iou):
         ahead = rank[first] < rank[second]
         first, second = first[ahead], second[ahead]
-        overlapping = iou(boxes[first], boxes[second]) > max_iou
-        winners.append(first[overlapping])
-        losers.append(second[overlapping])
+        clash = iou(boxes[first], boxes[second]) > max_iou
+        winners.append(first[clash])
+        losers.append(second[clash])
     winner, loser = np.concatenate(winners), np.concatenate(losers)
     order = np.argsort(rank[winner], kind="stable")
     winner, loser = winner[order], loser[order]
@@ -49,10 +49,8 @@ def _neighbours(boxes: np.ndarray, others: np.ndarray, max_iou: float) -> Iterat
     middle = centres(boxes).astype(np.float64)
     # With IoU above t, two centres differ by at most this share of either box's side.
     reach = (boxes[:, 2:] - boxes[:, :2]) * max((1 - max_iou) / (2 * max_iou), 0.5) + 1e-3
-    tree, windows = (
-        shapely.STRtree(shapely.points(centres(others))),
-        np.hstack([middle - reach, middle + reach]),
-    )
+    tree = shapely.STRtree(shapely.points(centres(others)))
+    windows = np.hstack([middle - reach, middle + reach])
     for start in range(0, len(boxes), _BOXES_PER_PASS):
         pairs = tree.query(shapely.box(*windows[start : start + _BOXES_PER_PASS].T))
         yield pairs + np.array([[start], [0]])
