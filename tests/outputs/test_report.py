@@ -112,6 +112,17 @@ def test_a_new_label_joins_the_list_and_the_list_takes_keys(report):
     expect(verdicts(report)).to_have_text(["→ LSIL", "→ HSIL or worse", "→ Type 2", "→ Type 2"])
 
 
+@pytest.mark.parametrize("control", [".choices button", "input"])
+def test_a_key_that_follows_the_closing_of_the_list_at_once_is_not_lost(report, control):
+    press(report, "l")
+    report.focus(f"#relabel {control}")
+    report.evaluate("""() => {
+        document.querySelector("#relabel").close("LSIL");
+        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "r", bubbles: true }));
+    }""")
+    expect(verdicts(report)).to_have_text(["→ LSIL", "✕ Not NILM"])
+
+
 def test_two_tabs_and_the_last_release_lose_no_decision(report, visit, out, tmp_path):
     ids = ids_of(cards(report))
     released = json.dumps([[ids[5], {"label": "High N\u2236C", "box": [0, 0, 9, 9]}]])

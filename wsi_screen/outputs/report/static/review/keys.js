@@ -7,9 +7,9 @@ const USES_ARROWS = "select, input, [data-own-arrows]";
 export function bindKeys(actions, { repeats = false } = {}) {
   document.addEventListener("keydown", (event) => {
     const key = event.key.toLowerCase();
-    const isTaken = event.target.closest(
-      key.startsWith("arrow") ? `${TEXT_FIELD}, ${USES_ARROWS}` : TEXT_FIELD,
-    );
+    // The focus can stay in a dialog that has closed until the page is next drawn.
+    const target = event.target.closest("dialog:not([open])") ?? event.target;
+    const isTaken = target.closest(key.startsWith("arrow") ? `${TEXT_FIELD}, ${USES_ARROWS}` : TEXT_FIELD);
     const isCovered = document.querySelector("dialog:modal");
     if (
       !Object.hasOwn(actions, key) ||

@@ -22,6 +22,7 @@ export function askForLabel(choices, cellCount) {
     dialog.close(form.elements.label.value.trim());
   };
   dialog.onkeydown = (event) => {
+    if (!dialog.open) return;
     event.stopPropagation(); // or the digit that closes the dialog would also label the next cell
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) buttons[buttons.indexOf(event.target) + step]?.focus();
