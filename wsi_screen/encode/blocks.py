@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wsi_screen.encode.plan import Compute, Job, tiles_in
 from wsi_screen.errors import ModelError
@@ -129,7 +130,8 @@ def encode_tiles(
 
     threads = min(threads or usable_cores(), 32)
     with ExitStack() as stack:
-        # Every core has a tile of its own, so OpenCV's threads would only spin while they wait for one.
+        # Every core has a tile of its own, so OpenCV's and NumPy's threads would only spin, waiting for one.
+        stack.enter_context(threadpool_limits(1, "blas"))
         stack.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
         tiles = stack.enter_context(

@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsi_screen.models.lite.network import BoundedConvolution, LiteNetwork
+from wsi_screen.models.runtime.integers import IntegerEntry, IntegerLayer, round_weight
 
-_LARGEST_WEIGHT = 63
-"""Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, which eight would overflow."""
 _CUT_SHARE = 0.005
 """Of the activations. Bounds at their largest values gave nearly three times the rounding error."""
 
@@ -31,43 +30,27 @@ def bound(network: LiteNetwork, pixels: Tensor) -> None:
         hook.remove()
 
 
-@torch.no_grad()
 def round_kernels(network: LiteNetwork) -> None:
     for layer in _layers(network).values():
-        step = _step(layer.weight)[:, None, None, None]
-        layer.weight.copy_((layer.weight / step).round() * step)
+        round_weight(layer.weight)
 
 
 @torch.no_grad()
 def convert(network: LiteNetwork) -> None:
     """For export. A layer without a bound stays in float32."""
+
+    def take_fused(name: str, norm: str) -> nn.Conv2d:
+        convolution, batch_norm = network.get_submodule(name), network.get_submodule(norm)
+        network.set_submodule(name, nn.Identity())
+        network.set_submodule(norm, nn.Identity())
+        return fuse_conv_bn_eval(convolution, batch_norm)  # type: ignore[arg-type, return-value, type-var]
+
+    network.entry = IntegerEntry(take_fused("trunk.0.0", "trunk.0.1"))
     for name, layer in _layers(network).items():
         if layer.top.isfinite():
-            norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
-            fused = fuse_conv_bn_eval(layer, network.get_submodule(norm))  # type: ignore[arg-type]
-            network.set_submodule(name, _IntegerConvolution(fused, layer.top.item()))
-            network.set_submodule(norm, nn.Identity())
+            fused = take_fused(name, name.replace("conv", "bn").replace("downsample.0", "downsample.1"))
+            network.set_submodule(name, IntegerLayer(fused, 0, layer.top.item()))
 
 
 def _layers(network: LiteNetwork) -> dict[str, BoundedConvolution]:
     return {name: own for name, own in network.named_modules() if isinstance(own, BoundedConvolution)}
-
-
-class _IntegerConvolution(nn.Module):
-    def __init__(self, convolution: nn.Conv2d, top: float) -> None:
-        super().__init__()
-        self.convolution, self._top, self._step = convolution, top, _step(convolution.weight)
-
-    def forward(self, x: Tensor) -> Tensor:
-        zero = torch.zeros_like(self._step, dtype=torch.int32)
-        return nn.functional.conv2d(
-            torch.fake_quantize_per_tensor_affine(x, self._top / 255, 0, 0, 255),
-            torch.fake_quantize_per_channel_affine(self.convolution.weight, self._step, zero, 0, -128, 127),
-            self.convolution.bias,
-            self.convolution.stride,
-            self.convolution.padding,
-        )
-
-
-def _step(kernel: Tensor) -> Tensor:
-    return kernel.abs().amax(dim=(1, 2, 3)).clamp(min=1e-12) / _LARGEST_WEIGHT

@@ -18,6 +18,7 @@ from wsi_screen.models.lite.pooling import (
     ring_means,
 )
 from wsi_screen.models.proposals import Proposals
+from wsi_screen.models.runtime.integers import Standardised
 
 MATCHED_CHANNELS = 64
 """The first part of the feature, which text is matched against."""
@@ -52,6 +53,7 @@ class LiteNetwork(nn.Module):
         resnet = timm.create_model("resnet18.a1_in1k", pretrained=pretrained).get_submodule
         # The second block of the first stage costs a sixth of the time and adds little context.
         stem = [resnet(name) for name in ("conv1", "bn1", "act1", "maxpool", "layer1.0")]
+        self.entry: nn.Module = Standardised()
         self.trunk = nn.ModuleList([nn.Sequential(*stem), resnet("layer2"), resnet("layer3")])
         convolutions = [(name, own) for name, own in self.trunk.named_modules() if isinstance(own, nn.Conv2d)]
         for name, convolution in convolutions[1:]:
@@ -83,8 +85,7 @@ class LiteNetwork(nn.Module):
 
     def dense(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
         """The trunk's levels, and maps of objectness logit, centre offset (x, y) and log size (w, h)."""
-        x = (pixels.permute(0, 3, 1, 2).float() - 115) / 58
-        levels = []
+        x, levels = self.entry(pixels), []
         for stage in self.trunk:
             levels.append(x := stage(x))
         coarse = functional.interpolate(self.from_16(levels[2]), scale_factor=2.0)

@@ -23,25 +23,44 @@ def ring_channels(radii_px: Radii) -> int:
 
 
 def ring_means(levels: list[Tensor], image: Tensor, centres: Tensor, radii_px: Radii) -> Tensor:
-    """Of the cells at `centres`, which must be ordered by `image`."""
-    rows = []
-    for index, own_levels in enumerate(zip(*(level.split(1) for level in levels), strict=True)):
-        points = centres[image == index][:, None]
-        parts = []
-        for depth, (level, radii) in enumerate(zip(own_levels, radii_px, strict=True)):
-            if not radii:
-                continue
-            rings = [_ring(radius) for radius in radii]
-            offsets = torch.tensor([point for ring in rings for point in ring], device=centres.device)
-            extent = torch.stack([centres.new_ones(()) * level.shape[axis] for axis in (3, 2)])
-            # A padded strided convolution centres its cell i on pixel i * stride.
-            grid = ((points + offsets - 0.5) / (STRIDE << depth) + 0.5) / extent * 2 - 1
-            samples = functional.grid_sample(
-                level.float(), grid[None], padding_mode="border", align_corners=False
-            )
-            parts += [group.mean(dim=2).T for group in samples[0].split(list(map(len, rings)), dim=2)]
-        rows.append(torch.cat(parts, dim=1))
-    return torch.cat(rows)
+    """Of the cells at `centres`, each in its `image` of the batch."""
+    parts = []
+    for depth, (level, radii) in enumerate(zip(levels, radii_px, strict=True)):
+        if not radii:
+            continue
+        rings = [_ring(radius) for radius in radii]
+        offsets = centres.new_tensor([point for ring in rings for point in ring])
+        shares = [[(own is ring) / len(ring) for own in rings for _ in own] for ring in rings]
+        # A padded strided convolution centres its cell i on pixel i * stride.
+        places = (centres[:, None] + offsets - 0.5) / (STRIDE << depth)
+        with torch.autocast(centres.device.type, enabled=False):
+            parts.append(_weighted_samples(level, image, places, centres.new_tensor(shares)).flatten(1))
+    return torch.cat(parts, dim=1)
+
+
+def _weighted_samples(level: Tensor, image: Tensor, places: Tensor, shares: Tensor) -> Tensor:
+    """[cells, sums, channels], from bilinear samples at [cells, points, 2] and shares [sums, points].
+
+    `grid_sample` would read one channel at a time, from a transposed copy of the whole map. Taking all the
+    channels of a place at once is several times faster.
+    """
+    height, width = level.shape[2:]
+    table = level.permute(0, 2, 3, 1).flatten(0, 2)
+    xs, ys = _neighbours(places[..., 0], width), _neighbours(places[..., 1], height)
+    sums = [
+        (shares * (across * down)[:, None]) @ table[(image[:, None] * height + y) * width + x].float()
+        for y, down in ys
+        for x, across in xs
+    ]
+    return sum(sums[1:], sums[0])
+
+
+def _neighbours(places: Tensor, size: int) -> list[tuple[Tensor, Tensor]]:
+    """The whole number on either side of each place, and its weight. Beyond the map, its edge is repeated."""
+    before = places.floor()
+    return [
+        ((before + side).long().clamp(0, size - 1), 1 - (places - before - side).abs()) for side in (0, 1)
+    ]
 
 
 def _ring(radius: int) -> list[tuple[float, float]]:

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wsi_screen.models.morph.crops import CROP_PX
+from wsi_screen.models.runtime.integers import Standardised
 
 _PATCH_PX, _WIDTH, _HEADS, _BLOCKS = 14, 384, 6, 6
 _WIDE_BLOCKS = 2
@@ -51,6 +52,7 @@ class Block(nn.Module):
 class Encoder(nn.Module):
     def __init__(self, outputs: int) -> None:
         super().__init__()
+        self.entry: nn.Module = Standardised()
         self.patches = nn.Conv2d(3, _WIDTH, _PATCH_PX, _PATCH_PX)
         self.summary = nn.Parameter(torch.zeros(1, 1, _WIDTH))
         self.places = nn.Parameter(torch.randn(1, (CROP_PX // _PATCH_PX) ** 2, _WIDTH) * 0.02)
@@ -62,10 +64,7 @@ class Encoder(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """The head's logits, and the description that they were read from."""
-        x = (
-            self.patches((crops.permute(0, 3, 1, 2).float() - 115) / 58).flatten(2).transpose(1, 2)
-            + self.places
-        )
+        x = self.patches(self.entry(crops)).flatten(2).transpose(1, 2) + self.places
         x = torch.cat([self.summary.expand(x.shape[0], 1, _WIDTH), x[:, _INNER + _OUTER]], dim=1)
         kept = 1 + len(_INNER)
         for number, block in enumerate(self.blocks):

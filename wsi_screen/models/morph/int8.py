@@ -1,17 +1,23 @@
-"""The encoder's matrices in 8-bit integers, which a CPU multiplies about three times as fast.
+"""Both networks in 8-bit integers, which a CPU multiplies about three times as fast.
 
-Training ends by bounding each matrix's input and rounding its weights. Every runtime then has the same bounds
-and weights, and the integer one differs only by the rounding of activations.
+The encoder's training ends by bounding each matrix's input and rounding its weights. Every runtime then has
+the same bounds and weights, and the integer one differs only by rounding. The outliner standardises each
+cell, so its activations have much the same range on any picture, and drawn ones suffice to bound them.
 """
+
+import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsi_screen.models.morph.encoder import BoundedLinear, Encoder
+from wsi_screen.models.morph.outliner import Outliner, RoundLayer
+from wsi_screen.models.morph.rays import RAYS, STEPS
+from wsi_screen.models.runtime.integers import IntegerEntry, IntegerLayer, round_weight
 
-_LARGEST_WEIGHT = 63
-"""Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, which eight would overflow."""
 _CUT_SHARE = 1e-5
+_DRAWN_CELLS = 128
 
 
 @torch.no_grad()
@@ -21,8 +27,7 @@ def prepare(encoder: Encoder, crops: Tensor) -> None:
     def set_bounds(layer: BoundedLinear, inputs: tuple[Tensor]) -> None:
         values, cut = inputs[0].flatten(), 1 + int(_CUT_SHARE * inputs[0].numel())
         layer.bounds.copy_(torch.stack([values.topk(cut, largest=top).values[-1] for top in (False, True)]))
-        step = _step(layer.weight)[:, None]
-        layer.weight.copy_((layer.weight / step).round() * step)
+        round_weight(layer.weight)
 
     hooks = [layer.register_forward_pre_hook(set_bounds) for layer in _layers(encoder).values()]
     encoder.eval()(crops)
@@ -30,32 +35,62 @@ def prepare(encoder: Encoder, crops: Tensor) -> None:
         hook.remove()
 
 
-def convert(encoder: nn.Module) -> None:
+@torch.no_grad()
+def convert(network: Encoder | Outliner) -> None:
     """For export."""
-    for name, layer in _layers(encoder).items():
-        encoder.set_submodule(name, _IntegerLinear(layer))
+    if isinstance(network, Outliner):
+        _convert_outliner(network.eval())
+        return
+    network.entry = IntegerEntry(network.patches)
+    network.set_submodule("patches", nn.Identity())
+    for name, layer in _layers(network).items():
+        network.set_submodule(name, IntegerLayer(layer, *layer.bounds.tolist()))
 
 
-def _layers(encoder: nn.Module) -> dict[str, BoundedLinear]:
+def _layers(encoder: Encoder) -> dict[str, BoundedLinear]:
     return {name: own for name, own in encoder.named_modules() if isinstance(own, BoundedLinear)}
 
 
-class _IntegerLinear(nn.Module):
-    def __init__(self, layer: BoundedLinear) -> None:
+def _convert_outliner(outliner: Outliner) -> None:
+    """Its first layer is small, and sees the widest range, so it stays in floats."""
+    layers, inputs = [own for own in outliner.modules() if isinstance(own, RoundLayer)][1:], {}
+    hooks = [
+        own.register_forward_pre_hook(lambda own, given: inputs.update({own: given[0]})) for own in layers
+    ]
+    outliner(_drawn_rays())
+    for layer, hook in zip(layers, hooks, strict=True):
+        hook.remove()
+        fused = fuse_conv_bn_eval(layer[0], layer[1])  # type: ignore[arg-type, type-var]
+        low, high = inputs[layer].min().item(), inputs[layer].max().item()
+        layer[0] = _Raised(fused, low, high) if low < 0 else IntegerLayer(fused, 0, high)  # type: ignore[arg-type]
+        layer[1] = nn.Identity()
+
+
+def _drawn_rays() -> Tensor:
+    """A dark nucleus, paler cytoplasm and glass, with wavy edges and noise."""
+    generator = torch.Generator().manual_seed(0)
+
+    def random(*shape: int) -> Tensor:
+        return torch.rand(_DRAWN_CELLS, *shape, generator=generator)
+
+    turns = torch.arange(RAYS)[:, None, None] / RAYS + random(1, 1, 2)
+    edges = 6 + (STEPS - 12) * random(1, 1, 2) + 3 * torch.sin(2 * math.pi * turns)
+    zone = (torch.arange(STEPS)[:, None] > edges).sum(dim=3)
+    colours = 30 + 180 * random(3, 1).sort(dim=1).values + 40 * random(3, 3)
+    pixels = colours[torch.arange(_DRAWN_CELLS)[:, None, None], zone] + 28 * (random(RAYS, STEPS, 3) - 0.5)
+    return pixels.clamp(0, 255).byte()
+
+
+class _Raised(nn.Module):
+    """A convolution whose input is raised to start at zero. OpenVINO runs a signed one in floats."""
+
+    def __init__(self, convolution: nn.Conv2d, low: float, high: float) -> None:
         super().__init__()
-        low, high = layer.bounds.tolist()
-        self.weight, self.bias, self._step = layer.weight, layer.bias, _step(layer.weight.detach())
-        self._input_step = (high - low) / 255
-        self._zero = min(max(round(-low / self._input_step), 0), 255)
+        assert convolution.bias is not None
+        round_weight(convolution.weight)
+        convolution.bias += low * convolution.weight.sum(dim=(1, 2, 3))
+        self._low, self._margin, convolution.padding = low, int(convolution.padding[1]), (0, 0)
+        self.convolution = IntegerLayer(convolution, 0, high - low)
 
     def forward(self, x: Tensor) -> Tensor:
-        zero = torch.zeros_like(self._step, dtype=torch.int32)
-        return nn.functional.linear(
-            torch.fake_quantize_per_tensor_affine(x, self._input_step, self._zero, 0, 255),
-            torch.fake_quantize_per_channel_affine(self.weight, self._step, zero, 0, -128, 127),
-            self.bias,
-        )
-
-
-def _step(weight: Tensor) -> Tensor:
-    return weight.abs().amax(dim=1).clamp(min=1e-12) / _LARGEST_WEIGHT
+        return self.convolution(nn.functional.pad(x, (self._margin, self._margin)) - self._low)

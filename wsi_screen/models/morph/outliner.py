@@ -9,7 +9,7 @@ from torch.nn import functional
 from wsi_screen.models.morph.rays import LOG_STEP, RADII_PX, STEPS
 
 
-class _Layer(nn.Sequential):
+class RoundLayer(nn.Sequential):
     """The last ray lies next to the first, so that axis wraps round."""
 
     def __init__(self, inputs: int, outputs: int, *, stride: int = 1, reach: int = 1) -> None:
@@ -23,16 +23,16 @@ class _Layer(nn.Sequential):
 class Outliner(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(_Layer(4, 16), _Layer(16, 32, stride=2), _Layer(32, 32))
-        self.coarse = nn.Sequential(_Layer(32, 64, stride=2), _Layer(64, 64))
+        self.fine = nn.Sequential(RoundLayer(4, 16), RoundLayer(16, 32, stride=2), RoundLayer(32, 32))
+        self.coarse = nn.Sequential(RoundLayer(32, 64, stride=2), RoundLayer(64, 64))
         # Rays agree on which edge is the nucleus's through what they have in common at each distance.
         self.rings = nn.Sequential(
             nn.Conv2d(64, 64, (1, 5), padding=(0, 2)),
             nn.ReLU(),
             nn.Conv2d(64, 64, (1, 5), padding=(0, 4), dilation=(1, 2)),
         )
-        self.joined = _Layer(64, 64, reach=2)
-        self.narrow, self.last = nn.Conv2d(64, 32, 1), _Layer(32, 32)
+        self.joined = RoundLayer(64, 64, reach=2)
+        self.narrow, self.last = nn.Conv2d(64, 32, 1), RoundLayer(32, 32)
         self.edges, self.clear = nn.Conv2d(32, 8, 1), nn.Linear(64, 1)
 
     def logits(self, rays: Tensor) -> tuple[Tensor, Tensor]:

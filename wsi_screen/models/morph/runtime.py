@@ -1,18 +1,16 @@
 """Runs the outliner and the encoder on a tile's cells, in whichever runtime the detector has."""
 
 import threading
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from wsi_screen import __version__
-from wsi_screen.files import atomic
 from wsi_screen.models.model import Model
 from wsi_screen.models.morph.crops import CROP_PX
 from wsi_screen.models.morph.rays import RAYS, STEPS
-from wsi_screen.paths import cache_folder
+from wsi_screen.models.runtime.compiled import as_onnx
+from wsi_screen.models.runtime.cpu import cpu_runtime
 
 Network = Callable[[np.ndarray], list[np.ndarray]]
 
@@ -21,6 +19,8 @@ _CPU_BATCHES = {"outliner": 16, "encoder": 32}
 """The outliner's maps should stay in the processor's cache. The encoder's weights never fit, so it does more
 with each pass through them."""
 _GPU_BATCH = 1024
+_BATCH_STEP = 4
+"""A runtime builds its kernels anew for each size of batch, so it is shown few sizes."""
 
 
 def load_network(model: Model, part: str) -> Any:
@@ -44,23 +44,13 @@ def eager(network: Any, part: str, device: str) -> Network:
 
 
 def compiled(model: Model, part: str, threads: int) -> Network:
-    from wsi_screen.models.runtime.cpu import cpu_runtime
-
-    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}-{part}.onnx"
-    if not path.exists():
-        import torch
-
+    def exportable() -> Any:
         from wsi_screen.models.morph import int8
 
-        int8.convert(exported := load_network(model, part))
-        example = torch.zeros((2, *_INPUT_SHAPES[part]), dtype=torch.uint8)
-        settings: dict[str, Any] = {
-            "input_names": ["cells"],
-            "dynamic_axes": {"cells": {0: "count"}},
-            "opset_version": 17,
-        }
-        with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
-            torch.onnx.export(exported, (example,), str(scratch), dynamo=False, **settings)
+        int8.convert(network := load_network(model, part))
+        return network
+
+    path = as_onnx(model, part, exportable, (2, *_INPUT_SHAPES[part]), {0: "cells"})
     try:
         network = cpu_runtime().compile_model(
             path, "CPU", {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads}
@@ -80,7 +70,10 @@ def compiled(model: Model, part: str, threads: int) -> Network:
 
 def _in_batches(run: Network, size: int) -> Network:
     def run_all(inputs: np.ndarray) -> list[np.ndarray]:
-        parts = [run(np.ascontiguousarray(part)) for part in np.array_split(inputs, -(-len(inputs) // size))]
-        return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
+        padded = np.concatenate(
+            [inputs, np.zeros_like(inputs, shape=(-len(inputs) % _BATCH_STEP, *inputs.shape[1:]))]
+        )
+        parts = [run(padded[start : start + size]) for start in range(0, len(padded), size)]
+        return [np.concatenate(outputs)[: len(inputs)] for outputs in zip(*parts, strict=True)]
 
     return run_all

@@ -9,7 +9,7 @@ import io
 import logging
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +29,9 @@ from wsi_screen.paths import cache_folder
 from wsi_screen.store.regions import Regions
 
 log = logging.getLogger(__name__)
+
+_GRAPHS = 2
+"""Raise this when a network computes differently, so that its cached exports are made again."""
 
 
 class CompiledStageOne:
@@ -89,26 +92,35 @@ class CompiledStageOne:
 
 
 def exported(model: Model, lossless: bool) -> Path:
-    """The network as ONNX, cached by its weights."""
-    code_type = model.spec.code_type(lossless)
-    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}-{code_type}.onnx"
-    if path.exists():
-        return path
-    log.info("Compiling %s for this CPU, once.", model.spec.name)
-    import torch
+    spec, code_type = model.spec, model.spec.code_type(lossless)
 
-    from wsi_screen.models.runtime.eager import Packed
+    def packed() -> Any:
+        from wsi_screen.models.runtime.eager import Packed
 
-    model.spec.kind.optimise(network := model.network())
-    example = torch.zeros((1, model.spec.tile, model.spec.tile, 3), dtype=torch.uint8)
-    with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
-        torch.onnx.export(
-            Packed(network, code_type).eval(),
-            (example,),
-            str(scratch),
-            input_names=["pixels"],
-            dynamic_axes=None if model.spec.kind.is_dense else {"pixels": {1: "height", 2: "width"}},
-            opset_version=17,
-            dynamo=False,
-        )
+        log.info("Compiling %s for this CPU, once.", spec.name)
+        spec.kind.optimise(network := model.network())
+        return Packed(network, code_type)
+
+    free_axes = {} if spec.kind.is_dense else {1: "height", 2: "width"}
+    return as_onnx(model, code_type, packed, (1, spec.tile, spec.tile, 3), free_axes)
+
+
+def as_onnx(
+    model: Model, part: str, network: Callable[[], Any], shape: tuple[int, ...], free_axes: dict[int, str]
+) -> Path:
+    """A network of `model` that reads pixels of `shape`, cached by its weights."""
+    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}-{_GRAPHS}-{part}.onnx"
+    if not path.exists():
+        import torch
+
+        with atomic(path) as scratch, warnings.catch_warnings(action="ignore"), torch.no_grad():
+            torch.onnx.export(
+                network().eval(),
+                (torch.zeros(shape, dtype=torch.uint8),),
+                str(scratch),
+                input_names=["pixels"],
+                dynamic_axes={"pixels": free_axes},
+                opset_version=17,
+                dynamo=False,
+            )
     return path

@@ -1,0 +1,72 @@
+"""Layers that a CPU runs in 8-bit integers. Each marks its tensors so that the export records their steps."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_LARGEST_WEIGHT = 63
+"""Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, which eight would overflow."""
+_PIXEL_MEAN, _PIXEL_SPREAD = 115, 58
+
+
+class Standardised(nn.Module):
+    """Pixels [images, y, x, 3] as a first convolution reads them in floats."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).float() - _PIXEL_MEAN) / _PIXEL_SPREAD
+
+
+def steps_of(weight: Tensor) -> Tensor:
+    """One for each output, shaped to divide `weight`."""
+    largest = weight.detach().abs().amax(dim=tuple(range(1, weight.ndim)), keepdim=True)
+    return largest.clamp(min=1e-12) / _LARGEST_WEIGHT
+
+
+@torch.no_grad()
+def round_weight(weight: Tensor) -> None:
+    steps = steps_of(weight)
+    weight.copy_((weight / steps).round() * steps)
+
+
+class IntegerLayer(nn.Module):
+    """A convolution or a linear layer whose input lies between `low` and `high`."""
+
+    def __init__(
+        self, layer: nn.Conv2d | nn.Linear, low: float, high: float, weight_steps: Tensor | None = None
+    ) -> None:
+        super().__init__()
+        self.layer = layer
+        self._weight_steps = (steps_of(layer.weight) if weight_steps is None else weight_steps).flatten()
+        self._step = (high - low) / 255
+        self._zero = min(max(round(-low / self._step), 0), 255)
+
+    def forward(self, x: Tensor) -> Tensor:
+        layer, zeros = self.layer, torch.zeros_like(self._weight_steps, dtype=torch.int32)
+        x = torch.fake_quantize_per_tensor_affine(x, self._step, self._zero, 0, 255)
+        weight = torch.fake_quantize_per_channel_affine(layer.weight, self._weight_steps, zeros, 0, -128, 127)
+        if isinstance(layer, nn.Linear):
+            return functional.linear(x, weight, layer.bias)
+        return functional.conv2d(x, weight, layer.bias, layer.stride, layer.padding, layer.dilation)
+
+
+class IntegerEntry(nn.Module):
+    """Stands for `Standardised` and the convolution after it, since pixels are integers already."""
+
+    @torch.no_grad()
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        assert convolution.bias is not None
+        kernel = convolution.weight / _PIXEL_SPREAD
+        # Rounding running totals keeps each colour's sum, so that flat glass and cytoplasm see no error.
+        # That can move a weight by a whole step, for which the largest one leaves room.
+        steps = steps_of(kernel) * _LARGEST_WEIGHT / (_LARGEST_WEIGHT - 1)
+        totals = (kernel / steps).flatten(2).cumsum(dim=2).round()
+        convolution.weight.copy_(functional.pad(totals, (1, 0)).diff().view_as(kernel) * steps)
+        convolution.bias -= _PIXEL_MEAN * convolution.weight.sum(dim=(1, 2, 3))
+        self._margin, convolution.padding = int(convolution.padding[0]), (0, 0)
+        self.convolution = IntegerLayer(convolution, 0, 255, steps)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        padded = functional.pad(pixels, (0, 0, *[self._margin] * 4), value=_PIXEL_MEAN)
+        # The tenth is rounded away again. Without it, OpenVINO drops the rounding and computes in floats.
+        return self.convolution(padded.permute(0, 3, 1, 2).float() + 0.1)
