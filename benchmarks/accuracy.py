@@ -230,7 +230,7 @@ class Measures:
             batch = torch.from_numpy(pixels[None, top : top + 192, left : left + 192])
             with torch.inference_mode():
                 levels = network.dense(batch)[0]
-                feature = network.feature(batch, levels, torch.zeros(1), torch.from_numpy(middle)).numpy()
+                feature = network.feature(batch, levels, torch.tensor([0]), torch.from_numpy(middle)).numpy()
             if look:
                 feature, _ = look(batch[0].numpy(), middle, np.ones(1), feature, np.array([0, 0, 192, 192]))
             features.append(feature)

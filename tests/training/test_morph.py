@@ -81,6 +81,7 @@ def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
         np.full(2100, 50.0),
         np.arange(4200.0).reshape(-1, 2) * 100,
         np.ones(2100),
+        np.ones(2100),
         ~is_high_grade,
         is_high_grade,
     )
@@ -90,7 +91,7 @@ def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
     assert (Judge(is_abnormal, 0).atypia(logits, *held[:2])[is_high_grade] >= MIN_SCORE).mean() < 0.9
 
     nothing = np.zeros(2100, bool)
-    assert calibrated_bias(logits, is_abnormal, *held[:3], nothing, nothing, false_alarms=0.005) is None
+    assert calibrated_bias(logits, is_abnormal, *held[:4], nothing, nothing, false_alarms=0.005) is None
 
 
 @pytest.mark.parametrize("path", sorted(bundled("pipelines").glob("morph*")), ids=lambda path: path.stem)

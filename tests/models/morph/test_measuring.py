@@ -73,6 +73,20 @@ def test_a_larger_nucleus_is_more_atypical_only_in_a_cell_that_looks_suspect():
     assert (np.diff(suspect) > 0.05).all() and bland.max() < 0.01
 
 
+def test_a_size_counts_only_as_far_as_its_outline_is_sure():
+    doubt = np.array([0.02, 0.09, 0.15, 0.25])[:, None, None] * np.ones((2, rays.RAYS))
+    outlines = Outlines.of(np.zeros((4, 2)), np.full((4, 2, rays.RAYS), 18.0), doubt, np.ones(4))
+    judge, logits, apart = Judge(np.array([True, False]), 0.0), np.tile([2.0, 0], (4, 1)), np.eye(4, 3) * 99
+    sharp, usual, vague, withheld = judge.atypia(
+        logits, outlines.nucleus.area_um2, apart, outlines.nucleus_trust
+    )
+    assert outlines.has_nucleus.tolist() == [True, True, True, False]
+    assert sharp == usual > vague > withheld
+    assert withheld == judge.atypia(logits, np.full(4, 40.0), apart)[0] > 0.3, (
+        "it is still flagged on its looks"
+    )
+
+
 def test_suspect_neighbours_raise_a_doubtful_cell_and_bland_ones_do_not_lower_it():
     judge, areas = Judge(np.array([True, False]), bias=0.0), np.full(3, 50.0)
     together = np.array([[0.0, 0], [12, 0], [0, 12]])

@@ -60,7 +60,9 @@ class CloseLook:
         outlines = Outlines.of(origins_px, *self.outliner(samples[..., :3]))
         outputs, description = self.encoder(crops_at(pixels, outlines.nucleus.centre_px))
         logits, seen = np.hsplit(outputs, [len(self.options["classes"])])
-        atypia = self.judge.atypia(logits, outlines.nucleus.area_um2, origins_px * rays.MPP)
+        atypia = self.judge.atypia(
+            logits, outlines.nucleus.area_um2, origins_px * rays.MPP, outlines.nucleus_trust
+        )
         chances = self.judge.chances(logits, atypia)
         distances, neighbours = _nearest(origins_px, cell_score > _SURE)
 

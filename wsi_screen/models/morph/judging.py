@@ -23,16 +23,23 @@ class Judge:
     """For each of the encoder's classes."""
     bias: float
 
-    def atypia(self, logits: np.ndarray, nucleus_um2: np.ndarray, centres_um: np.ndarray) -> np.ndarray:
+    def atypia(
+        self,
+        logits: np.ndarray,
+        nucleus_um2: np.ndarray,
+        centres_um: np.ndarray,
+        trust: np.ndarray | float = 1,
+    ) -> np.ndarray:
         """The encoder says whether a cell is suspect, and the size of its nucleus says how much.
 
         In another laboratory the encoder is as sure of a small glandular cell as of a carcinoma, so its
-        certainty is capped. No stain changes the size of a nucleus.
+        certainty is capped. No stain changes the size of a nucleus. The size counts only as far as there is
+        `trust` in its outline, which in a dark clump may take in several nuclei.
         """
         abnormal, normal = (np.logaddexp.reduce(logits[:, side], axis=1) for side in self._sides)
         suspicion = abnormal - normal + self.bias
         suspicion += _COMPANY_WEIGHT * _company(sigmoid(suspicion), nucleus_um2, centres_um)
-        enlargement = np.log(nucleus_um2 / _USUAL_NUCLEUS_UM2).clip(0)
+        enlargement = trust * np.log(nucleus_um2 / _USUAL_NUCLEUS_UM2).clip(0)
         capped = -np.logaddexp(-suspicion, -_MOST_TRUSTED_LOGIT)
         return sigmoid(capped + _SIZE_WEIGHT * enlargement * sigmoid(suspicion))
 

@@ -56,14 +56,17 @@ class Outlines:
     cell: Shape
     has_nucleus: np.ndarray
     has_cell: np.ndarray
+    nucleus_trust: np.ndarray
+    """1 for a sharp outline, falling to 0 at the doubt for which it is withheld."""
 
     @classmethod
     def of(
         cls, origins_px: np.ndarray, lengths_px: np.ndarray, doubt: np.ndarray, clear: np.ndarray
     ) -> "Outlines":
-        is_sure = doubt.mean(axis=2) < _MOST_DOUBT
+        share = doubt.mean(axis=2) / _MOST_DOUBT
+        is_sure, trust = share < 1, (2 - 2 * share[:, 0]).clip(0, 1)
         nucleus, cell = Shape.of(origins_px, lengths_px[:, 0]), Shape.of(origins_px, lengths_px.max(axis=1))
-        return cls(nucleus, cell, is_sure[:, 0], is_sure.all(axis=1) & (clear > 0.5))
+        return cls(nucleus, cell, is_sure[:, 0], is_sure.all(axis=1) & (clear > 0.5), trust)
 
     @property
     def nc_ratio(self) -> np.ndarray:

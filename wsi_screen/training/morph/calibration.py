@@ -19,6 +19,7 @@ def calibrated_bias(
     is_abnormal: np.ndarray,
     nucleus_um2: np.ndarray,
     centres_um: np.ndarray,
+    trust: np.ndarray,
     cell_score: np.ndarray,
     is_of_negative_slide: np.ndarray,
     is_high_grade: np.ndarray,
@@ -36,7 +37,7 @@ def calibrated_bias(
     aims = [aim for aim in aims if aim[1].any()]
 
     def atypia(bias: float) -> np.ndarray:
-        return Judge(is_abnormal, bias).atypia(logits, nucleus_um2, centres_um) * cell_score
+        return Judge(is_abnormal, bias).atypia(logits, nucleus_um2, centres_um, trust) * cell_score
 
     def bias_for(rows: np.ndarray, share: float) -> float:
         def excess(bias: float) -> float:

@@ -33,6 +33,7 @@ class Cell:
     centre: np.ndarray
     objectness: float
     nucleus_um2: float
+    nucleus_trust: float
     outline_px: np.ndarray
     """The cell's, round its centre."""
     is_clear: bool
@@ -124,6 +125,7 @@ def cells_of(field: Field, outlines: Outlines, targets: Targets, recipe: MorphRe
                 centre,
                 float(field.objectness[row]),
                 area,
+                float(outlines.nucleus_trust[row]),
                 outline_px,
                 is_clear,
                 bool(has_cytoplasm[row]),

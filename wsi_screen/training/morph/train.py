@@ -113,6 +113,7 @@ def _bias(encoder: Encoder, cells: list[Cell], targets: Targets, recipe: MorphRe
         targets.is_abnormal,
         np.array([cell.nucleus_um2 for cell in cells]),
         np.array([cell.centre for cell in cells]) * MPP + _FIELDS_APART_UM * np.cumsum(starts_field)[:, None],
+        np.array([cell.nucleus_trust for cell in cells]),
         presence(np.array([cell.objectness for cell in cells])),
         np.array([bool(cell.field.is_negative) for cell in cells]),
         np.array([cell.kind in HIGH_GRADE for cell in cells]),
