@@ -23,15 +23,16 @@ def check(model: Model, device: str) -> bool:
     tiles, scorer = sample_tiles(model.spec, 4), Scorer(model.head, load_vocabulary("thyroid"))
     reference = load_stage_one(model, "cpu", threads=usable_cores(), compiled=False).encode(tiles)
     stage_one, agreeing = load_stage_one(model, device, threads=usable_cores()), 0
+    on_device = scorer.on(device) if model.spec.kind.is_dense else scorer
     for expected, found in zip(reference, stage_one.encode(tiles), strict=True):
         _, theirs, ours = np.intersect1d(expected.location, found.location, return_indices=True)
         agreeing += (
-            np.abs(scorer.scores(expected)[theirs] - scorer.scores(found)[ours]).max(axis=1) < 0.03
+            np.abs(scorer.scores(expected)[theirs] - on_device.scores(found)[ours]).max(axis=1) < 0.03
         ).sum()
     share = agreeing / sum(map(len, reference))
     first, second = (
         seconds_per_tile(stage_one, tiles * 2 * stage_one.batch_size),
-        timed(lambda: scorer.scores(found)),
+        timed(lambda: on_device.scores(found)),
     )
     print(f"{model.spec.name} on {stage_one.name}: {share:.1%} of regions agree with float32;", end=" ")
     print(f"tiles a second: Stage I {1 / first:.1f}, both stages {1 / (first + second):.1f}")

@@ -161,7 +161,7 @@ def test_no_report_keeps_the_report_and_says_that_it_is_older(put, out, caplog):
     assert "cervical.html" not in (out / "cervical.cohort.html").read_text()
 
 
-@pytest.mark.parametrize("step", ["encode_blocks", "write_results"])
+@pytest.mark.parametrize("step", ["encode_blocks", "write_results_of"])
 def test_overwrite_keeps_everything_until_the_replacement_is_whole(put, out, monkeypatch, step):
     def fail(*_):
         raise SlideError("The disk went away.")

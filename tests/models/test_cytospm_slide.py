@@ -9,6 +9,7 @@ from tests.support import qupath_features, rows_of, write_features, write_slide
 from wsi_screen.api.index import update_index
 from wsi_screen.geometry.boxes import iou
 from wsi_screen.models.catalog import find_model
+from wsi_screen.outputs import results
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
@@ -45,7 +46,15 @@ def assert_a_rejected_cell_leaves_its_class(encoded, scorer):
         assert iou(after.cells.box_px[after.members(index)], box).max() <= encoded.spec.nms_iou
 
 
-def test_a_slide_through_cytospm(hub, specimen, tmp_path):
+def assert_a_device_scores_alike(scorer, regions):
+    """PyTorch's "meta" device computes nothing, but like a GPU it refuses a tensor left on the CPU."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    np.testing.assert_allclose(scorer.on(device).scores(regions), scorer.scores(regions), atol=1e-4)
+    logits = scorer.on("meta").matcher.logits_on_device(regions[regions.level == 0], 0)
+    assert logits.is_meta and logits.shape == ((regions.level == 0).sum(), len(scorer.classes))
+
+
+def test_a_slide_through_cytospm(hub, specimen, tmp_path, monkeypatch):
     slide, out = write_slide(tmp_path / "case.svs", specimen[0][150:650, 200:1100]), tmp_path / "out"
     [result] = wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05)
     assert result.error is None and result.summary["provenance"]["model"] == "cytospm"
@@ -72,6 +81,14 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path):
     )
     lossless = next(EncodedSlide(exact.folder / "features.zarr").tiles())[1]
     np.testing.assert_allclose(scorer.scores(lossless), direct, atol=1e-4)
+    for regions in (lossless, next(encoded.tiles())[1]):
+        assert_a_device_scores_alike(scorer, regions)
+
+    asked = []
+    monkeypatch.setattr(results, "resolve_device", lambda _: "cuda:1")
+    monkeypatch.setattr(Scorer, "on", lambda own, device: asked.append(device) or own)
+    wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05, report=False)
+    assert asked == ["cuda:1"]
 
     slide.unlink()
     model.weights.unlink()

@@ -29,7 +29,7 @@ from wsi_screen.options import (
     takes,
 )
 from wsi_screen.outputs.files import ResultFiles, remove_results
-from wsi_screen.outputs.results import SlideResult, write_results
+from wsi_screen.outputs.results import SlideResult, write_results_of
 from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import Scorer
@@ -203,7 +203,7 @@ class _Screening:
                 advance(tiles)
         runner.call(finish, job.store)
         outputs, seconds = picked(OutputSettings, self._options), time.monotonic() - started
-        result = runner.call(write_results, job.store, scorer, files, outputs, seconds)
+        result = runner.call(write_results_of, job, scorer, files, outputs, seconds)
         if job.store != home:
             remove_results(files.folder, keep=result.files.values())
             replacing.move_in(home)

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from array_api_compat import array_namespace
 
 from wsi_screen.errors import ModelError
 from wsi_screen.models.spm import Array, SpmSettings, unit
@@ -85,8 +84,7 @@ class ModelSpec:
 
 def adapt(embeddings: Array, weights: Mapping[str, Array]) -> Array:
     """The text adapter: a small network from the encoder's space to the regions'."""
-    xp = array_namespace(embeddings)
-    hidden = xp.clip(embeddings @ weights["adapter_in"] + weights["adapter_bias"], min=0.0)
+    hidden = (embeddings @ weights["adapter_in"] + weights["adapter_bias"]).clip(min=0)
     return unit(hidden @ weights["adapter_out"] + embeddings @ weights["adapter_skip"])
 
 

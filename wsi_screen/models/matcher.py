@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wsi_screen.models.head import Head
-from wsi_screen.models.spm import PromptBank
+from wsi_screen.models.spm import Array, PromptBank
 from wsi_screen.models.text.embedding import embed_classes
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions, weights_for_codes
@@ -41,11 +41,15 @@ class Matcher:
             head.name_vectors(self.texts, of_names), head.text_vectors(of_prompts), mask, spec.spm
         )
         levels = range(len(head.tensors["scale"]))
-        self._folded = [weights_for_codes(*head.fold(self.bank.vectors, level)) for level in levels]
+        self._folded: list[Array] = [
+            weights_for_codes(*head.fold(self.bank.vectors, level)) for level in levels
+        ]
+        self._scale: Array
+        self._bias: Array
         self._scale, self._bias = (
             np.tile(head.tensors[key][:, None, None], (1, len(classes), 1)) for key in ("scale", "bias")
         )
-        self.name_weight = np.full((len(classes), 1), use_names, np.float32)
+        self.name_weight: Array = np.full((len(classes), 1), use_names, np.float32)
         self.ceiling = np.ones(len(classes), np.float32)
         if scale := spec.text_only:
             self._scale[:, ~self.is_trained], self._bias[:, ~self.is_trained] = scale.scale, scale.bias
@@ -65,8 +69,10 @@ class Matcher:
         return logits
 
     def _match_level(self, regions: Regions, level: int) -> np.ndarray:
-        terms = self.bank.match(regions.similarity(self._folded[level]))
-        total = terms.total(self.spec.spm, name_weight=self.name_weight)
+        return self._logits(regions.similarity(self._folded[level]), level)
+
+    def _logits(self, similarity: Array, level: int) -> Array:
+        total = self.bank.match(similarity).total(self.spec.spm, name_weight=self.name_weight)
         return (total * self._scale[level] + self._bias[level]).T
 
     def weigh(self, matched: np.ndarray, cells: Cells) -> np.ndarray:

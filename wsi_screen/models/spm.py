@@ -1,16 +1,18 @@
-"""Structural prompt matching. One implementation, for NumPy when scoring and for torch when training.
+"""Structural prompt matching. One implementation, for NumPy on a CPU and for torch in training or on a GPU.
 
 It works on similarities, not on embeddings. The prototype p is a weighted sum of prompts, so v.p is the same
 sum of similarities over |p|, and |p| follows from the prompts' Gram matrix. That is what lets a store keep
 fewer channels than the embedding has.
 """
 
+import copy
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from array_api_compat import array_namespace, device
+from array_api_compat import array_namespace
 
 Array = Any
 """A NumPy array or a torch tensor."""
@@ -53,27 +55,32 @@ class PromptBank:
     """Unit-length names [C, D] and prompts [C, M, D], with `mask` [C, M] true for real prompts."""
 
     def __init__(self, names: Array, prompts: Array, mask: Array, settings: SpmSettings) -> None:
-        xp = array_namespace(names)
+        xp = namespace_of(names)
         self.settings, self.mask = settings, mask
         self.names = unit(names)
         self.prompts = unit(prompts) * xp.astype(mask, prompts.dtype)[..., None]
-        self._class_rows = xp.arange(len(names), device=device(names))[:, None]
+        self._class_rows = xp.arange(len(names), device=names.device)[:, None]
         self._gram = self.prompts @ self.prompts.mT
         self.vectors = xp.concat([self.names, xp.reshape(self.prompts, (-1, names.shape[1]))])
         """[C + C * M, D]: the names, then the prompts. `match` takes similarities in this order."""
         kept = [settings.prompts_kept(count) for count in xp.sum(mask, axis=1).tolist()]
-        self._kept = xp.asarray(kept, device=device(names))[:, None]
+        self._kept = xp.asarray(kept, device=names.device)[:, None]
+
+    def converted(self, convert: Callable[[np.ndarray], Array]) -> "PromptBank":
+        other = copy.copy(self)
+        vars(other).update({k: convert(v) for k, v in vars(self).items() if isinstance(v, np.ndarray)})
+        return other
 
     def match(self, similarity: Array) -> Terms:
         """The three terms for the regions of one window, from `vectors @ regions.T`."""
-        xp, (classes, slots) = array_namespace(similarity), self.mask.shape
+        xp, (classes, slots) = namespace_of(similarity), self.mask.shape
         to_prompts = similarity[classes:].reshape(classes, slots, -1)
         best, kept = _max_over(to_prompts, self.mask), self.mask
         top = _largest(best, self.settings.regions_kept(best.shape[1]))  # Top-P
         support = xp.max(_no_gradient(to_prompts)[self._class_rows, :, top], axis=1)
         support = xp.where(self.mask, support, _ABSENT)
         if self.settings.top_q:
-            kept = xp.argsort(xp.argsort(-support, axis=1), axis=1) < self._kept  # Top-Q
+            kept = xp.argsort(xp.argsort(-support, axis=1, stable=True), axis=1) < self._kept  # Top-Q
             best = _max_over(to_prompts, kept)
         lead = xp.where(kept, support - xp.max(support, axis=1, keepdims=True), 0.0)
         weights = (xp.exp(lead / self.settings.tau) * kept)[:, None]  # a softmax, once p is normalised
@@ -81,9 +88,14 @@ class PromptBank:
         return Terms(similarity[:classes], (weights / length @ to_prompts)[:, 0], best)
 
 
+def namespace_of(values: Array) -> Any:
+    """NumPy follows the array standard by itself, and its wrapper takes a tenth of a second to import."""
+    return np if isinstance(values, np.ndarray) else array_namespace(values)
+
+
 def unit(vectors: Array) -> Array:
-    xp = array_namespace(vectors)
-    return vectors / xp.clip(xp.linalg.vector_norm(vectors, axis=-1, keepdims=True), min=1e-12)
+    xp = namespace_of(vectors)
+    return vectors / xp.linalg.vector_norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
 
 
 def _max_over(to_prompts: Array, chosen: Array) -> Array:

@@ -5,11 +5,12 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wsi_screen.files import atomic, writing_to
+from wsi_screen.models.runtime.choice import resolve_device
 from wsi_screen.options import OutputSettings
 from wsi_screen.outputs import detections
 from wsi_screen.outputs.files import VOCABULARY_SUFFIX, ResultFiles
@@ -20,6 +21,9 @@ from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.writing import to_yaml
+
+if TYPE_CHECKING:
+    from wsi_screen.encode.plan import Job
 
 SLOW_IMPORT_CELLS = 50_000
 
@@ -41,6 +45,15 @@ class SlideResult:
     def counts(self) -> dict[str, int]:
         """Without the classes that were not screened for, which have no count."""
         return {c["name"]: c["count"] for c in self.summary.get("classes", []) if c["count"] is not None}
+
+
+def write_results_of(
+    job: "Job", scorer: Scorer, files: ResultFiles, settings: OutputSettings, encode_s: float
+) -> SlideResult:
+    """A dense model is scored where it ran. The others have too few regions to be worth the copying."""
+    if scorer.head.spec.kind.is_dense and (device := resolve_device(job.compute.device)) != "cpu":
+        scorer = scorer.on(device)
+    return write_results(job.store, scorer, files, settings, encode_s)
 
 
 def write_results(

@@ -67,6 +67,14 @@ class Scorer:
         other.lessons = Lessons(other.vocabulary, self.is_trained, self.head.spec.embedding_channels)
         return other
 
+    def on(self, device: str) -> "Scorer":
+        """The same, matching with PyTorch on `device`."""
+        from wsi_screen.models.runtime.device_matcher import DeviceMatcher
+
+        other = copy.copy(self)
+        other.matcher = DeviceMatcher(self.matcher, device)
+        return other
+
     def match(self, regions: Regions) -> np.ndarray:
         """[regions, width]: all that is needed of one tile's features. The rest works on the whole table."""
         if not self._taught:

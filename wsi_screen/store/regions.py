@@ -79,9 +79,17 @@ class Regions:
     def level(self) -> np.ndarray:
         return self.table[:, 6].astype(np.int64)
 
+    @property
+    def low(self) -> np.ndarray:
+        return self.table[:, 7]
+
+    @property
+    def step(self) -> np.ndarray:
+        return self.table[:, 8]
+
     def features(self) -> np.ndarray:
-        features = self.codes * self.table[:, 8:9]
-        features += self.table[:, 7:8]
+        features = self.codes * self.step[:, None]
+        features += self.low[:, None]
         return features
 
     def similarity(self, weights: np.ndarray) -> np.ndarray:
@@ -92,8 +100,8 @@ class Regions:
         for start in range(0, count, _CACHED_ROWS):
             rows, inputs = slice(start, start + _CACHED_ROWS), buffer[: count - start]
             inputs[:, :channels] = self.codes[rows, :channels]
-            inputs *= self.table[rows, 8:9]
-            inputs[:, channels], inputs[:, channels + 1] = self.table[rows, 7], 1
+            inputs *= self.step[rows, None]
+            inputs[:, channels], inputs[:, channels + 1] = self.low[rows], 1
             np.matmul(weights, inputs.T, out=result[:, rows])
         return result
 
