@@ -1,5 +1,6 @@
 import pytest
 import torch
+from torch.nn.functional import grid_sample
 
 from wsi_screen.models.lite.pooling import CELL_RINGS, group_means, ring_means
 
@@ -16,6 +17,15 @@ def test_rings_are_centred_on_each_cell_in_its_own_image():
     ]
     means = ring_means(levels, torch.tensor([0, 1]), torch.tensor([[61.0, 20], [100.5, 30]]), CELL_RINGS)
     torch.testing.assert_close(means, torch.tensor([[61], [1100.5]]).expand_as(means), atol=0.01, rtol=0)
+
+
+def test_a_cell_is_read_between_pixels_and_beyond_the_edge_as_grid_sample_reads_it():
+    torch.manual_seed(0)
+    level, image = torch.rand(3, 64, 9, 14), torch.randint(3, (200,))
+    centres = torch.rand(200, 2) * torch.tensor([76, 56]) - 10
+    grid = ((centres - 0.5) / 4 + 0.5) / torch.tensor([14, 9]) * 2 - 1
+    expected = grid_sample(level[image], grid[:, None, None], padding_mode="border", align_corners=False)
+    torch.testing.assert_close(ring_means([level], image, centres, ((0,),)), expected[..., 0, 0])
 
 
 def test_a_group_is_the_stained_matter_nearby_whatever_the_glass_holds():

@@ -1,5 +1,6 @@
 """The entry point: every command, and how failures reach the user."""
 
+import gc
 import io
 import logging
 import os
@@ -33,6 +34,8 @@ app.add_typer(lessons.lessons, name="lessons")
 app.add_typer(banks.models, name="models")
 
 _INTERRUPTED = 130
+_OBJECTS_PER_COLLECTION = 100_000
+"""At Python's own rate, looking for garbage among the imports takes a tenth of a requery."""
 
 
 def _print_version(wanted: bool) -> None:
@@ -51,6 +54,7 @@ def _about(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")  # a redirected vocabulary must not depend on the locale
     log = logging.getLogger("wsi_screen")

@@ -18,7 +18,7 @@ def write_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
     classes = findings.scorer.classes
     names = [csv_line([as_text_cell(c.name)]).rstrip("\n") for c in classes]
     cell_score = "%.4f" if "cell_score" in findings.cells else "%.0s"
-    template = f"%s,%s,%s,%s,%s,%s,%.4f,{cell_score}" + ",%.4f" * len(classes) + "\n"
+    template = f"%s,%.1f,%.1f,%.1f,%.1f,%s,%.4f,{cell_score}" + ",%.4f" * len(classes) + "\n"
     header = [
         "id",
         "x1",
@@ -60,10 +60,12 @@ def write_table(path: Path, rows: Sequence[Sequence[object]]) -> None:
     path.write_text("".join(lines), encoding=csv_encoding(lines), errors="replace", newline="")
 
 
-def _slices(findings: Findings, offset_px: np.ndarray) -> Iterator[tuple[Cells, list[str], list[list[str]]]]:
+def _slices(
+    findings: Findings, offset_px: np.ndarray
+) -> Iterator[tuple[Cells, list[str], list[list[float]]]]:
     rows = np.flatnonzero(findings.classified)
     for start in range(0, len(rows), _CELLS_PER_SLICE):
         cells = findings.cells[rows[start : start + _CELLS_PER_SLICE]]
         boxes = (cells.box_px.astype(np.float64) + np.tile(offset_px, 2)).tolist()
         ids = findings.encoded.cell_ids(cells.tile, cells.location)
-        yield cells, ids, [("%.1f %.1f %.1f %.1f" % (*box,)).split() for box in boxes]  # noqa: UP031
+        yield cells, ids, boxes
