@@ -10,7 +10,7 @@ from wsi_screen.models.model import Model
 from wsi_screen.models.morph.crops import CROP_PX
 from wsi_screen.models.morph.rays import RAYS, STEPS
 from wsi_screen.models.runtime.compiled import as_onnx
-from wsi_screen.models.runtime.cpu import cpu_runtime
+from wsi_screen.models.runtime.cpu import compile_network, cpu_runtime
 
 Network = Callable[[np.ndarray], list[np.ndarray]]
 
@@ -51,13 +51,7 @@ def compiled(model: Model, part: str, threads: int) -> Network:
         return network
 
     path = as_onnx(model, part, exportable, (2, *_INPUT_SHAPES[part]), {0: "cells"})
-    try:
-        network = cpu_runtime().compile_model(
-            path, "CPU", {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads}
-        )
-    except RuntimeError:
-        path.unlink()  # damaged: export it again next time
-        raise
+    network = compile_network(cpu_runtime(), path, threads)
     own = threading.local()
 
     def run(batch: np.ndarray) -> list[np.ndarray]:

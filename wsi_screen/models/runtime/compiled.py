@@ -4,13 +4,10 @@ Each core works on a tile of its own, which scales better than sharing one and m
 of the number of cores. PyTorch is needed only once per model, for the export.
 """
 
-import hashlib
-import io
 import logging
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,12 +15,11 @@ from typing import Any
 import numpy as np
 
 from wsi_screen import __version__
-from wsi_screen.errors import OutputError
 from wsi_screen.files import atomic
 from wsi_screen.geometry.windows import SIDE
 from wsi_screen.models.architecture import Frame
 from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.cpu import cpu_runtime, import_openvino
+from wsi_screen.models.runtime.cpu import compile_network, cpu_runtime
 from wsi_screen.models.runtime.windows import whole_or_in_windows
 from wsi_screen.paths import cache_folder
 from wsi_screen.store.regions import Regions
@@ -44,7 +40,6 @@ class CompiledStageOne:
         self._path = exported(model, lossless)
         # A dense model is large, and so slow that its start hardly counts.
         self._usual_sides = () if model.spec.kind.is_dense else (model.spec.tile, SIDE)
-        self._exported_ns = self._path.stat().st_mtime_ns
         self._lock = threading.Lock()
         self._compiled = lru_cache(4)(self._compile)
         self._compiled((model.spec.tile, model.spec.tile, 3))
@@ -63,32 +58,8 @@ class CompiledStageOne:
         return Regions(table, codes)
 
     def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
-        """The usual shapes are kept on disk, from which they load in a quarter of the time."""
-        settings = {"NUM_STREAMS": self.concurrency, "INFERENCE_NUM_THREADS": self.concurrency}
-        kept = self._kept_path(shape)
-        with suppress(OSError, RuntimeError):
-            if hashlib.sha256((data := kept.read_bytes())[32:]).digest() == data[:32]:
-                return self._core.import_model(io.BytesIO(data[32:]), "CPU", settings), []
-        try:
-            graph = self._core.read_model(self._path)
-        except RuntimeError:
-            self._path.unlink(missing_ok=True)  # damaged: export it again next time
-            raise
-        graph.reshape([1, *shape])
-        network = self._core.compile_model(graph, "CPU", settings)
-        if shape[0] == shape[1] and shape[0] in self._usual_sides:
-            with suppress(OutputError, RuntimeError), atomic(kept) as scratch:
-                data = network.export_model().getvalue()
-                scratch.write_bytes(hashlib.sha256(data).digest() + data)
-        return network, []
-
-    def _kept_path(self, shape: tuple[int, ...]) -> Path:
-        """Machines of several kinds may share one cache."""
-        cpu = [
-            self._core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-        ]
-        facts = (shape, self.concurrency, cpu, import_openvino().__version__, self._exported_ns)
-        return self._path.with_suffix(f".{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}.blob")
+        is_usual = shape[0] == shape[1] and shape[0] in self._usual_sides
+        return compile_network(self._core, self._path, self.concurrency, (1, *shape), keep=is_usual), []
 
 
 def exported(model: Model, lossless: bool) -> Path:

@@ -1,10 +1,18 @@
 """OpenVINO, set up for every network that runs on a CPU."""
 
+import hashlib
+import io
 import sys
 import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from wsi_screen.errors import OutputError
+from wsi_screen.files import atomic
+from wsi_screen.paths import cache_folder
 
 _STARTING = threading.Lock()
 
@@ -35,3 +43,31 @@ def cpu_runtime() -> Any:
         graph = openvino.Model([openvino.opset13.convert(pixels, np.float32)], [pixels])
         core.compile_model(graph, "CPU").create_infer_request().infer([np.zeros(1, np.uint8)])
     return core
+
+
+def compile_network(
+    core: Any, onnx: Path, streams: int, shape: tuple[int, ...] = (), *, keep: bool = True
+) -> Any:
+    """Each of `streams` has one thread. With `keep`, it is kept on disk, and loads several times as fast."""
+    settings = {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams}
+    # Machines of several kinds may share one cache.
+    cpu = [core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    facts = (onnx.stat().st_mtime_ns, streams, shape, cpu, import_openvino().__version__)
+    digest = hashlib.sha256(repr(facts).encode()).hexdigest()
+    kept = cache_folder() / "compiled" / f"{onnx.stem}.{digest[:12]}.blob"
+    with suppress(OSError, RuntimeError), kept.open("rb") as file:
+        if file.read(32) == hashlib.sha256(data := file.read()).digest():
+            return core.import_model(io.BytesIO(data), "CPU", settings)
+    try:
+        graph = core.read_model(onnx)
+    except RuntimeError:
+        onnx.unlink(missing_ok=True)  # damaged: make it again next time
+        raise
+    if shape:
+        graph.reshape(list(shape))
+    network = core.compile_model(graph, "CPU", settings)
+    if keep:
+        with suppress(OutputError, RuntimeError), atomic(kept) as scratch:
+            data = network.export_model().getvalue()
+            scratch.write_bytes(hashlib.sha256(data).digest() + data)
+    return network
