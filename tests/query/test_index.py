@@ -11,10 +11,12 @@ import wsi_screen
 from tests.support import DATA, write_slide
 from wsi_screen.api.index import update_index
 from wsi_screen.cli.main import app
+from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import building, probing
 from wsi_screen.query.index.entries import FOLDER, Entry, entry_name
+from wsi_screen.store.cells import Cells
 from wsi_screen.store.reading import Store
-from wsi_screen.store.writing import clear_block, exclusive
+from wsi_screen.store.writing import clear_block, exclusive, write_cells
 
 
 def search(out, text="large nucleus", **options):
@@ -141,9 +143,24 @@ def test_morph_answers_alike_with_and_without_the_index(slide, tmp_path, monkeyp
     monkeypatch.setattr(building, "_CELLS_PER_CLUSTER", 3)
     monkeypatch.setattr(probing, "FIRST_ROUND_CELLS", 4)
     monkeypatch.setattr(probing, "_PROBED_PER_MATCH", 1)
-    monkeypatch.setattr(probing, "_SHARE_OF_NEWCOMERS", -1)  # never stop early, whatever the weights
+    monkeypatch.setattr(probing, "_SHARE_OF_NEWCOMERS", -1)  # only the peaks may stop it early
     update_index(tmp_path)
     cell = search(tmp_path, exact=True).matches[0].id
-    for question in ({}, {"text": "LSIL"}, {"where": "nucleus_area_um2 > 20"}, {"text": None, "like": cell}):
+    questions = [{"text": text} for text in ("small nucleus", "LSIL", "scant cytoplasm")]
+    for question in (*questions, {"where": "nucleus_area_um2 > 20"}, {"text": None, "like": cell}):
         result, exact = (search(tmp_path, **question, exact=flag) for flag in (False, True))
-        assert (result.matches, result.notices) == (exact.matches, exact.notices) and len(exact.matches) == 4
+        assert result.matches == exact.matches and len(exact.matches) == 4
+        assert (result.notices == exact.notices) == ("like" in question)  # words pass over some clusters
+
+
+def test_cells_that_tie_come_in_the_same_order_with_the_index(measured, monkeypatch):
+    monkeypatch.setattr(building, "_CELLS_PER_CLUSTER", 3)
+    monkeypatch.setattr(probing, "_SPARE_CANDIDATES", 0)
+    table = EncodedSlide(store := measured / "case/features.zarr").table
+    columns = {name: table[name] for name in table.names} | {"cell_score": np.ones(len(table), np.float32)}
+    shutil.rmtree(store / "cells")
+    write_cells(Store(store, writable=True), Cells(columns))
+    with_twin(measured)
+    update_index(measured)
+    result, exact = (search(measured, None, where="x > 0", top=2, exact=flag) for flag in (False, True))
+    assert result.matches == exact.matches and [match.score for match in exact.matches] == [1, 1]

@@ -57,6 +57,12 @@ class Matcher:
             is_taught = np.array([bool(c.lesson and c.lesson.count) for c in classes])
             self.ceiling[~self.is_trained & ~is_taught] = scale.ceiling
 
+    @property
+    def rising_channels(self) -> int | None:
+        """How many leading channels of a feature the words read, if more of one never lowers a score."""
+        weights = np.stack(self._folded)[..., :-2]  # the last two are not for channels
+        return weights.shape[-1] if (weights >= 0).all() and (self._scale > 0).all() else None
+
     def match(self, regions: Regions) -> np.ndarray:
         """[regions, width]. `regions` must be one whole tile, which is the Top-P window."""
         if len(self._folded) == 1 and len(regions):

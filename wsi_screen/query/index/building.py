@@ -50,10 +50,11 @@ def _arrays(table: Cells, tiles: list[Regions], records: np.ndarray) -> dict[str
     # Regions that are no cell come last. They are kept since a score can depend on all of a tile.
     places = np.r_[rows[order], np.setdiff1d(np.arange(len(regions)), rows)]
     regions = regions[places]
-    means = np.stack(
-        [regions[a : a + n].features().mean(axis=0) for a, n in zip(starts, counts, strict=True)]
+    members = (regions[a : a + n].features() for a, n in zip(starts, counts, strict=True))
+    means, peaks = (
+        Regions.pack(np.zeros((len(own), 4)), np.ones(len(own)), starts, own, "int16")
+        for own in np.stack([(own.mean(axis=0), own.max(axis=0)) for own in members], axis=1)
     )
-    centres = Regions.pack(np.zeros((len(means), 4)), np.ones(len(means)), starts, means, "int16")
     first = table[:1]
     columns = {name: table[name][order] for name in table.names if first[name].ndim == 1}  # not the outlines
     return {
@@ -63,8 +64,10 @@ def _arrays(table: Cells, tiles: list[Regions], records: np.ndarray) -> dict[str
         "tile_checksums": records["crc32"].astype(np.uint32),
         "by_tile": np.argsort(places).astype(np.uint32),
         "cluster_edges": np.r_[starts, len(table)],
-        "centre_table": centres.table,
-        "centre_codes": centres.codes,
+        "mean_table": means.table,
+        "mean_codes": means.codes,
+        "peak_table": peaks.table,
+        "peak_codes": peaks.codes,
         **{f"cell.{name}": column for name, column in columns.items()},
         **{f"most.{n}": np.fmax.reduceat(columns[n], starts) for n in MEASUREMENTS if n in columns},
     }

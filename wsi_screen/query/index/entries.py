@@ -22,7 +22,7 @@ from wsi_screen.store.regions import Regions
 
 FOLDER, SUFFIX = "search.index", ".safetensors"
 
-_FORMAT = 1
+_FORMAT = 2
 _MAX_HEADER_BYTES = 2**20
 
 

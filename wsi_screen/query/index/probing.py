@@ -1,7 +1,7 @@
 """The best cells of many entries, in three ever narrower passes. The model itself scores in each.
 
-The clusters' means are scored as if they were cells, then the cells of the best clusters, and last the best
-of those exactly as a store's are: each with the whole of its tile, on which its score can depend.
+One made-up cell is scored for each cluster, then the cells of the best clusters, and last the best of those
+exactly as a store's are: each with the whole of its tile, on which its score can depend.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -66,12 +66,12 @@ def _likeliest(
     if left > 2 * (first := max(FIRST_ROUND_CELLS, _PROBED_PER_MATCH * top)):
         rounds = _rounds(entries, matcher, allowed, first)
     else:
-        rounds = iter([{n: np.flatnonzero(mask) for n, mask in allowed.items()}])
-    for rows in rounds:
+        rounds = iter([({n: np.flatnonzero(mask) for n, mask in allowed.items()}, np.inf)])
+    for rows, hope in rounds:
         scores = _scores(matcher, (_cells(entries[n].open(), own) for n, own in rows.items()))
         newcomers = np.count_nonzero(scores > best["score"][top - 1]) if len(best) >= top else top
         best, left = _best(np.r_[best, _candidates(rows, scores)], count), left - len(scores)
-        if newcomers <= _SHARE_OF_NEWCOMERS * top:
+        if newcomers <= _SHARE_OF_NEWCOMERS * top or np.count_nonzero(best["score"] > hope) >= top:
             break
     return best, int(left)
 
@@ -84,29 +84,35 @@ def _allowed(entry: Entry, where: Sequence[Criterion]) -> np.ndarray:
 def _surest(entries: Sequence[Entry], allowed: dict[int, np.ndarray], count: int) -> np.ndarray:
     best = np.empty(0, _CANDIDATE)
     for number, mask in allowed.items():
-        scores = entries[number].open()["cell.cell_score"]
+        scores = (mapped := entries[number].open())["cell.cell_score"]
         rows = np.flatnonzero(mask & (scores > best["score"][-1]) if len(best) == count else mask)
+        rows = rows[np.lexsort([mapped["cell.row"][rows], mapped["cell.tile"][rows]])]  # for ties
         best = _best(np.r_[best, _candidates({number: rows}, scores[rows])], count)
     return best
 
 
 def _rounds(
     entries: Sequence[Entry], matcher: Matcher, allowed: dict[int, np.ndarray], count: int
-) -> Iterator[Rows]:
-    """The allowed cells, best clusters first: `count` of them, and then each time as many as so far."""
-    facts = []
+) -> Iterator[tuple[Rows, float]]:
+    """The allowed cells, best clusters first: `count` of them, and then each time as many as so far.
 
-    def centres() -> Iterator[Part]:
+    With each round comes the most that a later cell can hope to score. That is known where the words only
+    ever ask for more of a channel: no cell beats one that has its cluster's peak in every channel.
+    """
+    facts, channels = [], matcher.matcher.rising_channels if isinstance(matcher, Scorer) else None
+    kind = "peak" if channels else "mean"
+
+    def stand_ins() -> Iterator[Part]:
         for number, mask in allowed.items():
             edges = (mapped := entries[number].open())["cluster_edges"]
             starts, lengths = edges[:-1], np.diff(edges)
             sizes = lengths if mask.all() else np.add.reduceat(mask, starts, dtype=np.int32)
             some = np.flatnonzero(sizes)
             facts.append(np.stack([np.full(len(starts), number), starts, lengths, sizes])[:, some])
-            regions = Regions(mapped["centre_table"], mapped["centre_codes"])
+            regions = Regions(mapped[f"{kind}_table"], mapped[f"{kind}_codes"][:, :channels])
             yield regions if sizes.all() else regions[some], {"tile": some, **mapped.columns("most.", some)}
 
-    order = np.argsort(-_scores(matcher, centres()))
+    order = np.argsort(-(scores := _scores(matcher, stand_ins())))
     owners, starts, lengths, sizes = np.hstack(facts)
     cells_before, done = sizes[order].cumsum() - sizes[order], 0
     while done < len(order):
@@ -114,9 +120,9 @@ def _rounds(
         chosen = np.sort(order[done:end])
         own = lengths[chosen]
         rows = np.repeat(starts[chosen] - (own.cumsum() - own), own) + np.arange(own.sum())
-        yield {
-            n: some[allowed[n][some]] for n, some in _by_entry(np.repeat(owners[chosen], own), rows).items()
-        }
+        by_entry = _by_entry(np.repeat(owners[chosen], own), rows)
+        hope = scores[order[end]] if channels and end < len(order) else np.inf
+        yield {n: some[allowed[n][some]] for n, some in by_entry.items()}, hope
         done, count = end, 2 * count
 
 
@@ -161,10 +167,10 @@ def _candidates(rows: Rows, scores: np.ndarray) -> np.ndarray:
 
 
 def _best(candidates: np.ndarray, count: int) -> np.ndarray:
-    """Best first."""
+    """Best first, and of equals the earlier."""
     if len(candidates) > count:
-        candidates = candidates[np.argpartition(candidates["score"], -count)[-count:]]
-    return candidates[np.argsort(-candidates["score"])]
+        candidates = candidates[candidates["score"] >= np.partition(candidates["score"], -count)[-count]]
+    return candidates[np.argsort(-candidates["score"], kind="stable")[:count]]
 
 
 def _exact(mapped: Mapped, rows: np.ndarray, matcher: Matcher | None) -> Cells:
