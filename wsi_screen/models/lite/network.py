@@ -30,6 +30,9 @@ MIN_PEAK = 0.25
 """Before calibration, which brings a peak this weak to a few percent."""
 DESCRIPTION_CHANNELS = ring_channels(CELL_RINGS)
 SURVEY_CHANNELS = DESCRIPTION_CHANNELS + ring_channels(WIDE_RINGS)
+_CELLS_STEP = 32
+"""The last cell is repeated up to a multiple of this. OpenVINO keeps megabytes of kernels for each number of
+cells that it meets, so memory would otherwise grow with the slide."""
 
 
 class BoundedConvolution(nn.Conv2d):
@@ -110,7 +113,10 @@ class LiteNetwork(nn.Module):
         levels, maps = self.dense(pixels)
         image, location, box, logit = find_peaks(maps)
         objectness = (logit * self.objectness_calibration[0] + self.objectness_calibration[1]).sigmoid()
-        feature = self.feature(pixels, levels, image, (box[:, :2] + box[:, 2:]) / 2)
+        cells = image.shape[0]
+        rows = torch.arange((cells + _CELLS_STEP - 1) // _CELLS_STEP * _CELLS_STEP, device=image.device)
+        rows = rows.clamp(max=cells - 1)
+        feature = self.feature(pixels, levels, image[rows], (box[rows, :2] + box[rows, 2:]) / 2)[:cells]
         return Proposals(image, location, torch.zeros_like(image), box, objectness, feature)
 
 

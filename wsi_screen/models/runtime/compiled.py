@@ -26,7 +26,7 @@ from wsi_screen.store.regions import Regions
 
 log = logging.getLogger(__name__)
 
-_GRAPHS = 2
+_GRAPHS = 3
 """Raise this when a network computes differently, so that its cached exports are made again."""
 
 
