@@ -45,6 +45,14 @@ def test_batching_changes_nothing(tiles):
     assert_same(together, singly)
 
 
+@torch.no_grad()
+def test_tiles_with_different_numbers_of_cells_share_their_kernels(tiles):
+    network, described = find_model("lite").network().eval(), set()
+    network.matched.register_forward_pre_hook(lambda _, given: described.add(len(given[0])))
+    found = {len(network(torch.from_numpy(tile[None, :side])).box) for tile in tiles for side in (160, 320)}
+    assert len(described) <= 2 < len(found)
+
+
 def test_the_integer_network_agrees_with_float32(specimen):
     model, pixels = find_model("lite"), np.ascontiguousarray(specimen[0][:768, :1024])
     fast, plain = (load_stage_one(model, "cpu", threads=2, compiled=c) for c in (True, False))

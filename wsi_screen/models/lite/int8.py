@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsi_screen.models.lite.network import BoundedConvolution, LiteNetwork
-from wsi_screen.models.runtime.integers import IntegerEntry, IntegerLayer, round_weight
+from wsi_screen.models.runtime.integers import IntegerConvolution, IntegerEntry, round_weight
 
 _CUT_SHARE = 0.005
 """Of the activations. Bounds at their largest values gave nearly three times the rounding error."""
@@ -49,7 +49,7 @@ def convert(network: LiteNetwork) -> None:
     for name, layer in _layers(network).items():
         if layer.top.isfinite():
             fused = take_fused(name, name.replace("conv", "bn").replace("downsample.0", "downsample.1"))
-            network.set_submodule(name, IntegerLayer(fused, 0, layer.top.item()))
+            network.set_submodule(name, IntegerConvolution(fused, layer.top.item()))
 
 
 def _layers(network: LiteNetwork) -> dict[str, BoundedConvolution]:

@@ -14,7 +14,12 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from wsi_screen.models.morph.encoder import BoundedLinear, Encoder
 from wsi_screen.models.morph.outliner import Outliner, RoundLayer
 from wsi_screen.models.morph.rays import RAYS, STEPS
-from wsi_screen.models.runtime.integers import IntegerEntry, IntegerLayer, round_weight
+from wsi_screen.models.runtime.integers import (
+    IntegerConvolution,
+    IntegerEntry,
+    SignedConvolution,
+    round_weight,
+)
 
 _CUT_SHARE = 1e-5
 _DRAWN_CELLS = 128
@@ -44,11 +49,36 @@ def convert(network: Encoder | Outliner) -> None:
     network.entry = IntegerEntry(network.patches)
     network.set_submodule("patches", nn.Identity())
     for name, layer in _layers(network).items():
-        network.set_submodule(name, IntegerLayer(layer, *layer.bounds.tolist()))
+        # Between a block's two wide layers, the tokens can stay laid out as an image.
+        before = [] if name.endswith("narrow") else [_AsImage()]
+        after = [] if name.endswith("widen") else [_AsTokens()]
+        network.set_submodule(name, nn.Sequential(*before, _as_convolution(layer), *after))
 
 
 def _layers(encoder: Encoder) -> dict[str, BoundedLinear]:
     return {name: own for name, own in encoder.named_modules() if isinstance(own, BoundedLinear)}
+
+
+def _as_convolution(layer: BoundedLinear) -> SignedConvolution:
+    """Without VNNI, OpenVINO runs a convolution in integers twice as fast as a linear layer."""
+    convolution = nn.Conv2d(layer.in_features, layer.out_features, 1)
+    convolution.weight, convolution.bias = nn.Parameter(layer.weight[:, :, None, None]), layer.bias
+    low, high = layer.bounds.tolist()
+    step = (high - low) / 255
+    low = round(low / step) * step  # so that the many inputs near zero are not all rounded one way
+    return SignedConvolution(convolution, low, low + 255 * step)
+
+
+class _AsImage(nn.Module):
+    """[cells, tokens, channels] as one image with a row for each cell."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens[None].permute(0, 3, 1, 2)
+
+
+class _AsTokens(nn.Module):
+    def forward(self, image: Tensor) -> Tensor:
+        return image.permute(0, 2, 3, 1)[0]
 
 
 def _convert_outliner(outliner: Outliner) -> None:
@@ -62,7 +92,7 @@ def _convert_outliner(outliner: Outliner) -> None:
         hook.remove()
         fused = fuse_conv_bn_eval(layer[0], layer[1])  # type: ignore[arg-type, type-var]
         low, high = inputs[layer].min().item(), inputs[layer].max().item()
-        layer[0] = _Raised(fused, low, high) if low < 0 else IntegerLayer(fused, 0, high)  # type: ignore[arg-type]
+        layer[0] = SignedConvolution(fused, low, high) if low < 0 else IntegerConvolution(fused, high)  # type: ignore[arg-type]
         layer[1] = nn.Identity()
 
 
@@ -79,18 +109,3 @@ def _drawn_rays() -> Tensor:
     colours = 30 + 180 * random(3, 1).sort(dim=1).values + 40 * random(3, 3)
     pixels = colours[torch.arange(_DRAWN_CELLS)[:, None, None], zone] + 28 * (random(RAYS, STEPS, 3) - 0.5)
     return pixels.clamp(0, 255).byte()
-
-
-class _Raised(nn.Module):
-    """A convolution whose input is raised to start at zero. OpenVINO runs a signed one in floats."""
-
-    def __init__(self, convolution: nn.Conv2d, low: float, high: float) -> None:
-        super().__init__()
-        assert convolution.bias is not None
-        round_weight(convolution.weight)
-        convolution.bias += low * convolution.weight.sum(dim=(1, 2, 3))
-        self._low, self._margin, convolution.padding = low, int(convolution.padding[1]), (0, 0)
-        self.convolution = IntegerLayer(convolution, 0, high - low)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.convolution(nn.functional.pad(x, (self._margin, self._margin)) - self._low)

@@ -15,12 +15,10 @@ from wsi_screen.models.runtime.cpu import compile_network, cpu_runtime
 Network = Callable[[np.ndarray], list[np.ndarray]]
 
 _INPUT_SHAPES = {"outliner": (RAYS, STEPS, 3), "encoder": (CROP_PX, CROP_PX, 3)}
-_CPU_BATCHES = {"outliner": 16, "encoder": 32}
-"""The outliner's maps should stay in the processor's cache. The encoder's weights never fit, so it does more
-with each pass through them."""
-_GPU_BATCH = 1024
-_BATCH_STEP = 4
-"""A runtime builds its kernels anew for each size of batch, so it is shown few sizes."""
+_COMPILED_BATCH = 8
+"""Fixed, since OpenVINO then builds one set of kernels and leaves out the transposes. Small, since the last
+batch of a tile is filled up."""
+_CPU_BATCH, _GPU_BATCH = 32, 1024
 
 
 def load_network(model: Model, part: str) -> Any:
@@ -40,7 +38,7 @@ def eager(network: Any, part: str, device: str) -> Network:
     def run(batch: np.ndarray) -> list[np.ndarray]:
         return [output.cpu().numpy() for output in network(torch.from_numpy(batch).to(device))]
 
-    return _in_batches(run, _CPU_BATCHES["encoder"] if device == "cpu" else _GPU_BATCH)
+    return _in_batches(run, _CPU_BATCH if device == "cpu" else _GPU_BATCH)
 
 
 def compiled(model: Model, part: str, threads: int) -> Network:
@@ -50,24 +48,22 @@ def compiled(model: Model, part: str, threads: int) -> Network:
         int8.convert(network := load_network(model, part))
         return network
 
-    path = as_onnx(model, part, exportable, (2, *_INPUT_SHAPES[part]), {0: "cells"})
-    network = compile_network(cpu_runtime(), path, threads)
+    shape = (_COMPILED_BATCH, *_INPUT_SHAPES[part])
+    network = compile_network(cpu_runtime(), as_onnx(model, part, exportable, shape, {}), threads)
     own = threading.local()
 
     def run(batch: np.ndarray) -> list[np.ndarray]:
         if not hasattr(own, "request"):
             own.request = network.create_infer_request()
-        return list(own.request.infer([batch]).to_tuple())
+        outputs = own.request.infer([np.resize(batch, shape)]).to_tuple()
+        return [output[: len(batch)] for output in outputs]
 
-    return _in_batches(run, _CPU_BATCHES[part])
+    return _in_batches(run, _COMPILED_BATCH)
 
 
 def _in_batches(run: Network, size: int) -> Network:
     def run_all(inputs: np.ndarray) -> list[np.ndarray]:
-        padded = np.concatenate(
-            [inputs, np.zeros_like(inputs, shape=(-len(inputs) % _BATCH_STEP, *inputs.shape[1:]))]
-        )
-        parts = [run(padded[start : start + size]) for start in range(0, len(padded), size)]
-        return [np.concatenate(outputs)[: len(inputs)] for outputs in zip(*parts, strict=True)]
+        parts = [run(inputs[start : start + size]) for start in range(0, len(inputs), size)]
+        return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
     return run_all

@@ -26,7 +26,7 @@ from wsi_screen.store.regions import Regions
 
 log = logging.getLogger(__name__)
 
-_GRAPHS = 3
+_GRAPHS = 4
 """Raise this when a network computes differently, so that its cached exports are made again."""
 
 

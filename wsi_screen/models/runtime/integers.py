@@ -28,25 +28,36 @@ def round_weight(weight: Tensor) -> None:
     weight.copy_((weight / steps).round() * steps)
 
 
-class IntegerLayer(nn.Module):
-    """A convolution or a linear layer whose input lies between `low` and `high`."""
+class IntegerConvolution(nn.Module):
+    """Its input lies between zero and `top`."""
 
-    def __init__(
-        self, layer: nn.Conv2d | nn.Linear, low: float, high: float, weight_steps: Tensor | None = None
-    ) -> None:
+    def __init__(self, layer: nn.Conv2d, top: float, weight_steps: Tensor | None = None) -> None:
         super().__init__()
-        self.layer = layer
+        self.layer, self._step = layer, top / 255
         self._weight_steps = (steps_of(layer.weight) if weight_steps is None else weight_steps).flatten()
-        self._step = (high - low) / 255
-        self._zero = min(max(round(-low / self._step), 0), 255)
 
     def forward(self, x: Tensor) -> Tensor:
         layer, zeros = self.layer, torch.zeros_like(self._weight_steps, dtype=torch.int32)
-        x = torch.fake_quantize_per_tensor_affine(x, self._step, self._zero, 0, 255)
+        x = torch.fake_quantize_per_tensor_affine(x, self._step, 0, 0, 255)
         weight = torch.fake_quantize_per_channel_affine(layer.weight, self._weight_steps, zeros, 0, -128, 127)
-        if isinstance(layer, nn.Linear):
-            return functional.linear(x, weight, layer.bias)
         return functional.conv2d(x, weight, layer.bias, layer.stride, layer.padding, layer.dilation)
+
+
+class SignedConvolution(nn.Module):
+    """Its input is raised to start at zero, since OpenVINO would run a signed one in floats."""
+
+    @torch.no_grad()
+    def __init__(self, layer: nn.Conv2d, low: float, high: float) -> None:
+        super().__init__()
+        round_weight(layer.weight)
+        shift = low * layer.weight.sum(dim=(1, 2, 3))
+        layer.bias = nn.Parameter(shift if layer.bias is None else shift + layer.bias)
+        down, across = map(int, layer.padding)
+        self._low, self._margins, layer.padding = low, (across, across, down, down), (0, 0)
+        self.convolution = IntegerConvolution(layer, high - low)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.convolution((functional.pad(x, self._margins) if any(self._margins) else x) - self._low)
 
 
 class IntegerEntry(nn.Module):
@@ -64,7 +75,7 @@ class IntegerEntry(nn.Module):
         convolution.weight.copy_(functional.pad(totals, (1, 0)).diff().view_as(kernel) * steps)
         convolution.bias -= _PIXEL_MEAN * convolution.weight.sum(dim=(1, 2, 3))
         self._margin, convolution.padding = int(convolution.padding[0]), (0, 0)
-        self.convolution = IntegerLayer(convolution, 0, 255, steps)
+        self.convolution = IntegerConvolution(convolution, 255, steps)
 
     def forward(self, pixels: Tensor) -> Tensor:
         padded = functional.pad(pixels, (0, 0, *[self._margin] * 4), value=_PIXEL_MEAN)
