@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import cv2
 import numpy as np
 import shapely
 import tifffile
 
 import wsi_screen
 from benchmarks.harness import data, sample_tiles
+from benchmarks.rounded import Bfloat16, Int8, has_bfloat16
 from wsi_screen.api.evaluate import TERMS, ablated
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.models.catalog import find_model, find_spec
@@ -42,12 +44,7 @@ from wsi_screen.vocabulary.schema import Vocabulary
 
 SETS = {"cric/val.csv": "cervical", "blood-pbc/val.json": "leukocytes", "bal-equine/val.json": "leukocytes"}
 EXAMPLES, SIDE_PX, ACROSS = 5, 352, 20
-
-
-class Bfloat16(CompiledStageOne):
-    def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
-        self._core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "bf16"})
-        return super()._compile(shape)
+CALIBRATION_IMAGES, CALIBRATION_PX = 20, 96
 
 
 @cache
@@ -58,9 +55,26 @@ def images(name: str) -> list[LabelledImage]:
 @cache
 def encoder(folder: Path, precision: str) -> ImageEncoder:
     made = ImageEncoder(model := find_model(folder), "cpu", lossless=precision == "lossless")
-    if precision == "bfloat16":
-        made._stage_one = Bfloat16(model, 1, False)
+    if precision in rounded_kinds():
+        made._stage_one = stage_one(model, precision)
     return made
+
+
+def rounded_kinds() -> tuple[str, ...]:
+    return ("int8", "bfloat16") if has_bfloat16() else ("int8",)
+
+
+def stage_one(model: Model, precision: str) -> CompiledStageOne:
+    """Integers are calibrated on a square round one cell of some training images."""
+    if precision != "int8":
+        return (Bfloat16 if precision == "bfloat16" else CompiledStageOne)(model, 1, False)
+    squares = []
+    for name in SETS:
+        fields = [field for field in images(name.replace("val.", "train.")) if len(field.boxes)]
+        for field in fields[:: -(-len(fields) // CALIBRATION_IMAGES)]:
+            centre = centres(field.boxes)[0] * (zoom := field.zoom_to(model.spec.mpp))
+            squares.append(cv2.getRectSubPix(field.pixels(zoom), (CALIBRATION_PX,) * 2, centre.tolist()))
+    return Int8(model, np.stack(squares))
 
 
 @cache
@@ -102,7 +116,7 @@ def precision(folder: Path, names: tuple[str, ...] = (*SETS,)) -> None:
 
         exact = scores("lossless")
         print(f"{name}, lossless: mean AP {figures(folder, name, 'lossless')['mean']['AP']:.4f}")
-        for kind in ("8-bit", "bfloat16"):
+        for kind in ("8-bit", *rounded_kinds()):
             errors = np.abs((own := scores(kind)) - exact)[np.maximum(own, exact) >= 0.1]
             print(
                 f"{name}, {kind}: mean AP {figures(folder, name, kind)['mean']['AP']:.4f}; error of "
@@ -116,11 +130,11 @@ def speed(folder: Path) -> None:
     tiles = sample_tiles(find_spec("cytospm"), 3)
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, WSI_SCREEN_CACHE=scratch):
         model = Model(replace(model.spec, tile=len(tiles[0])), model.weights)
-        for kind in (CompiledStageOne, Bfloat16):
-            (stage_one := kind(model, 1, False)).encode(tiles[:1])
+        for kind in ("float32", *rounded_kinds()):
+            (network := stage_one(model, kind)).encode(tiles[:1])
             started = time.process_time()
-            stage_one.encode(tiles)
-            print(f"{kind.__name__}: {(time.process_time() - started) / len(tiles):.2f} CPU s a tile")
+            network.encode(tiles)
+            print(f"{kind}: {(time.process_time() - started) / len(tiles):.2f} CPU s a tile")
 
 
 def teaching(folder: Path) -> None:

@@ -1,4 +1,4 @@
-# The paper's network and objective on open data, cut down to minutes on one core.
+# The paper's network and objective on open data, cut down to under an hour on one core.
 # It shows that the recipe learns real cells, and is no model to screen with. docs/cytospm.md has its figures.
 extends: cytospm-paper
 out: runs/cytospm-open
@@ -9,14 +9,13 @@ letterbox: false
 mpp: 0.75
 crop: 96
 point_box_um: 16
-frozen_stages: 4
-steps: 400
+frozen_stages: 2
+steps: 1200
 batch: 16
-learning_rate: 1.5e-3
-warmup_steps: 40
-decay_from: 0.375
-structural_warmup_steps: 100
-checkpoint_every: 50
+learning_rate: 4.0e-4
+warmup_steps: 100
+structural_warmup_steps: 200
+checkpoint_every: 100
 
 data:
   - labels: ${WSI_SCREEN_DATA}/train/cric/train.csv
