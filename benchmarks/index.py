@@ -2,7 +2,7 @@
 
 python -m benchmarks.index FOLDER [--model lite] [--stores 500] [--views 100000] [recall] [time] [libraries]
 
-FOLDER keeps the archive, its index and the exact answers for the next time: 20 MB for each store with lite.
+FOLDER keeps the archive, its index and the exact answers for the next time: about 25 MB for each store.
 """
 
 import argparse
@@ -28,6 +28,10 @@ TOP = 50
 TEXTS = (
     *("large nucleus", "small nucleus", "dark nucleus, scant cytoplasm", "irregular nuclear membrane"),
     *("HSIL", "Eosinophil"),
+    "enlarged hyperchromatic nucleus, high nuclear to cytoplasmic ratio",
+    "small round cell, dense chromatin, thin rim of cytoplasm",
+    "lobed nucleus, granular cytoplasm",
+    "polygonal cell, abundant cytoplasm, pyknotic nucleus",
 )
 DOUBTFUL = "cell_score < 0.5"
 
@@ -46,7 +50,6 @@ class Measures:
         self._questions += [{"text": TEXTS[0], "where": where}, {"where": where}]
 
     def recall(self) -> None:
-        """By id. `--where` alone is exact, but cells that tie for the last places may differ."""
         for size in self._sizes:
             right = []
             for number, question in enumerate(self._questions):
