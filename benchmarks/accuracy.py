@@ -19,9 +19,9 @@ from benchmarks.changes import CHANGES
 from benchmarks.labelled_cells import LabelledCells, few_shot, rows_of_labels
 from wsi_screen.api.evaluate import ablated
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.runtime.choice import load_stage_one
-from wsi_screen.models.spm import SpmSettings
+from wsi_screen.heads.spm import SpmSettings
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.runtime.choice import load_stage_one
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.regions import Regions

@@ -12,7 +12,7 @@ import tifffile
 import wsi_screen
 from benchmarks.harness import data
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.models.catalog import find_model
+from wsi_screen.networks.catalog import find_model
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.cells import BOX, Cells
 from wsi_screen.store.layout import Status

@@ -25,10 +25,10 @@ from benchmarks.harness import data, sample_tiles
 from benchmarks.rounded import Bfloat16, Int8, has_bfloat16
 from wsi_screen.api.evaluate import TERMS, ablated
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.models.catalog import find_model, find_spec
-from wsi_screen.models.head import Head
-from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.compiled import CompiledStageOne
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import find_model, find_spec
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.compiled import CompiledStageOne
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer

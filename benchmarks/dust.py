@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import benchmark_slide, data
-from tests.encode.dusty import (
+from tests.extract.dusty import (
     MPP,
     NeverSkipping,
     blood_cells,

@@ -11,9 +11,9 @@ import numpy as np
 
 from benchmarks.harness import benchmark_slide, command, sample_tiles, timed
 from benchmarks.networks import seconds_per_tile, stand_in_cytospm
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.choice import load_stage_one
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.choice import load_stage_one
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from wsi_screen.encode.plan import grid_for
-from wsi_screen.models.head import ModelSpec
+from wsi_screen.extract.plan import grid_for
+from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
 

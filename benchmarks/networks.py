@@ -9,12 +9,12 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.harness import sample_tiles, timed
 from tests.golden import golden_state
-from wsi_screen.models.architecture import StageOne
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.choice import load_stage_one
-from wsi_screen.models.runtime.compiled import exported
-from wsi_screen.models.runtime.cpu import import_openvino
+from wsi_screen.networks.architecture import StageOne
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.choice import load_stage_one
+from wsi_screen.networks.runtime.compiled import exported
+from wsi_screen.networks.runtime.cpu import import_openvino
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.threads import prefetch

@@ -11,7 +11,7 @@ import timm
 import torch
 
 from benchmarks.harness import benchmark_slide, timed
-from wsi_screen.models.head import ModelSpec
+from wsi_screen.networks.spec import ModelSpec
 
 _CORNER_PX = 12_000
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.compiled import CompiledStageOne, as_onnx
-from wsi_screen.models.runtime.cpu import cpu_runtime
-from wsi_screen.models.runtime.eager import Packed
-from wsi_screen.models.runtime.integers import SignedConvolution
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.compiled import CompiledStageOne, as_onnx
+from wsi_screen.networks.runtime.cpu import cpu_runtime
+from wsi_screen.networks.runtime.eager import Packed
+from wsi_screen.networks.runtime.quantisation import SignedConvolution
 
 
 def has_bfloat16() -> bool:

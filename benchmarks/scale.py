@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import benchmark_slide, command, repeated_part, run_lite
-from wsi_screen.encode.blocks import finish
+from wsi_screen.extract.blocks import finish
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store

@@ -16,8 +16,8 @@ from scipy.spatial import KDTree
 from benchmarks import networks, peers, scale
 from benchmarks.harness import Cost, benchmark_slide, command, data, repeated_part, run_lite
 from tests.support import centres_of, rows_of
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.text.embedding import load_encoder
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.text.embedding import load_encoder
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.formats import read_dataset

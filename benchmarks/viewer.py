@@ -23,11 +23,11 @@ import numpy as np
 
 from benchmarks.harness import benchmark_slide, command
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.review.journal import JOURNAL_NAME
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.layout import STORE_NAME, Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.writing import BlockWriter, create_store, write_cells
-from wsi_screen.viewer.journal import JOURNAL_NAME
 
 _REPEATS = 5
 

@@ -9,8 +9,8 @@ import wsi_screen
 from tests import measuring
 from tests.support import write_slide
 from wsi_screen.errors import ModelError
-from wsi_screen.models.catalog import ARCHITECTURES
-from wsi_screen.models.text.embedding import load_encoder
+from wsi_screen.networks.catalog import ARCHITECTURES
+from wsi_screen.networks.text.embedding import load_encoder
 from wsi_screen.training.synthetic.demo_slide import draw_specimen
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -20,7 +20,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def offline_with_an_empty_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("WSI_SCREEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # A developer may name a folder that keeps compiled networks from one test run to the next.
+        cache = os.environ.get("WSI_SCREEN_TEST_CACHE") or tmp_path_factory.mktemp("cache")
+        patch.setenv("WSI_SCREEN_CACHE", str(cache))
         patch.setenv("HF_HUB_OFFLINE", "1")  # for child processes
         patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
         yield

@@ -7,8 +7,8 @@ import numpy as np
 
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.groups import group_columns
-from wsi_screen.models.lite import Lite
-from wsi_screen.models.model import WEIGHTS_FILE, read_spec
+from wsi_screen.networks.lite import Lite
+from wsi_screen.networks.model import WEIGHTS_FILE, read_spec
 from wsi_screen.paths import bundled
 from wsi_screen.store.regions import Regions
 

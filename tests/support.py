@@ -17,7 +17,7 @@ import numpy as np
 import shapely
 import tifffile
 
-from wsi_screen.models.model import read_spec
+from wsi_screen.networks.model import read_spec
 from wsi_screen.paths import bundled
 
 DATA = Path(__file__).parent / "data"

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import wsi_screen
 from tests.support import COMMAND, blocks_written, small_tiled_model, started, wait_until, write_slide
-from wsi_screen.encode.plan import Job, prepare
+from wsi_screen.extract.plan import Job, prepare
 from wsi_screen.paths import usable_cores
 
 

@@ -13,7 +13,7 @@ from tests.support import rows_of
 from wsi_screen.cohort import cluster
 from wsi_screen.cohort.connecting import slurm_cluster
 from wsi_screen.cohort.pipeline import Pipeline
-from wsi_screen.encode.plan import Compute
+from wsi_screen.extract.plan import Compute
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 

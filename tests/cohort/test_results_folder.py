@@ -187,7 +187,7 @@ def test_a_kill_between_the_two_moves_of_an_overwrite_costs_no_encoding(put, out
     store = out / "case/features.zarr"
     replacing.beside(store).parent.mkdir()
     store.rename(replacing.beside(store))
-    monkeypatch.setattr("wsi_screen.encode.blocks.encode_tiles", None)
+    monkeypatch.setattr("wsi_screen.extract.blocks.encode_tiles", None)
     assert run(slide, out)[0].error is None and requery(out)[0].error is None
 
 

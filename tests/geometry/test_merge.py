@@ -6,7 +6,8 @@ from wsi_screen.geometry import merge
 from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.merge import overlapping, suppress
-from wsi_screen.models.head import Head, ModelSpec
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.query.adequacy import count_groups
 from wsi_screen.query.detect import detect
 from wsi_screen.query.encoded import Encoded

@@ -6,7 +6,7 @@ import wsi_screen
 from tests import measuring
 from tests.support import qupath_features, rows_of, write_features
 from wsi_screen.cli.main import app
-from wsi_screen.models.matcher import Matcher
+from wsi_screen.heads.matcher import Matcher
 
 UNEXPLAINED = "Atypical, unexplained"
 NILM = "{name: NILM, role: benign, prompts: [small nucleus, abundant cytoplasm]}"

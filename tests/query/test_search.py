@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import wsi_screen
 from tests.support import qupath_features, rows_of
 from wsi_screen.cli.main import app
-from wsi_screen.models.matcher import Matcher
+from wsi_screen.heads.matcher import Matcher
 from wsi_screen.query.encoded import EncodedSlide
 
 

@@ -93,7 +93,7 @@ def test_a_block_is_saved_part_way_and_taken_up_again(out, monkeypatch):
 
 
 def test_a_finished_slide_is_not_encoded_again_even_after_it_moves(slide, out, tmp_path, monkeypatch):
-    monkeypatch.setattr("wsi_screen.encode.blocks.encode_tiles", None)
+    monkeypatch.setattr("wsi_screen.extract.blocks.encode_tiles", None)
     result = run(shutil.copy(slide, tmp_path), out, model="auto")
     assert result.error is None
     assert wsi_screen.inspect(out / "case")["slide"] == str(tmp_path / "case.svs")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from wsi_screen.models.model import read_spec
+from wsi_screen.networks.model import read_spec
 from wsi_screen.paths import bundled
 from wsi_screen.training.lite import calibration
 

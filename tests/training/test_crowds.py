@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from wsi_screen.models.morph.crops import CROP_PX
+from wsi_screen.networks.morph.crops import CROP_PX
 from wsi_screen.training.morph.crowds import CLUMP, SHEET, SYNCYTIUM, crowded
 
 MIDDLE = CROP_PX // 2

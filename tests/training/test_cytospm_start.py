@@ -1,7 +1,7 @@
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from wsi_screen.models.cytospm.network import CytoSpmNetwork, take_raw_pixels
+from wsi_screen.networks.cytospm.network import CytoSpmNetwork, take_raw_pixels
 from wsi_screen.training.cytospm.train import freeze_stages
 
 

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from wsi_screen.models.head import adapt
-from wsi_screen.models.lite.network import DESCRIPTION_CHANNELS, LiteNetwork
-from wsi_screen.models.spm import SpmSettings
-from wsi_screen.models.text.embedding import embed
+from wsi_screen.heads.head import adapt
+from wsi_screen.heads.spm import SpmSettings
+from wsi_screen.networks.lite.network import DESCRIPTION_CHANNELS, LiteNetwork
+from wsi_screen.networks.text.embedding import embed
 from wsi_screen.training.lite import phrases
 from wsi_screen.training.lite.cells import columns, new_cells
 from wsi_screen.training.lite.grounding import Sample, fit_words

@@ -6,15 +6,15 @@ from scipy.spatial import KDTree
 from sklearn.metrics import roc_auc_score
 
 import wsi_screen
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.morph.judging import Judge
+from wsi_screen.heads.atypia import Judge
+from wsi_screen.networks.catalog import find_model
 from wsi_screen.paths import bundled
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.evaluation.fields import ImageEncoder
 from wsi_screen.training.lite import phrases
-from wsi_screen.training.morph import outlining, reading
+from wsi_screen.training.morph import outlining
 from wsi_screen.training.morph.calibration import MIN_SCORE, calibrated_bias
 from wsi_screen.training.morph.recipe import MorphRecipe
 from wsi_screen.vocabulary.loading import load_vocabulary

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.lite.network import MATCHED_CHANNELS, SURVEY_CHANNELS, LiteNetwork
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.lite.network import MATCHED_CHANNELS, SURVEY_CHANNELS, LiteNetwork
 from wsi_screen.training.lite.naming import Proposed, fit_names
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torchvision.ops import complete_box_iou
 
-from wsi_screen.models.cytospm.network import locations
+from wsi_screen.networks.cytospm.network import locations
 from wsi_screen.training.blobs import optical_density
 from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss
 from wsi_screen.training.datasets.images import LabelledImage

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import wsi_screen
 from tests.support import cli
 from wsi_screen.errors import ModelError
-from wsi_screen.models.catalog import find_model
+from wsi_screen.networks.catalog import find_model
 from wsi_screen.paths import bundled
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer

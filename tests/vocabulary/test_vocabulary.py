@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from wsi_screen.errors import VocabularyError
 from wsi_screen.files import tidy
-from wsi_screen.models.model import read_spec
+from wsi_screen.networks.model import read_spec
 from wsi_screen.paths import bundled
 from wsi_screen.vocabulary.criteria import Criterion
 from wsi_screen.vocabulary.loading import bank, bank_names, from_yaml, load_vocabulary

@@ -6,7 +6,7 @@ from pathlib import Path
 from wsi_screen.api.requery import requery
 from wsi_screen.api.run import run
 from wsi_screen.cohort.tasks import Progress
-from wsi_screen.models.catalog import FALLBACK
+from wsi_screen.networks.catalog import FALLBACK
 from wsi_screen.options import PathLike
 from wsi_screen.outputs.results import SlideResult
 from wsi_screen.paths import bundled

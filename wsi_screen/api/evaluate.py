@@ -7,8 +7,8 @@ from typing import Any
 
 from wsi_screen.api.shared import as_paths
 from wsi_screen.errors import UsageError
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.head import Head
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import find_model
 from wsi_screen.options import PathLike, Paths
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.datasets.classes import Classes

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.cohort.inputs import find_slides
-from wsi_screen.encode import plan
 from wsi_screen.errors import StoreError, UsageError
-from wsi_screen.models.catalog import find_spec
-from wsi_screen.models.head import ModelSpec
+from wsi_screen.extract import plan
+from wsi_screen.networks.catalog import find_spec
+from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings, PathLike
 from wsi_screen.remote import as_path, bytes_under, kind_at
 from wsi_screen.slides.formats import Kind, identify

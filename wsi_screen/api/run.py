@@ -15,12 +15,12 @@ from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import SlideInput, find_slides, keep_own_name, name_slides
 from wsi_screen.cohort.manifest import is_manifest
 from wsi_screen.cohort.tasks import Progress, Runner, Silence, cause_of
-from wsi_screen.encode.blocks import encode_block, encode_blocks, finish
-from wsi_screen.encode.plan import Compute, Job, prepare
 from wsi_screen.errors import OutputError, SlideError, StoreError, UsageError
+from wsi_screen.extract.blocks import encode_block, encode_blocks, finish
+from wsi_screen.extract.plan import Compute, Job, prepare
 from wsi_screen.files import file_name
-from wsi_screen.models.catalog import find_model, source_of
-from wsi_screen.models.runtime.choice import check_device, resolve_device
+from wsi_screen.networks.catalog import find_model, source_of
+from wsi_screen.networks.runtime.choice import check_device, resolve_device
 from wsi_screen.options import (
     EncodeSettings,
     OutputSettings,

@@ -16,7 +16,7 @@ from wsi_screen.cohort.stores import list_stores
 from wsi_screen.cohort.tasks import cause_of
 from wsi_screen.errors import ModelError, UsageError, WsiScreenError
 from wsi_screen.files import tidy
-from wsi_screen.models.head import Head
+from wsi_screen.heads.head import Head
 from wsi_screen.options import DEFAULT_OUT, PathLike, Paths
 from wsi_screen.outputs.matches import Found, Match, SearchResult, write_matches
 from wsi_screen.query.coverage import coverage_of

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.models.runtime.choice import resolve_device
+from wsi_screen.networks.runtime.choice import resolve_device
 from wsi_screen.options import PathLike
 from wsi_screen.presets import read_preset
 from wsi_screen.training.morph.recipe import MorphRecipe

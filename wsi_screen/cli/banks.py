@@ -40,7 +40,7 @@ def show(source: Source, domain: options.Domain = None) -> None:
 @vocab.command()
 def check(source: Source, domain: options.Domain = None, model: options.Model = None) -> None:
     """Check a vocabulary: what the model cannot read, cannot find, or can hardly tell apart."""
-    from wsi_screen.models.catalog import find_model
+    from wsi_screen.networks.catalog import find_model
     from wsi_screen.query.confusable import confusable
     from wsi_screen.query.notices import notices
     from wsi_screen.query.scoring import Scorer
@@ -68,8 +68,8 @@ def check(source: Source, domain: options.Domain = None, model: options.Model = 
 @models.command("list")
 def list_models() -> None:
     """The named models, and whether they are on this machine."""
-    from wsi_screen.models.catalog import ARCHITECTURES, is_here
-    from wsi_screen.models.text import minilm
+    from wsi_screen.networks.catalog import ARCHITECTURES, is_here
+    from wsi_screen.networks.text import minilm
     from wsi_screen.paths import cache_folder
 
     has_minilm = minilm.WEIGHTS.path.exists() and minilm.TOKENIZER.path.exists()
@@ -85,8 +85,8 @@ def list_models() -> None:
 @models.command()
 def pull(name: Annotated[str, Argument(metavar="NAME")] = "cytospm") -> None:
     """Download a model and its text encoder."""
-    from wsi_screen.models.catalog import ARCHITECTURES, find_model
-    from wsi_screen.models.text.embedding import load_encoder
+    from wsi_screen.networks.catalog import ARCHITECTURES, find_model
+    from wsi_screen.networks.text.embedding import load_encoder
 
     if name not in ARCHITECTURES:
         raise UsageError(f"There is no model {name!r} to pull. Use {' or '.join(ARCHITECTURES)}.")

@@ -20,11 +20,11 @@ from distributed.comm import get_address_host
 from wsi_screen import __version__
 from wsi_screen.cohort.tasks import Runner
 from wsi_screen.errors import SlideError, WsiScreenError
-from wsi_screen.models.runtime.choice import gpu_count
+from wsi_screen.networks.runtime.choice import gpu_count
 from wsi_screen.paths import usable_cores
 
 if TYPE_CHECKING:
-    from wsi_screen.encode.plan import Compute
+    from wsi_screen.extract.plan import Compute
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def _on_worker(
     arguments: tuple[Any, ...],
 ) -> T:
     """Checks the version again, since workers may join at any time, and gives a job this worker's share."""
-    from wsi_screen.encode.plan import Job
+    from wsi_screen.extract.plan import Job
 
     worker = get_worker()
     if installed_version() != version:

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster, Status
 from wsi_screen import __version__
 from wsi_screen.cohort.cluster import Cluster, installed_version, wrong_version
 from wsi_screen.errors import UsageError, WsiScreenError
-from wsi_screen.models.runtime.choice import gpu_count
+from wsi_screen.networks.runtime.choice import gpu_count
 from wsi_screen.paths import usable_cores
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ def connect(
 
 
 def _import_the_work() -> None:
-    import wsi_screen.encode.blocks  # noqa: F401
+    import wsi_screen.extract.blocks  # noqa: F401
 
 
 @contextmanager

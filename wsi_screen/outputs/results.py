@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wsi_screen.files import atomic, writing_to
-from wsi_screen.models.runtime.choice import resolve_device
+from wsi_screen.networks.runtime.choice import resolve_device
 from wsi_screen.options import OutputSettings
 from wsi_screen.outputs import detections
 from wsi_screen.outputs.files import VOCABULARY_SUFFIX, ResultFiles
@@ -23,7 +23,7 @@ from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.writing import to_yaml
 
 if TYPE_CHECKING:
-    from wsi_screen.encode.plan import Job
+    from wsi_screen.extract.plan import Job
 
 SLOW_IMPORT_CELLS = 50_000
 

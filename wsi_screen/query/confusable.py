@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from wsi_screen.models.spm import unit
+from wsi_screen.heads.spm import unit
 from wsi_screen.query.scoring import EXAMPLES, Scorer
 
 _TOO_CLOSE = 0.3

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wsi_screen.models.merging import PerRegion
+from wsi_screen.extract.merging import PerRegion
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.cells import Cells

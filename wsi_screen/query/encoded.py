@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wsi_screen.errors import WsiScreenError
+from wsi_screen.extract.merging import PerRegion, merge
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.models.head import Head
-from wsi_screen.models.merging import PerRegion, merge
+from wsi_screen.heads.head import Head
 from wsi_screen.remote import as_path, kind_at, size_and_mtime
 from wsi_screen.store.cells import Cells
 from wsi_screen.store.reading import Store

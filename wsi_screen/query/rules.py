@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from wsi_screen.models.head import Head, ModelSpec
-from wsi_screen.models.matcher import Matcher
-from wsi_screen.models.merging import column_names
+from wsi_screen.extract.merging import column_names
+from wsi_screen.heads.head import Head
+from wsi_screen.heads.matcher import Matcher
+from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.qupath import class_key
 from wsi_screen.store.cells import Cells
 from wsi_screen.vocabulary.criteria import meets

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from wsi_screen.errors import VocabularyError
-from wsi_screen.models.head import Head
-from wsi_screen.models.merging import column_names
+from wsi_screen.extract.merging import column_names
+from wsi_screen.heads.head import Head
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons
 from wsi_screen.store.cells import Cells
@@ -69,7 +69,7 @@ class Scorer:
 
     def on(self, device: str) -> "Scorer":
         """The same, matching with PyTorch on `device`."""
-        from wsi_screen.models.runtime.device_matcher import DeviceMatcher
+        from wsi_screen.heads.device_matcher import DeviceMatcher
 
         other = copy.copy(self)
         other.matcher = DeviceMatcher(self.matcher, device)

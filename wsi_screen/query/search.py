@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from wsi_screen.errors import ModelError, StoreError, UsageError
-from wsi_screen.models.head import Head
-from wsi_screen.models.merging import PerRegion
-from wsi_screen.models.spm import unit
+from wsi_screen.extract.merging import PerRegion
+from wsi_screen.heads.head import Head
+from wsi_screen.heads.spm import unit
 from wsi_screen.query.detect import detect
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scoring import EXAMPLES, Scorer

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from wsi_screen.models.model import read_spec
-from wsi_screen.models.spm import SpmSettings
+from wsi_screen.heads.spm import SpmSettings
+from wsi_screen.networks.model import read_spec
 from wsi_screen.paths import bundled
 from wsi_screen.presets import ExpandedPath, Preset
 from wsi_screen.training.datasets.classes import Classes

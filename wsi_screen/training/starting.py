@@ -7,8 +7,8 @@ from typing import TypeVar, cast
 
 from wsi_screen.errors import ModelError, UsageError
 from wsi_screen.files import sha256_of, write_text
-from wsi_screen.models.catalog import find_model
-from wsi_screen.models.model import WEIGHTS_FILE, Model
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.model import WEIGHTS_FILE, Model
 from wsi_screen.qupath import class_key
 from wsi_screen.training.recipe import Recipe
 

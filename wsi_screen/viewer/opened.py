@@ -18,9 +18,9 @@ from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.placing import cells_named, place
+from wsi_screen.review.journal import Mark
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store.cells import Cells
-from wsi_screen.viewer.journal import Mark
 from wsi_screen.viewer.memo import Memo
 from wsi_screen.viewer.vocabularies import Edition
 from wsi_screen.vocabulary.lessons import labels_by_cell

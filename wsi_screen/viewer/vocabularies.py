@@ -16,7 +16,7 @@ from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.errors import OutputError, UsageError, VocabularyError
 from wsi_screen.files import file_name, read_text, write_text
 from wsi_screen.outputs.files import VOCABULARY_SUFFIX
-from wsi_screen.viewer.journal import Journal
+from wsi_screen.review.journal import Journal
 from wsi_screen.viewer.memo import Memo
 from wsi_screen.vocabulary.loading import bank_names, from_yaml, load_vocabulary
 from wsi_screen.vocabulary.schema import MAX_FILE_MB, Vocabulary

@@ -7,7 +7,7 @@ from typing import Any
 
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
 from wsi_screen.errors import StoreError, UsageError
-from wsi_screen.viewer.journal import Journal, Mark
+from wsi_screen.review.journal import Journal, Mark
 from wsi_screen.viewer.memo import Memo
 from wsi_screen.viewer.opened import OpenedSlide, Scored
 from wsi_screen.viewer.vocabularies import Edition, Vocabularies

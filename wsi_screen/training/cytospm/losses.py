@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import complete_box_iou
 
-from wsi_screen.models.cytospm.network import BINS
+from wsi_screen.networks.cytospm.network import BINS
 
 _TOP_LOCATIONS = 10
 _EPSILON = 1e-9

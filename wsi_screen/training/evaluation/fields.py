@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from wsi_screen.encode.blocks import encode_tiles
-from wsi_screen.encode.plan import grid_for
-from wsi_screen.models.model import Model
-from wsi_screen.models.runtime.choice import load_stage_one
+from wsi_screen.extract.blocks import encode_tiles
+from wsi_screen.extract.plan import grid_for
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.choice import load_stage_one
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.slides.pixel_size import PixelSize

@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.models.head import ModelSpec, TextOnlyScale
-from wsi_screen.models.model import Model
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.spec import ModelSpec, TextOnlyScale
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.evaluation.fields import ImageEncoder

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from wsi_screen.errors import UsageError
-from wsi_screen.models.lite.network import LiteNetwork
+from wsi_screen.networks.lite.network import LiteNetwork
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage

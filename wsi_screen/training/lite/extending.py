@@ -13,14 +13,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wsi_screen.errors import UsageError
-from wsi_screen.models.lite.network import (
+from wsi_screen.networks.lite.network import (
     DESCRIPTION_CHANNELS,
     GENERAL_CHANNELS,
     MATCHED_CHANNELS,
     NAMED_CHANNELS,
     LiteNetwork,
 )
-from wsi_screen.models.model import Model, save_model
+from wsi_screen.networks.model import Model, save_model
 from wsi_screen.qupath import class_key
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.language import names_of

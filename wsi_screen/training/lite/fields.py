@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from wsi_screen.models.lite.network import LiteNetwork
+from wsi_screen.networks.lite.network import LiteNetwork
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.training.blobs import optical_density
 from wsi_screen.training.datasets.images import LabelledImage

@@ -8,8 +8,8 @@ import scipy.linalg
 import torch
 from torch import Tensor, nn
 
-from wsi_screen.models.lite.network import LiteNetwork
-from wsi_screen.models.lite.pooling import CELL_RINGS, group_means, ring_means
+from wsi_screen.networks.lite.network import LiteNetwork
+from wsi_screen.networks.lite.pooling import CELL_RINGS, group_means, ring_means
 from wsi_screen.training.lite.corpus import Corpus
 
 _CROPS_PER_BATCH = 16

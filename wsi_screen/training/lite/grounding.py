@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsi_screen.models.lite.network import LiteNetwork
-from wsi_screen.models.lite.pooling import CELL_RINGS, ring_means
+from wsi_screen.networks.lite.network import LiteNetwork
+from wsi_screen.networks.lite.pooling import CELL_RINGS, ring_means
 from wsi_screen.threads import prefetch
 from wsi_screen.training.lite.cells import Field
 from wsi_screen.training.lite.corpus import Corpus

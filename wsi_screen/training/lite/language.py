@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wsi_screen.models.head import adapt
-from wsi_screen.models.lite.network import MATCHED_CHANNELS
-from wsi_screen.models.spm import PromptBank, SpmSettings
-from wsi_screen.models.text.embedding import embed
+from wsi_screen.heads.head import adapt
+from wsi_screen.heads.spm import PromptBank, SpmSettings
+from wsi_screen.networks.lite.network import MATCHED_CHANNELS
+from wsi_screen.networks.text.embedding import embed
 from wsi_screen.training.lite.cells import UNLABELLED
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.phrases import Lexicon

@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from torch import Tensor, nn
 
-from wsi_screen.models.lite.network import NAMED_CHANNELS, LiteNetwork, find_peaks
+from wsi_screen.networks.lite.network import NAMED_CHANNELS, LiteNetwork, find_peaks
 from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.threads import prefetch
 from wsi_screen.training.lite.cells import UNLABELLED, Field

@@ -9,7 +9,7 @@ import torch
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from wsi_screen.models.lite.network import LiteNetwork, find_peaks
+from wsi_screen.networks.lite.network import LiteNetwork, find_peaks
 from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.blobs import find_blobs, nuclear_density, optical_density
 from wsi_screen.training.lite.cells import columns, new_cells

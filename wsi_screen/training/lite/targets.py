@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from wsi_screen.models.lite.pooling import STRIDE
+from wsi_screen.networks.lite.pooling import STRIDE
 from wsi_screen.training.lite.cells import UNLABELLED, Field
 
 _LABELLED_WEIGHT = 3

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsi_screen.models.lite.network import LiteNetwork
-from wsi_screen.models.lite.pooling import CELL_RINGS, ring_means
+from wsi_screen.networks.lite.network import LiteNetwork
+from wsi_screen.networks.lite.pooling import CELL_RINGS, ring_means
 from wsi_screen.training.lite.cells import UNLABELLED, Field, new_cells
 from wsi_screen.training.lite.corpus import Corpus
 from wsi_screen.training.lite.language import Language

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from wsi_screen.models.lite import int8
-from wsi_screen.models.lite.network import MATCHED_CHANNELS, LiteNetwork
-from wsi_screen.models.model import read_spec, save_model
+from wsi_screen.networks.lite import int8
+from wsi_screen.networks.lite.network import MATCHED_CHANNELS, LiteNetwork
+from wsi_screen.networks.model import read_spec, save_model
 from wsi_screen.paths import bundled
 from wsi_screen.training.lite.calibration import calibrate
 from wsi_screen.training.lite.corpus import Corpus

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from scipy.optimize import brentq
 
-from wsi_screen.models.morph.judging import Judge
+from wsi_screen.heads.atypia import Judge
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wsi_screen.models.morph.crops import CROP_PX
+from wsi_screen.networks.morph.crops import CROP_PX
 
 _MIDDLE = np.full(2, CROP_PX / 2 - 0.5)
 _LATTICE = (np.indices((9, 9)).reshape(2, -1).T - 4) @ np.array([[1, 0], [0.5, 0.75**0.5]])

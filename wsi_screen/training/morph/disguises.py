@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from wsi_screen.models.morph.rays import DIRECTIONS
+from wsi_screen.networks.morph.rays import DIRECTIONS
 from wsi_screen.training.morph.crowds import CLUMP, SHEET, SYNCYTIUM, Packing
 from wsi_screen.training.morph.labels import HIGH_GRADE, NORMAL, Cell, Targets
 from wsi_screen.training.morph.recipe import MorphSource

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wsi_screen.models.morph.crops import CROP_PX
+from wsi_screen.networks.morph.crops import CROP_PX
 from wsi_screen.training.lite import cells as lite_cells
 from wsi_screen.training.lite import red_cells
 from wsi_screen.training.morph import views

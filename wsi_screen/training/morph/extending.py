@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 
 from wsi_screen.errors import UsageError
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.models.matcher import sigmoid
-from wsi_screen.models.model import Model, save_model
+from wsi_screen.heads.matcher import sigmoid
+from wsi_screen.networks.model import Model, save_model
 from wsi_screen.qupath import class_key
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.evaluation.fields import ImageEncoder

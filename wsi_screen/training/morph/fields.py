@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import torch
 
-from wsi_screen.models.lite.network import LiteNetwork, find_peaks
-from wsi_screen.models.morph.rays import MPP
+from wsi_screen.networks.lite.network import LiteNetwork, find_peaks
+from wsi_screen.networks.morph.rays import MPP
 from wsi_screen.sheets import read_sheet
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage, zoomed

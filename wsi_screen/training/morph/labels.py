@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from wsi_screen.models.morph import rays
-from wsi_screen.models.morph.measuring import Outlines
-from wsi_screen.models.morph.outliner import Outliner
+from wsi_screen.extract.measuring import Outlines
+from wsi_screen.networks.morph import rays
+from wsi_screen.networks.morph.outliner import Outliner
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.morph.fields import Field
 from wsi_screen.training.morph.recipe import MorphRecipe

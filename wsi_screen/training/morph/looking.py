@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsi_screen.models.morph.crops import CROP_PX, crops_at
-from wsi_screen.models.morph.encoder import Encoder
-from wsi_screen.models.morph.traits import SEEN_TRAITS
+from wsi_screen.heads.concepts import SEEN_TRAITS
+from wsi_screen.networks.morph.crops import CROP_PX, crops_at
+from wsi_screen.networks.morph.encoder import Encoder
 from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph import views
 from wsi_screen.training.morph.crowds import crowded

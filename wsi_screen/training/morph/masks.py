@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from wsi_screen.models.morph.rays import MPP
+from wsi_screen.networks.morph.rays import MPP
 from wsi_screen.training.blobs import optical_density
 from wsi_screen.training.lite import morphology
 from wsi_screen.training.morph.fields import Field

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsi_screen.models.morph import rays
-from wsi_screen.models.morph.outliner import Outliner, expected_step
+from wsi_screen.networks.morph import rays
+from wsi_screen.networks.morph.outliner import Outliner, expected_step
 from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph.fields import Field
 from wsi_screen.training.morph.masks import Mask, MaskedCell, drawn_cells, real_cells, steepest_nucleus

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 
 from wsi_screen.errors import UsageError
-from wsi_screen.models.head import ModelSpec, TextOnlyScale
-from wsi_screen.models.lite import Lite
-from wsi_screen.models.model import save_model
-from wsi_screen.models.morph import int8
-from wsi_screen.models.morph.close_look import CONTEXT_CHANNELS
-from wsi_screen.models.morph.encoder import Encoder
-from wsi_screen.models.morph.judging import LOGIT_SCALE, presence
-from wsi_screen.models.morph.outliner import Outliner
-from wsi_screen.models.morph.rays import MPP
+from wsi_screen.extract.close_look import CONTEXT_CHANNELS
+from wsi_screen.heads.atypia import LOGIT_SCALE, presence
+from wsi_screen.networks.lite import Lite
+from wsi_screen.networks.model import save_model
+from wsi_screen.networks.morph import int8
+from wsi_screen.networks.morph.encoder import Encoder
+from wsi_screen.networks.morph.outliner import Outliner
+from wsi_screen.networks.morph.rays import MPP
+from wsi_screen.networks.spec import ModelSpec, TextOnlyScale
 from wsi_screen.training.lite.language import names_of
 from wsi_screen.training.loop import Process, check_finite
 from wsi_screen.training.morph.calibration import MIN_SCORE, calibrated_bias
@@ -26,8 +26,8 @@ from wsi_screen.training.morph.fields import Field, gather
 from wsi_screen.training.morph.labels import DEBRIS, HIGH_GRADE, RED_CELL, Cell, Targets, cells_of, outline
 from wsi_screen.training.morph.looking import crops_of, look, train_encoder
 from wsi_screen.training.morph.outlining import train_outliner
-from wsi_screen.training.morph.reading import phrases_for, train_adapter
 from wsi_screen.training.morph.recipe import MorphRecipe
+from wsi_screen.training.morph.text_adapter import phrases_for, train_adapter
 from wsi_screen.training.starting import first_model
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wsi_screen.models.morph.crops import CROP_PX
+from wsi_screen.networks.morph.crops import CROP_PX
 from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.morph.stains import density_of
 

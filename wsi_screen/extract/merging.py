@@ -1,0 +1,82 @@
+"""From the regions of overlapping tiles to a table with each cell once."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wsi_screen.geometry.boxes import centres
+from wsi_screen.geometry.grid import TileGrid
+from wsi_screen.geometry.merge import suppress
+from wsi_screen.heads.head import Head
+from wsi_screen.store.cells import BOX, Cells
+from wsi_screen.store.regions import Regions
+
+if TYPE_CHECKING:
+    from shapely import Geometry
+
+SEAM_SLACK = 6
+"""Network pixels by which two tiles may disagree about a cell's centre without losing it."""
+_LOWEST_CANDIDATE = 0.001
+
+PerRegion = Callable[[Regions], np.ndarray]
+"""From one whole tile to a row of numbers for each of its regions."""
+
+
+def column_names(head: Head) -> list[str]:
+    """What a model says of a cell, known before it has seen any."""
+    nothing = _no_cells(head).add(x=np.empty(0), y=np.empty(0), plane=np.empty(0, int))
+    names = nothing.add(**head.spec.kind.finish(nothing, head, np.ones(2))).names
+    return [name for name in names if name != "cell_score" or not head.spec.kind.is_dense]
+
+
+def _no_cells(head: Head) -> Cells:
+    return Cells.of(Regions.none(head.spec.kind.columns))
+
+
+def merge(
+    tiles: Iterable[tuple[int, Regions]],
+    head: Head,
+    grid: TileGrid,
+    mpp: np.ndarray,
+    roi: "Geometry | None",
+    planes: np.ndarray,
+    score: PerRegion | None = None,
+    width: int = 0,
+    min_score: float = 0,
+) -> Cells:
+    """Cells in tile order, with the `width` values of `score`, if it is given, as `scores`.
+
+    Only a dense model needs them. Its cells are the locations that score best, down to half of `min_score`
+    so that there are near misses to show.
+    """
+    kind, max_iou = head.spec.kind, head.spec.nms_iou
+    nothing = _no_cells(head).add(scores=np.empty((0, width), np.float32))
+    parts = {name: [nothing[name]] for name in nothing.names if score or name != "scores"}
+    for tile, regions in tiles:
+        if not len(regions):
+            continue
+        cells, keep = Cells.of(regions, tile), grid.owns(tile, regions.box, SEAM_SLACK)
+        if score:
+            cells = cells.add(scores=score(regions))
+        if kind.is_dense:
+            keep &= cells.score >= max(min_score / 2, _LOWEST_CANDIDATE)
+            keep[keep] = suppress(regions.box[keep], cells.score[keep], max_iou)
+        for name, column in parts.items():
+            column.append(cells[name][keep])
+    columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+    if kind.is_dense:
+        del columns["cell_score"]
+    cells, size_px = Cells(columns), np.array([grid.width_px, grid.height_px], np.float32)
+    keep = suppress(cells.box_px, cells.score if kind.is_dense else cells.objectness, max_iou)
+    if roi is not None:
+        import shapely
+
+        keep &= shapely.intersects_xy(roi, *centres(cells.box_px).T)
+    box_px = cells.box_px.clip(0, np.tile(size_px, 2))
+    keep &= (box_px[:, 2:] - box_px[:, :2] >= 0.5).all(axis=1)
+    x, y = centres(cells.box_px).clip(0, size_px).T
+    box = dict(zip(BOX, box_px.T, strict=True))
+    columns = {"x": x, "y": y, **columns, **box, "plane": planes[cells.tile]}
+    cells = Cells({name: columns.pop(name)[keep] for name in list(columns)})
+    return cells.add(**kind.finish(cells, head, mpp))

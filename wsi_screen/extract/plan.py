@@ -1,0 +1,252 @@
+"""Before any long work: the grid for a slide, and a store that is new, resumed or refused."""
+
+import logging
+import uuid
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from wsi_screen import __version__
+from wsi_screen.errors import ModelError, SlideError, StoreError, UsageError
+from wsi_screen.geometry.grid import TileGrid, downsample_for
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.model import Model
+from wsi_screen.networks.spec import ModelSpec
+from wsi_screen.options import EncodeSettings
+from wsi_screen.paths import real_path
+from wsi_screen.qupath import read_objects
+from wsi_screen.remote import size_and_mtime
+from wsi_screen.slides.opening import open_slide
+from wsi_screen.slides.slide import Slide
+from wsi_screen.store import writing
+from wsi_screen.store.layout import Provenance, Status
+from wsi_screen.store.reading import Store
+
+log = logging.getLogger(__name__)
+
+_TOO_COARSE = 1.3
+_CHUNK_ROWS, _DENSE_CHUNK_ROWS = 4096, 2 * 8400
+_SETTING_NAMES = {"mpp": "pixel size", "model_mpp": "--model-mpp", "roi_wkb": "--roi", "plane": "--plane"}
+
+
+@dataclass(frozen=True)
+class Compute:
+    """How the features are computed, which changes them only slightly."""
+
+    device: str = "auto"
+    threads: int | None = None
+    batch_size: int | None = None
+    compiled: bool = True
+    fast_reader: bool = True
+    windows: bool = True
+    tasks_per_process: int = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """One slide's encoding, in a form that can be sent to a worker."""
+
+    slide: Path
+    store: Path
+    model: str
+    model_sha256: str
+    settings: EncodeSettings = field(default_factory=EncodeSettings)
+    compute: Compute = Compute()
+    overwrite: bool = False
+    uncropped: bool = False
+    """The frame that the region of interest was drawn in."""
+    attempt: uuid.UUID = field(default_factory=uuid.uuid4)
+    """Makes each run's job a new one, so that a worker reuses nothing of the slide from an earlier run."""
+
+    def open_slide(self) -> Slide:
+        return open_slide(
+            self.slide, mpp=self.settings.mpp, icc=self.settings.icc, fast=self.compute.fast_reader
+        )
+
+    def load_model(self) -> Model:
+        return _model(self.model, self.model_sha256)
+
+
+@lru_cache(4)
+def _model(name: str, sha256: str) -> Model:
+    model = find_model(name)
+    if model.sha256 != sha256:
+        raise ModelError(
+            f"{model.weights}: these are not the weights that this run was started with. Put the same model "
+            "on every machine, or start afresh with --model and --overwrite."
+        )
+    return model
+
+
+def grid_for(slide: Slide, spec: ModelSpec, model_mpp: float | None = None) -> TileGrid:
+    across, down = (
+        downsample_for(mpp, model_mpp or spec.mpp) for mpp in (slide.pixel_size.x_um, slide.pixel_size.y_um)
+    )
+    return TileGrid(slide.width_px, slide.height_px, across, down, spec.tile, spec.margin)
+
+
+def warnings_for(slide: Slide, grid: TileGrid) -> list[str]:
+    if min(grid.downsample_x, grid.downsample_y) * _TOO_COARSE >= 1:
+        return slide.warnings
+    scan_mpp = max(slide.pixel_size.x_um, slide.pixel_size.y_um)
+    model_mpp = slide.pixel_size.x_um * grid.downsample_x
+    coarse = (
+        f"At {scan_mpp:.2f} µm/px the scan is too coarse for the model's {model_mpp:.2f}, "
+        "so cells will be missed."
+    )
+    return [*slide.warnings, coarse]
+
+
+def read_roi(slide: Slide, settings: EncodeSettings, uncropped: bool = False) -> shapely.Geometry | None:
+    if settings.roi is None:
+        return None
+    drawn = [item.geometry for item in read_objects(Path(settings.roi)) if not item.is_detection]
+    areas = [part for part in shapely.get_parts(drawn) if part.area > 0] if drawn else []
+    if not areas:
+        raise UsageError(f"{settings.roi}: it holds no annotation with an area. Draw one and export it.")
+    offset = np.array(slide.reader.bounds_offset_px) * uncropped
+    roi = shapely.transform(shapely.union_all(areas), lambda points: points - offset)
+    roi = roi.intersection(shapely.box(0, 0, slide.width_px, slide.height_px))
+    if roi.area == 0:
+        raise SlideError(
+            f"{settings.roi}: it lies outside {slide.path.name}. Check that it was drawn on this slide."
+        )
+    return roi.normalize()
+
+
+def tiles_in(roi: shapely.Geometry | None, grid: TileGrid) -> np.ndarray:
+    if roi is None:
+        return np.ones(len(grid), bool)
+    shapely.prepare(roi)
+    return shapely.intersects(roi, shapely.box(*grid.core_px(np.arange(len(grid))).T))
+
+
+def prepare(job: Job) -> dict[int, int]:
+    """Make the store ready, and return the number of tiles left in each unfinished block."""
+    with job.open_slide() as slide:
+        if job.settings.plane is not None and not 0 <= job.settings.plane < slide.reader.planes:
+            raise SlideError(f"{job.slide}: its planes are 0 to {slide.reader.planes - 1}. Change --plane.")
+        facts, roi = _slide_facts(slide, job), read_roi(slide, job.settings, job.uncropped)
+        if not (job.store.exists() and _can_resume(job, slide, facts, roi)):
+            model = job.load_model()
+            writing.create_store(
+                job.store,
+                _provenance(job, slide, model.spec, facts, roi),
+                model.head.tensors,
+                tile_count=len(grid_for(slide, model.spec, job.settings.model_mpp)),
+                channels=model.spec.stored_channels,
+                code_type=model.spec.code_type(job.settings.lossless),
+                chunk_rows=_DENSE_CHUNK_ROWS if model.spec.kind.is_dense else _CHUNK_ROWS,
+                extras=model.spec.kind.columns,
+            )
+    return _tiles_left(Store(job.store, writable=True))
+
+
+def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
+    """Nothing else of the scanner's metadata is kept: it can name the patient."""
+    return {
+        "fingerprint": slide.fingerprint(),
+        "path": str(real_path(slide.path)),
+        "size_and_mtime": size_and_mtime(slide.path),
+        "vendor": slide.reader.vendor,
+        "reader": slide.reader.name,
+        "planes": slide.reader.planes,
+        "mpp_source": slide.pixel_size.source,
+        "mpp_override": job.settings.mpp,
+        "bounds_offset_px": list(slide.reader.bounds_offset_px),
+        "quirks": sorted(set(slide.reader.quirks)),
+    }
+
+
+def _provenance(
+    job: Job, slide: Slide, spec: ModelSpec, facts: dict[str, Any], roi: shapely.Geometry | None
+) -> Provenance:
+    grid = grid_for(slide, spec, job.settings.model_mpp)
+    return Provenance(
+        slide=facts | {"warnings": warnings_for(slide, grid)},
+        model={"source": job.model, "sha256": job.model_sha256, "spec": spec.to_json()},
+        settings={
+            "mpp": [round(slide.pixel_size.x_um, 6), round(slide.pixel_size.y_um, 6)],
+            "model_mpp": job.settings.model_mpp or spec.mpp,
+            "roi_wkb": roi.wkb_hex if roi else None,
+            "plane": job.settings.plane if slide.reader.planes > 1 else None,
+            "icc": slide.applies_icc,
+            "lossless": job.settings.lossless,
+        },
+        grid=asdict(grid),
+        written_by={"version": __version__, "time": datetime.now(UTC).isoformat(timespec="seconds")},
+    )
+
+
+def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geometry | None) -> bool:
+    """False means that the store is to be replaced, which only --overwrite allows."""
+    try:
+        store = Store(job.store, writable=True)
+        spec = Head.of(store).spec
+        old, new = store.provenance, _provenance(job, slide, spec, facts, roi)
+        changed = [
+            _SETTING_NAMES.get(key, key) for key in new.settings if new.settings[key] != old.settings[key]
+        ]
+        if old.slide["fingerprint"] != facts["fingerprint"]:
+            changed = ["slide"]
+        elif old.model["sha256"] != job.model_sha256:
+            changed = [f"model ({spec.name})"]
+        elif changed:
+            changed = [f"setting ({', '.join(changed)})"]
+        if changed:
+            raise StoreError(
+                f"{job.store} was made with another {changed[0]}. Use another --out to keep it, or "
+                "--overwrite to replace it and its results."
+            )
+        if misread := _misreading(old, new):
+            raise StoreError(
+                f"{job.store} was made by a version that misread this slide: {misread}. Screen it again with "
+                "--overwrite, which replaces the store and its results, or with another --out."
+            )
+    except StoreError:
+        if job.overwrite:
+            return False
+        raise
+    moved = {key: facts[key] for key in ("path", "size_and_mtime", "bounds_offset_px")}
+    if any(old.slide[key] != value for key, value in moved.items()):
+        writing.update_slide(store, {**old.slide, **moved})
+    return True
+
+
+def _misreading(old: Provenance, new: Provenance) -> str | None:
+    """Why the tiles of a store would not be those that we read from the same slide."""
+    if any(old.grid[side] != new.grid[side] for side in ("width_px", "height_px")):
+        return "it left out a region, or put the origin elsewhere"
+    if old.slide["planes"] != new.slide["planes"]:
+        return "it did not tell its focal planes or scenes apart"
+    # A store that lists no quirks was written without looking for any.
+    return None if "quirks" in old.slide else ", and ".join(new.slide["quirks"]) or None
+
+
+def _tiles_left(store: Store) -> dict[int, int]:
+    try:
+        store.verify()
+    except StoreError:
+        writing.drop_cells(store)
+        _clear_damaged_blocks(store)
+    if store.too_much_is_unreadable(records := store.records()):  # perhaps only the disk or network was down
+        for block in np.unique(np.flatnonzero(records["unreadable_share"]) // store.block_size).tolist():
+            writing.clear_block(store, block)
+    return Counter((np.flatnonzero(store.records()["status"] == Status.PENDING) // store.block_size).tolist())
+
+
+def _clear_damaged_blocks(store: Store) -> None:
+    for block in range(store.block_count):
+        try:
+            for _ in store.read(store.block_tiles(block), extras=True):
+                pass
+        except StoreError:
+            log.warning("%s: a damaged part will be encoded again.", store.path)
+            writing.clear_block(store, block)

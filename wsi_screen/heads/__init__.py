@@ -1,0 +1,1 @@
+"""Opinions: small functions of stored columns and embeddings, applied at query time."""

@@ -1,0 +1,89 @@
+"""A model on disk: a folder with `model.json` and `weights.safetensors`, or the published checkpoint."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from wsi_screen.errors import ModelError
+from wsi_screen.files import atomic, read_text, sha256_of, write_text
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.spec import MODEL_FORMAT, ModelSpec
+
+SPEC_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Model:
+    spec: ModelSpec
+    weights: Path
+
+    @classmethod
+    def from_folder(cls, folder: Path) -> "Model":
+        if not (folder / WEIGHTS_FILE).is_file():
+            raise ModelError(f"{folder}: it holds no {WEIGHTS_FILE}. Give a folder that `train` finished.")
+        return cls(read_spec(folder), folder / WEIGHTS_FILE)
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256_of(self.weights)
+
+    @cached_property
+    def head(self) -> Head:
+        return Head(self.spec, self.sha256, self.spec.kind.head_tensors(self))
+
+    def network(self) -> Any:
+        return self.spec.kind.network(self)
+
+    def load_into(self, network: Any, prefix: str = "network.") -> Any:
+        import torch
+
+        try:
+            network.load_state_dict({k: torch.from_numpy(v) for k, v in self.tensors(prefix).items()})
+        except RuntimeError:
+            raise ModelError(
+                f"{self.weights}: these are not the weights of a {self.spec.architecture} network. Keep a "
+                f"model's {SPEC_FILE} and weights together."
+            ) from None
+        return network.eval()
+
+    def tensors(self, prefix: str) -> dict[str, np.ndarray]:
+        try:
+            with safe_open(self.weights, "numpy") as file:
+                names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+                return {name.removeprefix(prefix): file.get_tensor(name).astype(np.float32) for name in names}
+        except (SafetensorError, OSError) as cause:
+            raise ModelError(f"{self.weights}: the file is damaged ({cause}). Copy it again.") from None
+
+
+def read_spec(folder: Path) -> ModelSpec:
+    path = folder / SPEC_FILE
+    try:
+        values = json.loads(read_text(path, max_mb=8, error=ModelError))
+        if values["format"] > MODEL_FORMAT:
+            raise ModelError(f"{path}: this model was written by a newer wsi-screen. Upgrade to use it.")
+        return ModelSpec.from_json(values)
+    except (ValueError, KeyError, TypeError) as cause:
+        raise ModelError(f"{path}: not a model's settings ({cause!r}). Restore the file.") from None
+
+
+def save_model(
+    folder: Path,
+    spec: ModelSpec,
+    network: Mapping[str, np.ndarray],
+    head: Mapping[str, np.ndarray],
+    others: Mapping[str, np.ndarray] | None = None,
+) -> Model:
+    """`others` are saved under their own names."""
+    tensors = {f"network.{k}": v for k, v in network.items()} | {f"head.{k}": v for k, v in head.items()}
+    tensors |= others or {}
+    with atomic(folder / WEIGHTS_FILE) as scratch:
+        scratch.write_bytes(save({name: np.array(value, order="C") for name, value in tensors.items()}))
+    write_text(folder / SPEC_FILE, json.dumps(spec.to_json(), indent=2, ensure_ascii=False) + "\n")
+    return Model(spec, folder / WEIGHTS_FILE)

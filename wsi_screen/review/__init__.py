@@ -1,0 +1,1 @@
+"""What people decided: one journal of decisions and conclusions, and the rules between them."""
