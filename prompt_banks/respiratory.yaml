@@ -3,6 +3,13 @@
 description: Sputum, brushings, washings and lavage
 domain: respiratory
 system: Papanicolaou Society of Cytopathology (PSC) system for respiratory cytology
+categories:
+  - I. Nondiagnostic
+  - II. Negative for malignancy
+  - III. Atypical
+  - IV. Neoplastic, benign or of undetermined malignant potential
+  - V. Suspicious for malignancy
+  - VI. Malignant
 classes:
   - name: Atypical or malignant cell
     role: abnormal

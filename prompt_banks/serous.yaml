@@ -3,6 +3,13 @@
 description: Pleural, peritoneal and pericardial fluids
 domain: serous
 system: The International System for Reporting Serous Fluid Cytopathology (TIS)
+categories:
+  - Nondiagnostic (ND)
+  - Negative for malignancy (NFM)
+  - Atypia of undetermined significance (AUS)
+  - Suspicious for malignancy (SFM)
+  - Malignant, primary (MAL-P)
+  - Malignant, secondary (MAL-S)
 classes:
   - name: Atypical or malignant cell
     role: abnormal

@@ -8,6 +8,14 @@ adequacy:
   classes: [Follicular cell, Benign follicular group]
   cells: 10
   groups: 6
+  waived_by_atypia: true
+categories:
+  - I. Nondiagnostic
+  - II. Benign
+  - III. Atypia of undetermined significance
+  - IV. Follicular neoplasm
+  - V. Suspicious for malignancy
+  - VI. Malignant
 classes:
   - name: Papillary carcinoma
     role: abnormal

@@ -4,6 +4,13 @@
 description: Voided and instrumented urine
 domain: urinary
 system: The Paris System for Reporting Urinary Cytology
+categories:
+  - Nondiagnostic
+  - Negative for high-grade urothelial carcinoma (NHGUC)
+  - Atypical urothelial cells (AUC)
+  - Suspicious for high-grade urothelial carcinoma (SHGUC)
+  - High-grade urothelial carcinoma (HGUC)
+  - Other malignancy
 classes:
   - name: High-grade urothelial carcinoma
     role: abnormal

@@ -47,8 +47,8 @@ class Rules:
             (k for k, c in enumerate(classes) if _is_unexplained(c) and "atypia" in columns), None
         )
         self._threshold = spec.options.get("atypia_threshold", spec.min_score)
-        self._is_abnormal = np.array([c.role == "abnormal" for c in classes])
-        self.lacking = [sorted({own.column for own in c.where} - {*columns}) for c in classes]
+        self._explains_atypia = np.array([c.role in ("abnormal", "unassigned") for c in classes])
+        self.lacking = [sorted({criterion.column for criterion in c.where} - {*columns}) for c in classes]
         """The measurements that the criteria need and the model does not make. None of them then applies."""
         self.where = [() if lacking else c.where for c, lacking in zip(classes, self.lacking, strict=True)]
         wordless = np.array([as_matched(c, spec).is_wordless for c in classes])
@@ -56,11 +56,16 @@ class Rules:
         has_lesson = np.array([c.lesson is not None for c in classes])
         self.by_words = has_lesson | (~wordless & matcher.is_readable & matcher.is_findable)
         is_findable = wordless | has_lesson | matcher.is_findable
-        self._by_criteria = ~self.by_words & is_findable & [bool(where) for where in self.where]
+        # The criteria of a taught class only narrow what its examples take.
+        is_stated = [
+            bool(where) and not c.from_examples for c, where in zip(classes, self.where, strict=True)
+        ]
+        self.by_criteria = ~self.by_words & is_findable & is_stated
+        """The classes that take every cell that meets their criteria."""
 
         self.obstacles: list[str | None] = [None] * len(classes)
         """Why the class can take no cells, unless it is taught."""
-        for index in np.flatnonzero(~self.by_words & ~self._by_criteria).tolist():
+        for index in np.flatnonzero(~self.by_words & ~self.by_criteria).tolist():
             lacking = ["atypia"] if _is_unexplained(classes[index]) else self.lacking[index]
             if not is_findable[index]:
                 self.obstacles[index] = f"{spec.name} finds only cells with a nucleus, and not such things"
@@ -73,18 +78,23 @@ class Rules:
     def applied(self, scores: np.ndarray, cells: Cells) -> np.ndarray:
         """The model's scores, kept to what it can read and find, and to the criteria."""
         scores = self.gated(scores * self.by_words, cells)
-        if self._by_criteria.any():
+        if self.by_criteria.any():
             # A stated measurement outranks a guess from words. Of several, the first in the file wins.
             sure = np.maximum(cells.objectness, np.nextafter(scores.max(axis=1), 1, dtype=np.float32))
-            scores[:, self._by_criteria] = sure[:, None]
+            scores[:, self.by_criteria] = sure[:, None]
         if self.unexplained is not None:
             scores[:, self.unexplained] = np.nan_to_num(cells["atypia"])
         return self.gated(scores, cells)
 
+    def evidence(self, cells: Cells) -> np.ndarray:
+        """The final scores as evidence of disease. Meeting a criterion is none beyond the cell's atypia."""
+        atypia = np.nan_to_num(cells["atypia"])[:, None] if "atypia" in cells else 0
+        return np.where(self.by_criteria, np.minimum(cells.scores, atypia), cells.scores)
+
     def gated(self, scores: np.ndarray, cells: Cells) -> np.ndarray:
         for index, where in enumerate(self.where):
             if where and index != self.unexplained:
-                scores[:, index] *= meets(where, {own.column: cells[own.column] for own in where}, len(cells))
+                scores[:, index] *= meets(where, {c.column: cells[c.column] for c in where}, len(cells))
         return scores
 
     def settled(self, cells: Cells, min_score: float, *, has_decisions: bool) -> Cells:
@@ -94,7 +104,7 @@ class Rules:
         scores, atypia = cells.scores, cells.scores[:, self.unexplained].copy()
         scores[:, self.unexplained] = -1
         best, score = scores.argmax(axis=1), scores.max(axis=1)
-        is_explained = self._is_abnormal[best] & (score >= min_score) & (score > 0)
+        is_explained = self._explains_atypia[best] & (score >= min_score) & (score > 0)
         if has_decisions:  # a cell that the user labelled scores exactly 1 for that label
             is_explained = (is_explained & (atypia < 1)) | (score == 1)
         scores[:, self.unexplained] = atypia = atypia * ~is_explained

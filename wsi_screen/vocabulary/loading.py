@@ -59,12 +59,13 @@ def from_yaml(text: str, name: str) -> Vocabulary:
 
 
 def _with_competitors(vocabulary: Vocabulary) -> Vocabulary:
-    if vocabulary.domain is None or vocabulary.taught_with:  # a taught one was saved complete
+    if vocabulary.domain is None:
         return vocabulary
     home = bank(vocabulary.domain)
-    competitors = tuple(
-        c for c in home.classes if c.role in ("benign", "background") and vocabulary.index_of(c.name) is None
-    )
+    vocabulary = replace(vocabulary, categories=vocabulary.categories or home.categories)
+    if vocabulary.is_complete or vocabulary.taught_with:  # a taught one was saved complete
+        return vocabulary
+    competitors = tuple(c for c in home.classes if not c.is_flagged and vocabulary.index_of(c.name) is None)
     return replace(
         vocabulary,
         classes=vocabulary.classes + competitors,

@@ -36,7 +36,10 @@ _CLASS_KEYS = (
     "grade",
     "from_examples",
 )
-_TOP_KEYS = ("classes", "domain", "system", "description", "adequacy", "format", "taught_with", "lessons")
+_TOP_KEYS = (
+    *("classes", "domain", "system", "description", "adequacy", "categories", "competitors"),
+    *("format", "taught_with", "lessons"),
+)
 _OTHER_SPELLINGS = {"colour": "color", "prompt": "prompts"}
 
 
@@ -55,6 +58,8 @@ def parse_vocabulary(root: Node, name: str) -> Vocabulary:
         system=words.get("system"),
         description=words.get("description"),
         adequacy=_adequacy(fields["adequacy"]) if "adequacy" in fields else None,
+        categories=tuple(map(text_of, _items(fields["categories"]))) if "categories" in fields else (),
+        is_complete="competitors" in fields and not _is_true(fields["competitors"]),
         taught_with=words.get("taught_with"),
         lessons=parse_lessons(fields["lessons"]) if "lessons" in fields else (),
     )
@@ -120,8 +125,7 @@ def _class(node: Node) -> CellClass:
         lesson=_lesson(fields["lesson"]) if "lesson" in fields else None,
         grade=_choice(fields["grade"], schema.GRADES) if "grade" in fields else "high",
         where=_criteria(fields.get("where", absent)),
-        from_examples="from_examples" in fields
-        and _choice(fields["from_examples"], ("true", "false")) == "true",
+        from_examples=_is_true(fields.get("from_examples")),
     )
 
 
@@ -193,12 +197,13 @@ def _color(node: Node) -> str:
 
 def _adequacy(node: Node) -> Adequacy:
     required = ["description", "classes", "cells"]
-    fields = _fields(node, (*required, "groups"), required=required)
+    fields = _fields(node, (*required, "groups", "waived_by_atypia"), required=required)
     return Adequacy(
         description=text_of(fields["description"]),
         classes=tuple(map(text_of, _items(fields["classes"]))),
         cells=_count(fields["cells"]),
         groups=_count(fields["groups"]) if "groups" in fields else None,
+        waived_by_atypia=_is_true(fields.get("waived_by_atypia")),
     )
 
 
@@ -220,6 +225,10 @@ def _number(node: Node) -> float:
     if value is None:
         raise node.error(f"{text_of(node)!r} is not a number. Correct it.")
     return value
+
+
+def _is_true(node: Node | None) -> bool:
+    return node is not None and _choice(node, ("true", "false", "yes", "no")) in ("true", "yes")
 
 
 def _count(node: Node) -> int:

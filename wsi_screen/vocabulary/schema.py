@@ -8,11 +8,12 @@ from wsi_screen.qupath import class_key
 from wsi_screen.vocabulary.criteria import Criterion
 from wsi_screen.vocabulary.lessons import SlideLessons
 
-FORMAT_VERSION = 2
-"""Format 2 adds `lessons`. A vocabulary without them is still written as format 1."""
+FORMAT_VERSION = 3
+"""Format 2 adds `lessons`, and 3 their places and embedding. Without lessons, format 1 is written."""
 DOMAINS = ("cervical", "urinary", "respiratory", "serous", "thyroid")
-ROLES = ("abnormal", "organism", "benign", "background")
-"""In the order a reviewer wants to see them."""
+ROLES = ("abnormal", "organism", "unassigned", "benign", "background")
+"""In the order a reviewer wants to see them. A label from a file that gives no role is `unassigned`."""
+FLAGGED_ROLES = ROLES[:3]
 GRADES = ("high", "low")
 REJECTED_PREFIX = "Not "
 """An example labelled `Not LSIL` says only that the cell is not LSIL."""
@@ -29,6 +30,7 @@ _INHERITS_FROM = {"morph": "lite"}
 _PALETTES = {
     "abnormal": ("#d62728", "#e6550d", "#c2185b", "#8e24aa", "#ad4b00", "#ff4081", "#7b1f3a", "#f57c00"),
     "organism": ("#b58900", "#827717", "#a1662f"),
+    "unassigned": ("#6d4c9f", "#00838f", "#5d6d7e"),
     "benign": ("#2ca02c", "#1f77b4", "#00897b", "#5c6bc0", "#0097a7", "#689f38"),
     "background": ("#7f7f7f", "#607d8b", "#8d7b74"),
 }
@@ -68,6 +70,10 @@ class CellClass:
         return tuple(dict.fromkeys(p for group in self.prompts_by_attribute.values() for p in group))
 
     @property
+    def is_flagged(self) -> bool:
+        return self.role in FLAGGED_ROLES
+
+    @property
     def is_wordless(self) -> bool:
         if self.lesson:
             return self.lesson.text_weight == 0
@@ -96,6 +102,8 @@ class Adequacy:
     classes: tuple[str, ...]
     cells: int
     groups: int | None = None
+    waived_by_atypia: bool = False
+    """A specimen with abnormal cells is satisfactory however few cells it has."""
 
 
 @dataclass(frozen=True)
@@ -106,9 +114,13 @@ class Vocabulary:
     system: str | None = None
     description: str | None = None
     adequacy: Adequacy | None = None
+    categories: tuple[str, ...] = ()
+    """What the reporting system lets a reviewer conclude of a specimen, in the system's order."""
     taught_with: str | None = None
     """The hash of the model whose features the lessons refer to."""
     lessons: tuple[SlideLessons, ...] = ()
+    is_complete: bool = False
+    """Its domain's benign and background classes are not to be added."""
 
     def index_of(self, label: str) -> int | None:
         """The class that a label names, by its name first and then by an alias."""

@@ -7,7 +7,7 @@ from wsi_screen.errors import VocabularyError
 from wsi_screen.qupath import class_key
 from wsi_screen.sheets import read_sheet
 from wsi_screen.vocabulary.document import Node
-from wsi_screen.vocabulary.schema import MAX_FILE_MB
+from wsi_screen.vocabulary.schema import MAX_CLASSES, MAX_FILE_MB
 
 _COLUMNS = {
     "class": ["name", "class name", "classes"],
@@ -36,6 +36,8 @@ def sheet_document(path: Path) -> Node:
         if not name:
             raise VocabularyError(f"{row.where}: this row has no class. Fill in the class column.")
         fields = classes.setdefault(class_key(name), {"name": Node(row.where, name)})
+        if len(classes) > MAX_CLASSES:
+            raise VocabularyError(f"{row.where}: there are more than {MAX_CLASSES} classes. List fewer.")
         attribute = Node(row.where, row["attribute"])
         prompts[class_key(name)] += [(attribute, Node(row.where, text)) for text in row.all("prompt")]
         criteria[class_key(name)] += [Node(row.where, text) for text in row.all("where")]

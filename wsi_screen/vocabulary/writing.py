@@ -15,15 +15,18 @@ def to_yaml(vocabulary: Vocabulary) -> str:
     document = {
         "format": FORMAT_VERSION if vocabulary.lessons else 1,
         "domain": vocabulary.domain,
+        "competitors": False if vocabulary.is_complete else None,
         "system": vocabulary.system,
         "description": vocabulary.description,
         "taught_with": vocabulary.taught_with,
         "adequacy": _without_empty(asdict(vocabulary.adequacy)) if vocabulary.adequacy else None,
+        "categories": list(vocabulary.categories),
         "classes": [_class(cell_class) for cell_class in vocabulary.classes],
         "lessons": lessons_document(vocabulary.lessons),
     }
+    document = {key: value for key, value in document.items() if value or value is False}
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)  # ten times as fast, which lessons need
-    return yaml.dump(_without_empty(document), Dumper=dumper, sort_keys=False, allow_unicode=True, width=110)
+    return yaml.dump(document, Dumper=dumper, sort_keys=False, allow_unicode=True, width=110)
 
 
 def _class(cell_class: CellClass) -> dict[str, Any]:
