@@ -17,6 +17,7 @@ import wsi_screen
 from tests.support import rows_of, write_slide
 from wsi_screen import remote
 from wsi_screen.api.index import update_index
+from wsi_screen.cohort.uploading import local_folder_for
 from wsi_screen.errors import RemoteError, SlideError, UsageError
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
@@ -209,6 +210,68 @@ def test_run_uploads_finished_slides_and_replaces_none_unasked(upload, specimen,
     [second] = wsi_screen.run(theirs, out=address, overwrite=True, **options)
     assert stored() == [bad.error, cells(second)] and cells(second) != cells(first)
     assert (remote.as_path(address) / table.name).read_bytes() == table.read_bytes()
+
+
+@pytest.fixture
+def beside_the_slide(s3, upload, specimen, tmp_path, monkeypatch):
+    """Results sent to the folder that holds the slide: how to run, and what the bucket holds."""
+    monkeypatch.chdir(tmp_path)
+    slide = write_slide(tmp_path / "local.svs", specimen[0][200:400, 300:500])
+    (notes := tmp_path / "notes").write_text("{}")
+    for key in ("c [1]/notes.json", "c [1]/c [1].geojson", "c [1]/features.zarr.txt", "c 1/cervical.csv"):
+        upload(notes, key)
+    address = upload(slide, "c [1]/c [1].svs")
+    bucket = address.split("/")[2]
+
+    def run(**options):
+        return wsi_screen.run(address, out=f"s3://{bucket}", report=False, **OPTIONS | options)[0]
+
+    def objects():
+        return {entry["Key"]: entry["ETag"] for entry in s3.list_objects_v2(Bucket=bucket)["Contents"]}
+
+    return run, objects
+
+
+def test_overwrite_replaces_only_what_we_wrote(beside_the_slide):
+    run, objects = beside_the_slide
+    theirs = objects()
+    assert run(overwrite=True, name="earlier").error is None
+    assert run(overwrite=True, mpp=0.45).error is None
+    assert "did not write this" in run(overwrite=True, mpp=0.45, name="c [1]").error
+    now = objects()
+    assert theirs.items() <= now.items() and "c [1]/cervical.csv" in now
+    assert not [key for key in now if "earlier" in key or ".replacement" in key]
+
+
+def test_old_results_stay_until_the_new_are_whole(beside_the_slide, monkeypatch):
+    run, objects = beside_the_slide
+    run()
+    before = objects()
+
+    def fail_on(method, ending):
+        original = getattr(s3fs.S3FileSystem, method)
+
+        async def flaky(fs, source, target, **options):
+            if target.endswith(ending):
+                raise ConnectionResetError
+            await original(fs, source, target, **options)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(s3fs.S3FileSystem, method, flaky)
+            assert "cannot be reached" in run(overwrite=True, mpp=0.45).error
+
+    fail_on("_put_file", "cervical.json")
+    assert before.items() <= objects().items()
+    fail_on("_cp_file", "cervical.csv")
+    assert "c [1]/.replacement/features.zarr/zarr.json" in objects()
+    assert run(overwrite=True, mpp=0.45).error is None
+    assert objects().keys() == before.keys() and objects() != before
+
+
+def test_addresses_that_look_alike_have_their_own_local_folders(s3):
+    alike = ("study/one", "study_one", "Study_one", "study/one/")
+    one, *others, same = (local_folder_for(remote.as_path(f"s3://bucket/{key}")) for key in alike)
+    assert one == same and len({str(folder).lower() for folder in (one, *others)}) == 3
 
 
 def test_results_outlive_the_library_of_their_slides_storage(s3, out):

@@ -100,6 +100,12 @@ def kind_at(path: Path) -> str | None:
     return None
 
 
+def remove(file: Path) -> None:
+    """`UPath.unlink` would take the brackets in a name for a pattern, and so match another slide's file."""
+    with suppress(FileNotFoundError):
+        cast(Any, file).fs.rm_file(cast(Any, file).path) if is_remote(file) else file.unlink()
+
+
 def size_and_mtime(path: Path) -> list[int]:
     with reaching(path):
         status = path.stat()

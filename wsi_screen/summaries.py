@@ -17,4 +17,8 @@ def read_summary(path: Path) -> dict[str, Any] | None:
 
 def summaries_in(folder: Path) -> dict[str, dict[str, Any]]:
     """By the name of their results, which is the vocabulary's unless --name was given."""
-    return {path.stem: summary for path in sorted(folder.glob("*.json")) if (summary := read_summary(path))}
+    try:  # at an address, `glob` would take the brackets in a folder's name for a pattern
+        files = sorted(path for path in folder.iterdir() if path.suffix == ".json")
+    except OSError:
+        return {}
+    return {path.stem: summary for path in files if (summary := read_summary(path))}

@@ -174,6 +174,8 @@ class _Screening:
                 raise StoreError(slide.refusal)
             if not kind_at(slide.path):
                 raise SlideError(f"{slide.path}: no such slide file. Check the path.")
+            replacing.refuse_if_foreign(job.store)
+            files.refuse_if_foreign()
             with exclusive(job.store):
                 result = self._encode_and_score(runner, job, vocabulary, files)
                 if self._address:

@@ -1,11 +1,13 @@
-"""The names of one result's files."""
+"""The names of one result's files, and which files we may replace: only those that we wrote."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from wsi_screen.errors import OutputError
 from wsi_screen.files import writing_to
-from wsi_screen.summaries import summaries_in
+from wsi_screen.remote import kind_at, remove
+from wsi_screen.summaries import read_summary, summaries_in
 
 VOCABULARY_SUFFIX = ".vocabulary.yaml"
 """The vocabulary as it was scored, from which the viewer can ask the store the same again."""
@@ -20,9 +22,20 @@ class ResultFiles:
         return self.folder / f"{self.name}{suffix}"
 
     def every(self) -> Iterator[Path]:
-        """The summary first: while it is there, the others are of the same run."""
+        """In the order of writing. The vocabulary marks the name as ours even if the writer is killed, and
+        while the summary is there, the others are of the same run."""
         geojson = (".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson")
-        return map(self.path, (".json", ".csv", *geojson, ".html", VOCABULARY_SUFFIX))
+        return map(self.path, (VOCABULARY_SUFFIX, ".csv", *geojson, ".html", ".json"))
+
+    def refuse_if_foreign(self) -> None:
+        """Results may be sent to the slide's own folder, where annotations can have the same name."""
+        if kind_at(self.path(VOCABULARY_SUFFIX)) or read_summary(self.path(".json")):
+            return
+        if foreign := next(filter(kind_at, self.every()), None):
+            raise OutputError(
+                f"{foreign}: wsi-screen did not write this, and a result would replace it. Move it, or give "
+                "--name or another --out."
+            )
 
 
 def remove_results(folder: Path, keep: Collection[Path] = ()) -> None:
@@ -31,4 +44,4 @@ def remove_results(folder: Path, keep: Collection[Path] = ()) -> None:
         for name in summaries_in(folder):
             for path in ResultFiles(folder, name).every():
                 if path not in keep:
-                    path.unlink(missing_ok=True)
+                    remove(path)

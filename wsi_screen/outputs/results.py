@@ -60,6 +60,7 @@ def write_results(
     store: Path, scorer: Scorer, files: ResultFiles, settings: OutputSettings, encode_s: float = 0.0
 ) -> SlideResult:
     started = time.monotonic()
+    files.refuse_if_foreign()
     findings = find(EncodedSlide(store), scorer, settings.min_score)
     scored = time.monotonic()
     summary, picks = summarise(findings, uncropped=settings.uncropped), shortlist(findings)
@@ -73,9 +74,10 @@ def write_results(
     } | ({"report": files.path(".html")} if settings.report else {})
     if "group" in findings.cells:
         paths["groups_geojson"] = files.path(".groups.geojson")
-    # Nothing replaces an earlier result until every file is written. The summary then moves last.
+    # Nothing replaces an earlier result until every file is written. A stack then unwinds backwards.
     with ExitStack() as stack:
-        scratch = {kind: stack.enter_context(atomic(path)) for kind, path in paths.items()}
+        order = sorted(paths, key=lambda kind: -list(files.every()).index(paths[kind]))
+        scratch = {kind: stack.enter_context(atomic(paths[kind])) for kind in order}
         counted, best = np.flatnonzero(findings.classified), [p.row for p in picks if not p.is_near_miss]
         write_cells(scratch["geojson"], findings, counted, offset, compress=settings.gzip)
         detections.write_csv(scratch["csv"], findings, offset)
