@@ -31,21 +31,37 @@ def group_columns(cells: Any, mpp: np.ndarray) -> dict[str, np.ndarray]:
     return {"group": group, "group_size": size}
 
 
+def touching_pairs(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """[2, pairs] of the discs that touch or overlap."""
+    from scipy.spatial import KDTree
+
+    first, second = pairs = KDTree(points).query_pairs(2 * radii.max(initial=0), output_type="ndarray").T
+    return np.asarray(pairs[:, np.hypot(*(points[first] - points[second]).T) <= radii[first] + radii[second]])
+
+
 def touching(points: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """A label for each disc, from 0, shared with every disc that it touches, directly or through others."""
     if len(points) < 2:
         return np.arange(len(points))
     from scipy.sparse import coo_array, csgraph
-    from scipy.spatial import KDTree
 
-    first, second = KDTree(points).query_pairs(2 * radii.max(), output_type="ndarray").T
-    touch = np.hypot(*(points[first] - points[second]).T) <= radii[first] + radii[second]
-    graph = coo_array((touch[touch], (first[touch], second[touch])), shape=(len(points),) * 2)
+    first, second = touching_pairs(points, radii)
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(points),) * 2)
     return csgraph.connected_components(graph, directed=False)[1]
 
 
-def members(group: np.ndarray) -> list[np.ndarray]:
-    """The rows of each group, in the order of their numbers."""
+def members(group: np.ndarray, count: int | None = None) -> list[np.ndarray]:
+    """The rows of the cells in each of `count` groups. A dark group may have none."""
+    rows = np.flatnonzero(group != NO_GROUP)
+    sizes = np.bincount(group[rows], minlength=count or 0)
+    return np.split(rows[np.argsort(group[rows], kind="stable")], sizes.cumsum())[:-1]
+
+
+def pooled(values: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
+    """The mean of `values` [cells, ...] over each group's members, or 0 where it has none."""
+    sums = np.zeros((count, *values.shape[1:]), np.float32)
     rows = np.flatnonzero(group != NO_GROUP)
     rows = rows[np.argsort(group[rows], kind="stable")]
-    return np.split(rows, np.flatnonzero(np.diff(group[rows])) + 1) if len(rows) else []
+    filled, starts, sizes = np.unique(group[rows], return_index=True, return_counts=True)
+    sums[filled] = (np.add.reduceat(values[rows], starts, dtype=np.float32).T / sizes).T
+    return sums

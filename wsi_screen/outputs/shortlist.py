@@ -8,7 +8,7 @@ from wsi_screen.geometry.boxes import centres
 from wsi_screen.query.findings import Findings
 from wsi_screen.vocabulary.schema import ROLES
 
-_SHOWN = {"abnormal": 30, "organism": 20, "benign": 10, "background": 10}
+_SHOWN = {"abnormal": 30, "organism": 20, "unassigned": 10, "benign": 10, "background": 10}
 _MAX_SHOWN = 500
 _NEAR_MISSES = 10
 FAINTEST_NEAR_MISS = 0.01

@@ -1,9 +1,11 @@
-"""Whether a tile is certainly blank, or blank but for a few specks, and how sharp it is."""
+"""Whether a tile is certainly blank, or blank but for a few specks, and how sharp and how dark it is."""
 
 from collections.abc import Iterable
 
 import cv2
 import numpy as np
+
+from wsi_screen.geometry.maps import DENSITY_STEP, MAP_STRIDE
 
 BLANK_TEST_MPP = 2.0
 """Blankness is judged at this scale, where noise has averaged out and a lymphocyte is still 3 px wide."""
@@ -19,6 +21,8 @@ _WIDEST_SPECK_PX = 16
 _RINGING_PX = 4
 """JPEG disturbs the glass about this far round a speck."""
 _REBLUR_PX = 2.0
+_BLACK_LEVEL = 20.0
+"""Keeps the noise in a black pixel from passing for colour."""
 
 
 def is_blank(pixels: np.ndarray) -> bool:
@@ -82,3 +86,17 @@ def edge_width_px(greys: Iterable[np.ndarray]) -> float:
                 energies[step] += cv2.norm(cv2.multiply(slope, slope, slope), cv2.NORM_L2SQR)
     ratio = (energies[0] / energies[1]) ** (1 / 3)
     return float(_REBLUR_PX / np.sqrt(max(ratio**2 - 1, 1e-3)))
+
+
+def tile_maps(pixels: np.ndarray) -> dict[str, np.ndarray]:
+    """Coarse rasters of a tile: optical `density` in units of `DENSITY_STEP`, and colour `saturation`."""
+    height, width = pixels.shape[:2]
+    size = (-(-width // MAP_STRIDE), -(-height // MAP_STRIDE))
+    coarse = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    density = np.log10(255 / cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY).clip(1))
+    most, least = coarse.max(axis=2), coarse.min(axis=2)
+    saturation = (most - least) / (most + _BLACK_LEVEL) * 255
+    return {
+        "density": (density / DENSITY_STEP).round().astype(np.uint8),
+        "saturation": saturation.astype(np.uint8),
+    }
