@@ -6,12 +6,15 @@ Nothing fitted is kept. So lessons add up in any order, each can be withdrawn, a
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from wsi_screen.vocabulary.document import Node
+
+NOT_A_FINDING = "Not a finding"
+"""The label that Reject gives. The cell leaves every flagged class."""
 
 MAX_DECISIONS = 20_000
 MAX_EXAMPLES = 1500
@@ -53,6 +56,11 @@ def labels_by_cell(lessons: Iterable[SlideLessons]) -> dict[str, list[str]]:
             for cell in cells:
                 labels[cell].append(label)
     return dict(labels)
+
+
+def unnamed(lessons: Iterable[SlideLessons]) -> tuple[SlideLessons, ...]:
+    """For a slide's own folder, which may be shared and must not name other patients' slides."""
+    return tuple(replace(slide, slide=f"slide {number}") for number, slide in enumerate(lessons, 1))
 
 
 def packed(vector: np.ndarray) -> bytes:

@@ -13,7 +13,7 @@ from wsi_screen.cli.main import app
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.query.teach import decisions, learning
+from wsi_screen.query.teach import learning
 from wsi_screen.query.teach.decisions import Decision, decision_feature
 from wsi_screen.vocabulary.lessons import labels_by_cell
 from wsi_screen.vocabulary.loading import load_vocabulary
@@ -218,13 +218,11 @@ def test_offered_cells_teach_only_once_classified_and_are_not_offered_again(out)
     assert len({feature["id"] for feature in offered + again}) == 8
 
 
-def test_a_wholesale_export_teaches_only_what_was_changed(out, cells, monkeypatch, caplog):
-    monkeypatch.setattr(decisions, "_MAX_UNTOUCHED", 10)
+def test_a_wholesale_export_teaches_only_what_was_changed(out, cells):
     features, first = list(cells[1]), cells[2][0]
     features[first] = relabelled(features[first], "LSIL")
     result, _ = teach(out, features)
     assert {e["name"]: e["examples"] for e in result.summary["classes"] if e["examples"]} == {"LSIL": 1}
-    assert "still have their predicted class" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,15 @@
 """A user's decisions on cells, and the GeoJSON that carries them from the report, the viewer or QuPath."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsi_screen.errors import UsageError
-from wsi_screen.qupath import FINGERPRINT_KEY, SLIDE_KEY, QuPathObject, class_key, qupath_name, read_objects
+from wsi_screen.qupath import FINGERPRINT_KEY, SLIDE_KEY, qupath_name, read_labels
 
 if TYPE_CHECKING:
     from shapely import Geometry
-
-log = logging.getLogger(__name__)
-
-_MAX_UNTOUCHED = 200
-"""Beyond this, detections that still have their predicted class were exported wholesale, not confirmed."""
-_WHERE_TO_LOOK = "region*"
-"""QuPath's class for the area that is being worked in, which says nothing of the cells there."""
 
 
 @dataclass(frozen=True)
@@ -34,19 +26,15 @@ class Decision:
 
 
 def read_decisions(path: Path) -> list[Decision]:
-    objects = [item for item in read_objects(path) if item.label and class_key(item.label) != _WHERE_TO_LOOK]
-    if (untouched := sum(map(_is_untouched, objects))) > _MAX_UNTOUCHED:
-        log.warning(
-            "%s: %d detections still have their predicted class and are not taken as examples.",
-            path.name,
-            untouched,
-        )
-        objects = [item for item in objects if not _is_untouched(item)]
+    objects = [item for item in read_labels(path) if item.is_persons]
     if not objects:
         raise UsageError(
             f"{path}: it holds no cell that you classified. Set or lock some classes and export again."
         )
-    return [Decision(str(o.label), o.id, o.fingerprint, o.slide, o.geometry) for o in objects]
+    return [
+        Decision(str(o.label), o.id, o.metadata.get(FINGERPRINT_KEY), o.metadata.get(SLIDE_KEY), o.geometry)
+        for o in objects
+    ]
 
 
 def decision_feature(
@@ -70,7 +58,3 @@ def decision_feature(
             "metadata": {SLIDE_KEY: slide, FINGERPRINT_KEY: fingerprint},
         },
     }
-
-
-def _is_untouched(item: QuPathObject) -> bool:
-    return not item.is_locked and class_key(item.predicted or "") == class_key(item.label or "")

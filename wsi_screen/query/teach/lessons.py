@@ -7,6 +7,7 @@ import numpy as np
 
 from wsi_screen.errors import VocabularyError
 from wsi_screen.geometry.merge import overlapping
+from wsi_screen.heads.head import Head
 from wsi_screen.query.encoded import Encoded, EncodedSlide
 from wsi_screen.query.teach.correction import Correction, Evidence
 from wsi_screen.query.teach.placing import cells_named
@@ -18,6 +19,15 @@ _CELLS_PER_SLICE = 50_000
 
 Meaning = tuple[int, bool]
 """A class, and whether a cell is of it."""
+
+
+def check_taught_with(vocabulary: Vocabulary, head: Head) -> None:
+    if vocabulary.taught_with not in (None, head.sha256):
+        raise VocabularyError(
+            f"{vocabulary.name} was taught on the features of another model, which mean nothing to this "
+            f"{head.spec.name}. Teach it again from its decisions: "
+            f"wsi-screen lessons reteach {vocabulary.name}.yaml"
+        )
 
 
 class Lessons:
