@@ -7,12 +7,11 @@ import numpy as np
 from wsi_screen.outputs.shortlist import review_order
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.rules import Rules
+from wsi_screen.vocabulary.schema import FLAGGED_ROLES
 
-FLAGGED_ROLES = ("abnormal", "organism")
 TRUST_MEANING = {
-    "trained": (
-        "The model saw labelled cells of this class, though perhaps not of this specimen type or stain."
-    ),
+    "trained": "The model learned this class from labelled cells of this specimen type.",
+    "transferred": "The model learned this class on another specimen type. It is not validated on this one.",
     "examples": "Taught by cells that you classified, and as good as they are typical. Not calibrated.",
     "criteria": "Decided by stated measurements, and as good as the outlines that they are taken from.",
     "text-only": (

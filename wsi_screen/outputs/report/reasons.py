@@ -16,6 +16,7 @@ from wsi_screen.vocabulary.schema import CellClass
 
 _BASIS = {
     "trained": "it resembles the labelled cells that the model was trained on",
+    "transferred": "it resembles labelled cells of another specimen type that the model was trained on",
     "examples": "it fits what your examples taught",
     "criteria": "its measurements meet the criteria",
     "text-only": "it fits the description, though the model has never seen this class",
