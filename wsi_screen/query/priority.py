@@ -1,36 +1,53 @@
 """How soon a slide should be looked at. It orders a cohort, and is no probability of disease."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from wsi_screen.query.findings import Findings
 
 GRADE_WEIGHT = {"high": 1.0, "low": 0.7}
 UNEXPLAINED_WEIGHT = 0.85
-_BANDS = 20
-_SMALL_SLIDE_CELLS = 500
+_CELLS_THAT_COUNT = 20
 
 
-def priority(strength: np.ndarray, weight: np.ndarray) -> float:
-    """From 0 to 1, given for every cell of a slide how surely it is abnormal, and the weight of its grade.
+def priority(evidence: Sequence[float] | np.ndarray) -> float:
+    """From 0 to 1, given the evidence of each cell of a slide or a case.
 
-    The more normal cells a slide has, the worse the worst of them looks by chance. So shares of the slide
-    count, not single cells: the strongest 0.2% in full, the next 0.2% by a half, the next by a third, and so
-    on. On a small slide each share is one cell.
+    The strongest cell counts in full, the next by a half, the next by a third, and so on. No number of
+    normal cells lowers it.
     """
-    totals = np.append(0, np.sort(weight * strength)[::-1].cumsum(dtype=float))
-    width, bands = max(1, len(strength) / _SMALL_SLIDE_CELLS), np.arange(_BANDS + 1)
-    means = np.diff(np.interp(bands * width, np.arange(len(totals)), totals)) / width
-    return float(np.average(means, weights=1 / bands[1:]))
+    weights = 1 / np.arange(1, _CELLS_THAT_COUNT + 1)
+    strongest = _strongest(evidence)
+    return round(float(strongest @ weights[: len(strongest)] / weights.sum()), 4)
 
 
 def priority_of(findings: Findings) -> float:
-    """For a table with `atypia`."""
-    cells, scorer = findings.cells, findings.scorer
-    is_abnormal = np.array([c.role == "abnormal" for c in scorer.classes])
-    weights = np.array([GRADE_WEIGHT[c.grade] for c in scorer.classes])
-    weights[scorer.rules.unexplained] = UNEXPLAINED_WEIGHT
-    abnormal = cells.scores * is_abnormal
+    return priority_facts(findings)["priority"]
+
+
+def priority_facts(findings: Findings) -> dict[str, Any]:
+    """For a summary. The evidence of a case's slides, put together, gives the priority of the case."""
+    evidence = _strongest(evidence_of(findings)).round(4).tolist()
+    return {"priority": priority(evidence), "priority_evidence": evidence}
+
+
+def evidence_of(findings: Findings) -> np.ndarray:
+    """For each cell of a table with `atypia`: how surely it is abnormal, times the weight of its grade."""
+    cells, classes, rules = findings.cells, findings.scorer.classes, findings.scorer.rules
+    roles = np.array([c.role for c in classes])
+    weights = np.array([GRADE_WEIGHT[c.grade] for c in classes])
+    weights[rules.unexplained] = UNEXPLAINED_WEIGHT
+    # The score of a class that is only criteria says that a cell meets them, and not that it is diseased.
+    is_graded = (roles == "abnormal") & ~rules.by_criteria
+    scores = cells.scores * is_graded
+    is_flagged = findings.classified & np.isin(roles, ("abnormal", "unassigned"))[cells.best]
+    is_unexplained = is_flagged & ~is_graded[cells.best] & (scores.max(axis=1) < findings.min_score)
     # A cell that is surely abnormal may still be torn between two grades, and score low for each.
-    is_flagged = findings.classified & is_abnormal[cells.best]
-    strength = np.fmax(abnormal.max(axis=1), cells["atypia"] * is_flagged)
-    return round(priority(strength, weights[abnormal.argmax(axis=1)]), 4)
+    strength = np.fmax(scores.max(axis=1), cells["atypia"] * is_flagged)
+    return strength * weights[np.where(is_unexplained, rules.unexplained, scores.argmax(axis=1))]
+
+
+def _strongest(evidence: Sequence[float] | np.ndarray) -> np.ndarray:
+    return np.sort(np.asarray(evidence, float))[::-1][:_CELLS_THAT_COUNT]
