@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 
 from wsi_screen.cohort.inputs import find_slides, name_slides
@@ -130,3 +132,35 @@ def test_no_other_encoding_is_taken_for_utf_16(tmp_path, caplog, name, encoding,
     (tmp_path / "m.csv").write_bytes(f"path,id\na.svs,{name}{ending}".encode(encoding))
     assert [slide.path.name for slide in find_slides([tmp_path / "m.csv"])] == ["a.svs"]
     assert "is not in UTF-8, and was read as" in caplog.text
+
+
+@pytest.mark.parametrize(("on_disk", "in_row"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_accents_are_found_whether_composed_or_not(tmp_path, on_disk, in_row):
+    touch(tmp_path, stored := normalize(on_disk, "Genève/août/é.svs"))
+    (tmp_path / "m.csv").write_text(normalize(in_row, "path\nGenève/août/é.svs"), encoding="utf-8")
+    [slide] = find_slides([tmp_path / "m.csv"])
+    assert slide.path.samefile(tmp_path / stored)
+
+
+def test_cases_come_from_a_manifest_or_from_subfolders(tmp_path, caplog):
+    touch(tmp_path, "in/A/1.svs", "in/A/more/2.svs", "in/B/1.svs", "in/alone.svs")
+    assert [slide.case for slide in find_slides([tmp_path / "in"], cases=True)] == ["A", "A", "B", None]
+    assert "alone.svs, lie in no subfolder" in caplog.text
+    assert not any(slide.case for slide in find_slides([tmp_path / "in"]))
+    (tmp_path / "m.csv").write_text("path,Case,patient,diagnosis\nin/A,7,p,HSIL\nin/B/1.svs,n/a,q,")
+    assert [slide.case for slide in find_slides([tmp_path / "m.csv"])] == ["7", "7", None]
+    assert "ignoring" not in caplog.text
+
+
+def test_two_folders_of_one_name_are_not_pooled(tmp_path):
+    touch(tmp_path, "2023/case-1/a.svs", "2024/Case-1/b.svs")
+    with pytest.raises(UsageError, match="would both be the case"):
+        name_slides(find_slides([tmp_path / "2023", tmp_path / "2024"], cases=True), tmp_path / "out")
+
+
+def test_no_slide_takes_the_folder_of_the_cases_or_the_studies(tmp_path):
+    touch(tmp_path, "Cases.svs", "studies.svs")
+    assert {s.name for s in name_slides(find_slides([tmp_path]), tmp_path / "out")} == {
+        "Cases-svs",
+        "studies-svs",
+    }

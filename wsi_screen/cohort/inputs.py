@@ -15,6 +15,7 @@ from pathlib import Path
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
 from wsi_screen.cohort.manifest import Entry, is_manifest, read_manifest
 from wsi_screen.cohort.naming import Claim, settle_names
+from wsi_screen.diagnoses import name_key
 from wsi_screen.errors import RemoteError, SlideError, UsageError
 from wsi_screen.files import file_name, sha256_of, tidy
 from wsi_screen.paths import real_path
@@ -36,6 +37,10 @@ class SlideInput:
     name: str
     domain: str | None = None
     mpp: float | None = None
+    case: str | None = None
+    """Slides that share one are one specimen."""
+    case_folder: Path | None = None
+    """The folder that the case is named after, if no manifest named it."""
     is_named_by_user: bool = False
     listed_at: str | None = None
     """The manifest and line, that gave it."""
@@ -43,15 +48,15 @@ class SlideInput:
     """Why it is to fail without being opened."""
 
 
-def find_slides(sources: Sequence[Path]) -> list[SlideInput]:
-    """Under their own names, which may clash: see `name_slides`."""
+def find_slides(sources: Sequence[Path], cases: bool = False) -> list[SlideInput]:
+    """Under their own names, which may clash: see `name_slides`. With `cases`, each subfolder is a case."""
     mentions = []
     for source in sources:
         with reaching(source):
             slides = _in_manifest(source) if is_manifest(source) else list(_under(source))
         if not slides:
             raise UsageError(f"{source}: it holds no slides. Check the path.")
-        mentions += slides
+        mentions += _by_subfolder(slides, source) if cases and not is_manifest(source) else slides
     return _each_once(mentions)
 
 
@@ -59,6 +64,7 @@ def name_slides(slides: Sequence[SlideInput], out: Path) -> list[SlideInput]:
     residents, held = slide_folders(out), defaultdict(list)
     for folder in residents:
         held[folder.source].append(folder.name)
+    _refuse_namesakes(slides, residents)
     ids = Counter(slide.name.casefold() for slide in slides if slide.is_named_by_user)
     claims = [
         Claim(s.path, s.name, held[real_path(s.path)], s.is_named_by_user and ids[s.name.casefold()] == 1)
@@ -96,6 +102,42 @@ def keep_own_name(slide: SlideInput, named: SlideInput, out: Path, *, overwrite:
     )
 
 
+def _by_subfolder(slides: list[SlideInput], source: Path) -> list[SlideInput]:
+    """A slide that lies in `source` itself stays alone: pooling two patients is worse than parting one."""
+
+    def placed(slide: SlideInput) -> SlideInput:
+        parts = slide.path.relative_to(source).parts if slide.path.is_relative_to(source) else ()
+        if len(parts) < 2:
+            return slide
+        return replace(slide, case=tidy(file_name(parts[0])), case_folder=real_path(source / parts[0]))
+
+    slides = list(map(placed, slides))
+    if loose := [slide for slide in slides if not slide.case]:
+        log.warning(
+            "%s: %d slide(s), such as %s, lie in no subfolder, so each is a case by itself. To pool slides, "
+            "give the folder above theirs.",
+            *(source, len(loose), loose[0].path.name),
+        )
+    return slides
+
+
+def _refuse_namesakes(slides: Sequence[SlideInput], residents: Sequence[SlideFolder]) -> None:
+    """`2023/case-1` and `2024/case-1` are two patients, whether they come in one run or in two."""
+    homes = {name_key(slide.case): slide.case_folder for slide in slides if slide.case and slide.case_folder}
+    given = {real_path(slide.path) for slide in slides}
+    others = [(slide.case, slide.case_folder) for slide in slides] + [
+        (folder.record.case, folder.source)
+        for folder in residents
+        if homes and folder.source not in given and not folder.source_is_gone
+    ]
+    for case, place in others:
+        if case and place and (home := homes.get(name_key(case))) and not place.is_relative_to(home):
+            raise UsageError(
+                f"{home} and {place} would both be the case {case!r}. Rename one folder, use another --out, "
+                "or list the slides in a manifest with a `case` for each."
+            )
+
+
 def _has_moved(path: Path, folder: SlideFolder, fingerprint: Callable[[Path], str | None]) -> bool:
     """Whether `folder` is this slide's, though it was last seen at another path."""
     if folder.fingerprint is None:
@@ -125,10 +167,11 @@ def _each_once(mentions: list[SlideInput]) -> list[SlideInput]:
             continue
         if (first := kept.setdefault(key, slide)) is slide or not slide.listed_at:
             continue
-        if (first.domain, first.mpp) != (slide.domain, slide.mpp):
+        if (first.domain, first.mpp) != (slide.domain, slide.mpp) or first.case != slide.case:
             raise UsageError(
-                f"{slide.listed_at}: {slide.path.name} is also at {first.listed_at}, with another domain "
-                "or mpp. Remove one row, or give each its own id to screen it both ways."
+                f"{slide.listed_at}: {slide.path.name} is also at {first.listed_at}, with another "
+                f"{'domain or mpp' if first.case == slide.case else 'case'}. Remove one row, or give each "
+                "its own id to screen it both ways."
             )
         log.warning("%s: this slide is also at %s, and is screened once.", slide.listed_at, first.listed_at)
     return list(kept.values())
@@ -149,7 +192,7 @@ def _in_manifest(manifest: Path) -> list[SlideInput]:
         """TRIDENT and CLAM list bare names, CLAM's often without the file type, of slides in some folder."""
         if is_remote(entry.path):
             return entry.path
-        path = manifest.parent / os.path.expanduser(entry.path)
+        path = as_on_disk(manifest.parent / os.path.expanduser(entry.path))
         if len(entry.path.parts) != 1 or (kind := kind_at(path)) == "file" or (kind and list(_under(path))):
             return path
         found = sorted(nearby().get(tidy(path.name), [path]))
@@ -163,7 +206,7 @@ def _in_manifest(manifest: Path) -> list[SlideInput]:
     for entry in read_manifest(manifest):
         path = locate(entry)
         for slide in list(_under(path)) or [SlideInput(path, file_name(path.name))]:
-            slide = replace(slide, domain=entry.domain, mpp=entry.mpp, listed_at=entry.where)
+            slide = replace(slide, domain=entry.domain, mpp=entry.mpp, case=entry.case, listed_at=entry.where)
             if entry.id:
                 slide = replace(slide, name=file_name(entry.id), is_named_by_user=True)
                 if real_path(ids.setdefault(slide.name.casefold(), slide).path) != real_path(slide.path):
@@ -174,6 +217,18 @@ def _in_manifest(manifest: Path) -> list[SlideInput]:
     if deeper:
         log.warning("%s: %d slide(s) were found in folders below it: %s.", manifest, len(deeper), deeper[0])
     return slides
+
+
+def as_on_disk(path: Path) -> Path:
+    """A Mac writes é in a file's name as e and an accent, and a spreadsheet writes it as one letter."""
+    if is_remote(path) or str(path).isascii() or os.path.lexists(path):
+        return path
+    parent = as_on_disk(path.parent)
+    with suppress(OSError):
+        return next(
+            (entry for entry in sorted(parent.iterdir()) if tidy(entry.name) == tidy(path.name)), path
+        )
+    return path
 
 
 def _under(source: Path) -> Iterator[SlideInput]:

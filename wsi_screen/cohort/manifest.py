@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from wsi_screen.diagnoses import CASE_COLUMNS, PATH_HEADINGS, known
 from wsi_screen.errors import UsageError
 from wsi_screen.files import tidy
 from wsi_screen.remote import as_path, kind_at
@@ -12,20 +13,11 @@ from wsi_screen.slides.pixel_size import check_mpp
 from wsi_screen.vocabulary.loading import check_domain
 
 _COLUMNS = {
-    "path": [
-        "file",
-        "file path",
-        "filepath",
-        "filename",
-        "file name",
-        "slide",
-        "slide path",
-        "wsi",
-        "wsi path",
-    ],
+    "path": [*PATH_HEADINGS, "slide"],
     "id": ["slide id"],
     "domain": [],
     "mpp": ["pixel size"],
+    **CASE_COLUMNS,
 }
 
 
@@ -38,6 +30,7 @@ class Entry:
     id: str | None
     domain: str | None
     mpp: float | None
+    case: str | None
 
 
 def is_manifest(path: Path) -> bool:
@@ -62,4 +55,5 @@ def _entry(row: Row) -> Entry:
             check_mpp(mpp, "mpp")
     except UsageError as error:
         raise UsageError(f"{row.where}: {error}") from None
-    return Entry(row.where, as_path(path.replace("\\", "/")), slide_id or None, domain, mpp)
+    case = known(row["case"]) or None
+    return Entry(row.where, as_path(path.replace("\\", "/")), slide_id or None, domain, mpp, case)

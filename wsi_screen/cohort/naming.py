@@ -12,6 +12,8 @@ from wsi_screen.errors import UsageError
 from wsi_screen.files import file_name
 from wsi_screen.paths import real_path
 
+RESERVED = ("cases", "studies")
+"""The folders of a results folder that are no slide's."""
 _TAGS: list[Callable[[Path], str]] = [
     lambda path: path.suffix[1:],
     lambda path: real_path(path).parent.name,
@@ -36,9 +38,14 @@ def settle_names(
     claims: Sequence[Claim], residents: Sequence[SlideFolder], has_moved: Callable[[Path, SlideFolder], bool]
 ) -> list[str]:
     """For each, the name that the user chose, else the one it has, or had before it moved, else a new one."""
-    names = {index: claim.name for index, claim in enumerate(claims) if claim.is_fixed}
-    used = {name.casefold() for name in names.values()}
     by_name = {folder.name.casefold(): folder for folder in residents}
+    reserved = set(RESERVED) - by_name.keys()
+    names = {
+        index: claim.name
+        for index, claim in enumerate(claims)
+        if claim.is_fixed and claim.name.casefold() not in reserved
+    }
+    used = {name.casefold() for name in names.values()}
     vanished = defaultdict(list)
     for folder in residents:
         if folder.source and folder.source_is_gone:
@@ -66,7 +73,7 @@ def settle_names(
     # A file type tells a newcomer from the holder of its name only if the holder's is another.
     for name in {name.casefold() for name in wanted} & by_name.keys():
         used.add(_tagged(name, (by_name[name].source or Path()).suffix[1:]).casefold())
-    names.update(zip(new, distinct_names(wanted, paths, used | by_name.keys()), strict=True))
+    names.update(zip(new, distinct_names(wanted, paths, used | reserved | by_name.keys()), strict=True))
     return [names[index] for index in range(len(claims))]
 
 

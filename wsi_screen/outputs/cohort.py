@@ -1,29 +1,21 @@
-"""Many slides side by side: a table, and a page that ranks them."""
+"""Many slides side by side: a table of them and one of their cases, and a page that ranks them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from wsi_screen.files import atomic, write_text
+from wsi_screen.files import atomic, write_text, writing_to
+from wsi_screen.outputs.cases import Member, case_report, cases_of
 from wsi_screen.outputs.detections import write_table
 from wsi_screen.outputs.results import SlideResult
 
 TABLE_SUFFIX = ".cohort.csv"
+CASES_SUFFIX = ".cases.csv"
 _AREAS = ("screened", "blurred", "blank", "unreadable")
 
-
-@dataclass(frozen=True)
-class Member:
-    """One slide of a cohort."""
-
-    result: SlideResult
-    remarks: Sequence[str] = ()
-    """What its summary cannot know, such as that its store has since gone."""
-    was_asked: bool = True
-    """False for a slide that has only been scored with other vocabularies. `result.error` says so."""
+Ranked = dict[str, Any]
 
 
 def cohort_files(out: Path, name: str) -> tuple[Path, Path]:
@@ -33,17 +25,23 @@ def cohort_files(out: Path, name: str) -> tuple[Path, Path]:
 def write_cohort(out: Path, name: str, members: Sequence[Member]) -> None:
     from wsi_screen.outputs.report.cohort_page import cohort_page
 
-    slides, (table, page) = rank(members), cohort_files(out, name)
-    has_priority = any("priority" in member.result.summary for member in members)
-    classes = list(dict.fromkeys(c["name"] for m in members for c in m.result.summary.get("classes", [])))
-    with atomic(table) as scratch:
-        write_table(scratch, _rows(slides, classes, has_priority))
-    models = list(dict.fromkeys(slide["model"] for slide in slides if slide["model"]))
-    write_text(page, cohort_page(name, slides, models, "priority" if has_priority else "top_score"))
+    (table, page), cases_table = cohort_files(out, name), out / f"{name}{CASES_SUFFIX}"
+    slides, cases = rank(members), rank(cases_of(members))
+    for case in cases:
+        if case["member"].slides and (report := case_report(out, case["result"].name, name)).exists():
+            case["link"] = link_to(report.relative_to(out))
+    _write(table, [{"slide": slide["result"].name} | _row(slide) for slide in slides])
+    if any(member.case for member in members):
+        sizes = [{"case": c["result"].name, "slides": len(c["member"].slides) or 1} for c in cases]
+        _write(cases_table, [size | _row(case) | size for size, case in zip(sizes, cases, strict=True)])
+    elif cases_table.exists():
+        with writing_to(cases_table):
+            cases_table.unlink()
+    write_text(page, cohort_page(name, cases, slides))
 
 
-def rank(members: Sequence[Member]) -> list[dict[str, Any]]:
-    """Failed slides come first: a slide that was not screened must not pass for an unremarkable one.
+def rank(members: Sequence[Member]) -> list[Ranked]:
+    """What failed, in whole or in part, comes first: it must not pass for unremarkable.
 
     Two models' scores do not compare, so each model's slides are ranked apart. The model with the fewest
     comes first, where an odd slide is seen and not buried under a thousand others.
@@ -54,7 +52,8 @@ def rank(members: Sequence[Member]) -> list[dict[str, Any]]:
     return sorted(
         slides,
         key=lambda slide: (
-            ("failed", "done", "not scored").index(slide["status"]),
+            ("failed", "incomplete", "done", "not scored").index(slide["status"]),
+            slide["result"].summary.get("priority", 0) is not None,  # it was withheld
             sizes[slide["model"]],
             slide["model"],
             slide["priority"] is None,
@@ -63,6 +62,10 @@ def rank(members: Sequence[Member]) -> list[dict[str, Any]]:
             slide["result"].name,
         ),
     )
+
+
+def link_to(relative: Path) -> str:
+    return quote(f"./{relative.as_posix()}", errors="surrogateescape")
 
 
 def _model_labels(results: Sequence[SlideResult]) -> dict[str, str]:
@@ -77,39 +80,58 @@ def _model_labels(results: Sequence[SlideResult]) -> dict[str, str]:
     }
 
 
-def _describe(member: Member, models: dict[str, str]) -> dict[str, Any]:
+def _describe(member: Member, models: dict[str, str]) -> Ranked:
     result, summary = member.result, member.result.summary
     abnormal = [entry for entry in summary.get("classes", []) if entry["role"] == "abnormal"]
     abnormal = [entry for entry in abnormal if entry["count"] is not None]  # None: it is not screened for
     report = result.files.get("report")
     return {
+        "member": member,
         "result": result,
-        "status": "done" if not result.error else "failed" if member.was_asked else "not scored",
+        "status": member.status,
         "model": models[summary["provenance"]["model_sha256"]] if summary else "",
         "priority": summary.get("priority"),
         "top": max(abnormal, key=lambda entry: entry["top_score"], default={}),
         "flagged": [entry for entry in abnormal if entry["count"]],
         "notes": [*summary.get("warnings", []), *member.remarks],
-        "link": report and quote(f"./{result.name}/{report.name}", errors="surrogateescape"),
+        "link": report and link_to(Path(result.name, report.name)),
     }
 
 
-def _rows(slides: list[dict[str, Any]], classes: list[str], has_priority: bool) -> list[Sequence[object]]:
-    per_class = [(column, name) for column in ("count", "top_score") for name in classes]
-    rows: list[Sequence[object]] = [
-        ["slide", "status", "message", "model", *(f"{area}_mm2" for area in _AREAS)]
-        + ["top_class", "top_score", "top_trust", *(f"{column}:{name}" for column, name in per_class)]
-        + ["priority"] * has_priority
-    ]
-    for slide in slides:
-        result = slide["result"]
-        entries = {entry["name"]: entry for entry in result.summary.get("classes", [])}
-        row = (
-            [result.name, slide["status"], result.error or " ".join(slide["notes"]), slide["model"]]
-            + [result.summary.get("area_mm2", {}).get(area) for area in _AREAS]
-            + [slide["top"].get(key) for key in ("name", "top_score", "trust")]
-            + [entries.get(name, {}).get(column) for column, name in per_class]
-            + [slide["priority"]] * has_priority
-        )
-        rows.append(["" if cell is None else cell for cell in row])
-    return rows
+def _row(ranked: Ranked) -> dict[str, object]:
+    """A column that no row has is left out of the table."""
+    result, summary = ranked["result"], ranked["result"].summary
+    prediction = summary.get("prediction") or {}
+    row = {
+        "status": ranked["status"],
+        "message": result.error or " ".join([*ranked["notes"], *prediction.get("cautions", [])]),
+        "model": ranked["model"],
+        **{f"{area}_mm2": summary.get("area_mm2", {}).get(area) for area in _AREAS},
+        "top_class": ranked["top"].get("name"),
+        "top_score": ranked["top"].get("top_score"),
+        "top_trust": ranked["top"].get("trust"),
+        "adequacy": (summary.get("adequacy") or {}).get("status"),
+    }
+    for entry in summary.get("classes", []):
+        row |= {f"{column}:{entry['name']}": entry[column] for column in ("count", "top_score")}
+    if "priority" in summary:
+        row["priority"] = summary["priority"]
+    if ranked["member"].case:
+        row["case"] = ranked["member"].case
+    if prediction:
+        row["predicted"] = prediction["predicted"]
+        row |= {f"p:{name}": prediction["probabilities"].get(name) for name in prediction["diagnoses"]}
+    return row
+
+
+def _write(path: Path, rows: list[dict[str, object]]) -> None:
+    """The columns of every table come first, then those of each of these kinds."""
+    kinds = ["count:", "top_score:", "adequacy", "conclusion", "review", "priority", "predicted", "p:"]
+    if rows and "slide" in rows[0]:
+        kinds.append("case")
+    columns = sorted(
+        dict.fromkeys(column for row in rows for column in row),
+        key=lambda column: next((place for place, kind in enumerate(kinds) if column.startswith(kind)), -1),
+    )
+    with atomic(path) as scratch:
+        write_table(scratch, [columns, *([row.get(column) for column in columns] for row in rows)])

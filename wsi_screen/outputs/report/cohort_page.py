@@ -1,4 +1,4 @@
-"""The page that ranks a cohort and links its reports."""
+"""The page that ranks a cohort's cases and links their reports: the worklist."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -7,18 +7,36 @@ from wsi_screen.outputs.report.alerts import alerts_of
 from wsi_screen.outputs.report.pages import render
 
 
-def cohort_page(name: str, slides: list[dict[str, Any]], models: list[str], ranked_by: str) -> str:
-    """`slides` are in their ranked order. Each link tells its report which slides come before and after."""
-    chain = ["", *(slide["result"].name for slide in slides if slide["link"]), ""]
+def cohort_page(name: str, cases: list[dict[str, Any]], slides: list[dict[str, Any]]) -> str:
+    """Both are in their ranked order. A slide that has no case is among `cases` too.
+
+    Each link tells its report which come before and after.
+    """
+    chain = ["", *(case["result"].name for case in cases if case["link"]), ""]
     neighbours = {
-        own: {"cohort": name, "previous": before, "next": after, "place": f"{place} of {len(chain) - 2}"}
-        for place, (before, own, after) in enumerate(zip(chain, chain[1:], chain[2:], strict=False), 1)
+        here: {"cohort": name, "previous": before, "next": after, "place": f"{place} of {len(chain) - 2}"}
+        for place, (before, here, after) in enumerate(zip(chain, chain[1:], chain[2:], strict=False), 1)
     }
-    rows = []
-    for slide in slides:
-        result = slide["result"]
-        link = slide["link"] and f"{slide['link']}#{urlencode(neighbours[result.name], errors='replace')}"
-        alerts = [] if result.error else alerts_of(result.summary, slide["notes"])
-        rows.append(slide | {"link": link, "alerts": alerts})
-    title = f"{name}: {len(slides)} slides"
-    return render("cohort.html", title=title, slides=rows, models=models, ranked_by=ranked_by)
+    links, rows = {slide["result"].name: slide["link"] for slide in slides}, []
+    for case in cases:
+        result = case["result"]
+        rows.append(
+            case
+            | {
+                "link": case["link"]
+                and f"{case['link']}#{urlencode(neighbours[result.name], errors='replace')}",
+                "alerts": [] if result.error else alerts_of(result.summary, case["notes"]),
+                "slides": {slide.result.name: links[slide.result.name] for slide in case["member"].slides},
+                "prediction": result.summary.get("prediction"),
+            }
+        )
+    has_cases = any(row["slides"] for row in rows)
+    return render(
+        "cohort.html",
+        title=f"{name}: {f'{len(cases)} cases, ' if has_cases else ''}{len(slides)} slides",
+        rows=rows,
+        unit="case" if has_cases else "slide",
+        models=list(dict.fromkeys(slide["model"] for slide in slides if slide["model"])),
+        has_priority=any("priority" in slide["result"].summary for slide in slides),
+        has_predictions=any(row["prediction"] for row in rows),
+    )
