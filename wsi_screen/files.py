@@ -16,6 +16,9 @@ from pathlib import Path
 from wsi_screen.errors import OutputError, UsageError, WsiScreenError
 from wsi_screen.remote import open_binary
 
+log = logging.getLogger(__name__)
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _HOST = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:4]
 _ABANDONED_AFTER_S = 3600
 """For a writer on another machine, of which nothing else can be known."""
@@ -32,16 +35,14 @@ def read_text(path: Path, *, max_mb: int, error: type[WsiScreenError] = UsageErr
         raise error(f"{path}: cannot be read ({cause.strerror}). Check the path.") from None
     if len(data) > max_mb * 2**20:
         raise error(f"{path}: larger than the limit of {max_mb} MB. Check that it is the right file.")
-    # Almost any bytes decode as UTF-16, but real UTF-16 has a zero in every comma and line end.
-    encodings = ["utf_32", "utf_16", "utf_16_le"] if b"\0" in data else ["utf_8", "cp1252", "latin_1"]
-    matches = from_bytes(data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False)
-    # Valid UTF-8 is never an accident, though the library's best guess for a short file can be another.
-    match = min(matches, key=lambda own: encodings.index(own.encoding), default=None)
+    # A sample of one character leaves nothing to guess from, so the first encoding that fits is taken.
+    match = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in str(match):
         raise error(f"{path}: not a text file in a known encoding. Save it as plain text in UTF-8.")
-    if match.encoding != "utf_8" and not match.bom and not data.isascii():
-        notice = "%s is not in UTF-8, and was read as %s. If letters look wrong, save it as UTF-8."
-        logging.getLogger(__name__).warning(notice, path, match.encoding.replace("cp", "Windows-"))
+    if not match.encoding.startswith("utf"):
+        log.warning(
+            "%s is not in UTF-8, and was read as Windows-1252. If letters look wrong, save it as UTF-8.", path
+        )
     text = re.sub(r"\r+\n?", "\n", str(match).lstrip("\ufeff").rstrip("\x1a"))
     if text.startswith("```"):  # pasted with its Markdown fence
         text = re.sub(r"^```.*$", "", text, flags=re.MULTILINE)
@@ -101,18 +102,17 @@ def atomic(path: Path) -> Iterator[Path]:
 def clear_leftovers(folder: Path) -> None:
     """Remove the scratch files of writers that were killed, and leave those of writers still at work."""
     for scratch in folder.glob(".*.partial"):
-        writer = re.search(r"\.(?:(\w{4})-(\d+)-\w{4}|\w{8})\.partial$", scratch.name)
+        writer = re.search(r"\.(\w{4})-(\d+)-\w{4}\.partial$", scratch.name)
         with suppress(OSError):
             if writer and _is_abandoned(scratch, *writer.groups()):
                 scratch.unlink()
 
 
-def _is_abandoned(scratch: Path, host: str | None, pid: str) -> bool:
+def _is_abandoned(scratch: Path, host: str, pid: str) -> bool:
     import psutil
 
-    if host is None or (host == _HOST and not psutil.pid_exists(int(pid))):
-        return True  # a name with no writer in it was left by version 0.1
-    return time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_S
+    is_dead = host == _HOST and not psutil.pid_exists(int(pid))
+    return is_dead or time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_S
 
 
 def write_text(path: Path, text: str) -> None:

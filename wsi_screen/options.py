@@ -66,6 +66,7 @@ class RunOptions(OutputSettings, EncodeSettings):
     scheduler: str | None = option(None, "ADDRESS", "A Dask cluster that shares these files.", preset=True)
     name: str | None = option(None, "NAME", "Name of the result files. Default: the vocabulary's.")
     overwrite: bool = option(False, "", "Replace a store of another slide, model or setting.")
+    cases: bool = option(False, "", "Take each subfolder as one case, with one row in the table of cases.")
     progress: Any = None
     """An object with the methods of `cohort.tasks.Progress`."""
 

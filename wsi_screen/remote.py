@@ -1,17 +1,21 @@
 """Slides and stores at `s3://` and other fsspec addresses.
 
 An address is held as a `UPath`, which has the methods of a `Path` and is typed as one. fsspec is imported
-only when an address is given.
+only when an address is given. A password or a signature moves into the path's storage options, so that a
+path can be printed and stored anywhere.
 """
 
 import io
 import os
 import re
+import threading
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
+from urllib.parse import parse_qsl, unquote_to_bytes, urlsplit
 
 from wsi_screen.errors import RemoteError, UsageError, WsiScreenError
 
@@ -21,7 +25,10 @@ RETRY_AFTER_S = (1.0, 4.0)
 """On top of any retries of the storage's own library."""
 _CACHE_BYTES = 2**25
 # One slash will do, since `Path` and the command line make one of two. A drive has a single letter.
-_ADDRESS = re.compile(r"([a-z][a-z0-9+]+):[/\\]+(.*)", re.DOTALL)
+_ADDRESS = re.compile(r"([a-z][a-z0-9+]+):[/\\]+(.*)", re.DOTALL | re.IGNORECASE)
+_SECRET = re.compile(r"(?<=:/)(/?)[^/\s]*@|\?[^\s'\"]+")
+_given = threading.local()
+"""The addresses that this thread was given, by what a store, a record or tifffile says of them."""
 
 
 class CutOff(BaseException):
@@ -34,25 +41,60 @@ class CutOff(BaseException):
 
 def as_path(given: str | Path, *, to_read: bool = True) -> Path:
     """Without `to_read`, an address is only a name, and its storage's library need not be installed."""
-    if not (address := _ADDRESS.fullmatch(text := str(given))) or os.path.lexists(text.partition("/")[0]):
+    if not isinstance(given, str) and is_remote(given) and hasattr(given, "storage_options"):
+        return given
+    if "::" in (text := str(given)).partition("/")[0] and ":/" in text:
+        raise UsageError(
+            f"{without_secrets(text)}: chained addresses are not read. Give the last part alone."
+        )
+    if not (address := _ADDRESS.fullmatch(text)) or os.path.lexists(text.partition("/")[0]):
         return Path(given)
-    protocol, rest = address.groups()
+    protocol, rest = address[1].lower(), address[2]
     if protocol == "file":
         return Path("/", rest)
+    if text in vars(_given):
+        return vars(_given)[text]
     from upath import UPath
 
     # Another process may add a store at any time. The web has no listings, and takes no such option.
-    options: dict[str, Any] = {} if protocol.startswith("http") else {"use_listings_cache": False}
+    url, options = f"{protocol}://{rest}", dict[str, Any](use_listings_cache=False)
     try:
-        path = UPath(f"{protocol}://{rest}", **options)
+        if protocol in ("http", "https"):
+            url, options = _web_address(url)
+        if re.match(r"\w+://[^/]*:[^/]*@", str(path := UPath(url, **options))):
+            raise UsageError(f"{without_secrets(url)}: give its credentials in the storage's own settings.")
         if to_read:
             path.fs  # noqa: B018 (which imports the protocol's library)
-    except (ImportError, ValueError) as cause:
+    except (ImportError, ValueError, OSError) as cause:
         remedy = "Install wsi-screen with its [s3] extra." if protocol == "s3" else "See fsspec's manual."
         raise UsageError(
-            f"{protocol}://{rest}: this kind of address cannot be read ({cause}). {remedy}"
+            without_secrets(f"{url} cannot be read ({cause}): check this kind of address. {remedy}")
         ) from None
-    return cast(Path, path)
+    return remember(cast(Path, path)) if to_read else cast(Path, path)
+
+
+def _web_address(url: str) -> tuple[str, dict[str, Any]]:
+    """The address without its user, password and query, and the options that send those."""
+    parts, options = urlsplit(url), dict[str, Any]()
+    login, _, host = parts.netloc.rpartition("@")
+    if login:
+        secret = b64encode(unquote_to_bytes(login if ":" in login else f"{login}:"))
+        options["headers"] = {"Authorization": f"Basic {secret.decode()}"}
+    if parts.query:
+        options["params"] = parse_qsl(parts.query, keep_blank_values=True)
+    return f"{parts.scheme}://{host}{parts.path}", options
+
+
+def remember(path: Path) -> Path:
+    """Let `as_path(str(path))` reach it, in this thread alone."""
+    if is_remote(path) and cast(Any, path).storage_options.keys() - {"use_listings_cache"}:
+        vars(_given)[str(path)] = path
+    return path
+
+
+def without_secrets(text: str) -> str:
+    """For text that may quote a whole address, such as a library's message."""
+    return _SECRET.sub(lambda match: match[1] or "", text)
 
 
 def is_remote(path: Path) -> bool:
@@ -78,13 +120,13 @@ def reaching(path: Path) -> Iterator[None]:
     except Exception as cause:
         if not is_remote(path) or isinstance(cause, WsiScreenError | MemoryError):
             raise
-        raise RemoteError(advice(path, cause)) from cause
+        raise RemoteError(advice(path, cause)) from None  # its traceback would quote a signature
 
 
 def advice(path: Path, cause: BaseException) -> str:
     if isinstance(cause, FileNotFoundError):
-        return f"{path}: there is nothing at this address. Check it."
-    said = " ".join(str(cause).split()) or type(cause).__name__
+        return f"{path}: there is nothing at this address. Check it, and any password or signature."
+    said = " ".join(without_secrets(str(cause)).split()) or type(cause).__name__
     return (
         f"{path}: cannot be reached ({said}). Check the network, the endpoint and the credentials, on every "
         "worker too, and repeat the command: finished work is kept."
@@ -127,7 +169,7 @@ def open_binary(path: Path, block_bytes: int = 2**20) -> BinaryIO:
 
 class _RemoteFile(io.RawIOBase):
     def __init__(self, path: Path, block_bytes: int) -> None:
-        self.name, self._path = str(path), path
+        self.name, self._path = str(remember(path)), path
         cache = {"cache_type": "blockcache", "cache_options": {"maxblocks": _CACHE_BYTES // block_bytes}}
         self._file = self._or_cut_off(lambda: cast(Any, path).open("rb", block_size=block_bytes, **cache))
 
@@ -155,7 +197,7 @@ class _RemoteFile(io.RawIOBase):
         try:
             return _with_retries(attempt)
         except Exception as cause:
-            raise CutOff(advice(self._path, cause)) from cause
+            raise CutOff(advice(self._path, cause)) from None
 
 
 def _with_retries(attempt: Callable[[], T]) -> T:

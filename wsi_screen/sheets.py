@@ -60,6 +60,7 @@ def read_sheet(
     *,
     several: Collection[str] = (),
     max_mb: int = 200,
+    max_rows: int | None = None,
     error: type[WsiScreenError] = UsageError,
 ) -> list[Row]:
     """Rows under the header. Whatever is left out gets a notice.
@@ -82,6 +83,8 @@ def read_sheet(
             log.warning("%s: left out, being above the header. If it is data, move it below.", where)
         if line <= header_line or not filled or headings.names(cells) == names:  # or the header again
             continue
+        if len(rows) == max_rows:
+            raise error(f"{path}: more than {max_rows:,} rows. Shorten it.")
         if filled[-1] >= len(header):
             raise error(f"{where}: more cells than headings. Quote values that contain {delimiter!r}.")
         unread |= {place: None for place in filled if not keys[place]}

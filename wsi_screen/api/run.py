@@ -61,7 +61,7 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
     folder = uploading.local_folder_for(address) if address else target
     domain, vocab, out = request.domain, request.vocab, real_path(folder)
     sources = shared.as_paths(request.slides)
-    found = find_slides(sources)
+    found = find_slides(sources, cases=request.cases)
     inputs = name_slides(found, out)
     is_cohort = len(inputs) > 1 or is_manifest(sources[0])
     if not is_cohort and identify(sources[0]).kind != Kind.FOLDER:
@@ -91,7 +91,7 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
     table = names.pop() if len(names) == 1 else MIXED
     cluster = shared.runner_for(**{key: options[key] for key in _CLUSTER_OPTIONS if key in options})
     for slide, files in zip(inputs, results, strict=True):
-        SlideFolder(files.folder).enrol(slide.path, files.name)
+        SlideFolder(files.folder).enrol(slide.path, files.name, slide.case)
     try:
         with cluster as runner:
             work = zip(inputs, vocabularies, results, models, strict=True)

@@ -1,6 +1,7 @@
 """The cohort tables of a results folder, made afresh from its slides' folders after every command."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
@@ -32,13 +33,18 @@ def update_tables(
         for table in (name, *sorted(tables - {name})):
             members = {folder.name: member_of(folder, table) for folder in folders}
             if table == name:
-                members |= {result.name: Member(result) for result in results if result.error}
+                cases = {folder.name: folder.record.case for folder in folders}
+                members |= {r.name: Member(r, case=cases.get(r.name)) for r in results if r.error}
             write_cohort(out, table, list(members.values()))
     return list(cohort_files(out, name))
 
 
 def member_of(folder: SlideFolder, name: str) -> Member:
     """What a slide's folder says of the results called `name`."""
+    return replace(_member_of(folder, name), case=folder.record.case)
+
+
+def _member_of(folder: SlideFolder, name: str) -> Member:
     record = folder.record
     summary = read_summary(ResultFiles(folder.path, name).path(".json"))
     if name == MIXED and not summary and name not in record.failures:

@@ -19,7 +19,18 @@ stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_w
 
 NOT_SCREENED = "not screened for"
 _LOG_EVERY_S = 15
-_TRUST_STYLES = {"trained": "green", "examples": "blue", "criteria": "cyan", "text-only": "yellow"}
+_TRUST_STYLES = {
+    "trained": "green",
+    "transferred": "yellow",
+    "examples": "blue",
+    "criteria": "cyan",
+    "text-only": "yellow",
+}
+
+_CAUTIONS = {
+    "transferred": "the model learned this class on another type of specimen. Check its cells.",
+    "text-only": "the model never saw this class. It is a ranking to look through, not a count to believe.",
+}
 
 
 def printable(text: object) -> str:
@@ -142,8 +153,7 @@ def show_cohort(results: Sequence["SlideResult"]) -> None:
 
 def _explain_trust(results: Sequence["SlideResult"]) -> None:
     entries = (entry for result in results for entry in result.summary.get("classes", []))
-    if any(entry["trust"] == "text-only" and entry["count"] is not None for entry in entries):
-        say(
-            "text-only: the model never saw this class. It is a ranking to look through, "
-            "not a count to believe."
-        )
+    shown = {entry["trust"] for entry in entries if entry["count"] is not None}
+    for trust, caution in _CAUTIONS.items():
+        if trust in shown:
+            say(f"{trust}: {caution}")

@@ -28,7 +28,7 @@ def demo(out: options.Out = Path("wsi-screen-demo")) -> None:
 @options.with_flags(*dict.fromkeys(["domain", "vocab", "out", "model", *OPTIONS]))
 def run(
     slides: Annotated[
-        list[Path], Argument(metavar="SLIDE_OR_FOLDER...", help="Slides, folders or a CSV manifest.")
+        list[str], Argument(metavar="SLIDE_OR_FOLDER...", help="Slides, folders or a CSV manifest.")
     ],
     **flags: Any,
 ) -> None:
@@ -43,7 +43,7 @@ def run(
 )
 def requery(
     stores: Annotated[
-        list[Path] | None, Argument(metavar="[STORE_OR_FOLDER...]", help="Default: all under --out.")
+        list[str] | None, Argument(metavar="[STORE_OR_FOLDER...]", help="Default: all under --out.")
     ] = None,
     examples: Annotated[
         Path | None, Option(metavar="FILE.geojson", help="Cells you classified, to learn from.")

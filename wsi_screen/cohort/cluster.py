@@ -66,12 +66,10 @@ def _on_worker(
     arguments: tuple[Any, ...],
 ) -> T:
     """Checks the version again, since workers may join at any time, and gives a job this worker's share."""
-    from wsi_screen.extract.plan import Job
-
     worker = get_worker()
     if installed_version() != version:
         raise wrong_version(worker.address, installed_version(), version)
-    if isinstance(job := arguments[0], Job):
+    if hasattr(job := arguments[0], "compute"):
         neighbours = local_workers or hosts[get_address_host(worker.address)] or 1
         compute = share_of_machine(job.compute, neighbours, worker.name if local_workers else None)
         compute = replace(compute, tasks_per_process=worker.state.nthreads)

@@ -47,6 +47,8 @@ class Record:
     """By the name of the results, why the last attempt to make them failed."""
     is_refused: bool = False
     """It was given alone, and another slide had its name."""
+    case: str | None = None
+    """The specimen that it is one slide of."""
 
 
 class SlideFolder:
@@ -139,16 +141,18 @@ class SlideFolder:
         others = {key: cause for key, cause in self.record.failures.items() if key != name}
         self._remember(failures=others | ({name: error} if error else {}), **facts)
 
-    def enrol(self, source: Path, name: str) -> None:
+    def enrol(self, source: Path, name: str, case: str | None = None) -> None:
         """Before any work, so that a slide is in the cohort even if the run is killed before its turn."""
         if not self.has_work:
             self._remember(source=str(real_path(source)), last_run=name, run_error=NOT_YET, failures={})
+        if case:
+            self._remember(case=case)
 
     def remember_run(self, source: Path, name: str, error: str | None, is_refused: bool) -> None:
         if error:  # whatever work the folder holds is still that of the slide that it was
             self._note(name, error, last_run=name, run_error=error, is_refused=is_refused)
         else:  # which has also mended whatever was wrong with the store
-            self._remember(**asdict(Record(source=str(real_path(source)), last_run=name)))
+            self._remember(**asdict(Record(str(real_path(source)), last_run=name, case=self.record.case)))
 
     def remember_query(self, store: Path, name: str, error: str | None) -> None:
         is_own = self.has_own_store or store == real_path(self.path / STORE_NAME)

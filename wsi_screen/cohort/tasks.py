@@ -6,6 +6,7 @@ from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 from wsi_screen.errors import WsiScreenError
+from wsi_screen.remote import without_secrets
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +54,6 @@ def cause_of(failure: Exception) -> str:
         return str(failure)
     log.debug("Unexpected failure", exc_info=failure)
     return (
-        f"Unexpected {type(failure).__name__}: {failure}. "
+        f"Unexpected {type(failure).__name__}: {without_secrets(str(failure))}. "
         "Repeat with WSI_SCREEN_DEBUG=1 and report the output."
     )

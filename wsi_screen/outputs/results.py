@@ -3,7 +3,7 @@
 import json
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,8 @@ from wsi_screen.outputs.summary import summarise
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.remote import remember
+from wsi_screen.vocabulary.lessons import unnamed
 from wsi_screen.vocabulary.writing import to_yaml
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ def write_results_of(
     job: "Job", scorer: Scorer, files: ResultFiles, settings: OutputSettings, encode_s: float
 ) -> SlideResult:
     """A dense model is scored where it ran. The others have too few regions to be worth the copying."""
+    remember(job.slide)  # for the report's pictures, since the store keeps no password
     if scorer.head.spec.kind.is_dense and (device := resolve_device(job.compute.device)) != "cpu":
         scorer = scorer.on(device)
     return write_results(job.store, scorer, files, settings, encode_s)
@@ -84,7 +87,8 @@ def write_results(
         write_cells(scratch["top_geojson"], findings, np.array(best, int), offset, ranked=True)
         if "groups_geojson" in paths:
             write_groups(scratch["groups_geojson"], findings, offset)
-        scratch["vocabulary"].write_text(to_yaml(scorer.vocabulary), encoding="utf-8")
+        shareable = replace(scorer.vocabulary, lessons=unnamed(scorer.vocabulary.lessons))
+        scratch["vocabulary"].write_text(to_yaml(shareable), encoding="utf-8")
         written = time.monotonic()
         if settings.report:
             from wsi_screen.outputs.report.slide_page import slide_page

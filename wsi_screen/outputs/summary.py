@@ -10,7 +10,9 @@ from wsi_screen.outputs.shortlist import review_order
 from wsi_screen.query.adequacy import estimate_adequacy
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.notices import notices
-from wsi_screen.query.priority import priority_of
+from wsi_screen.query.priority import priority_facts
+from wsi_screen.query.trust import is_calibrated
+from wsi_screen.remote import without_secrets
 from wsi_screen.store.layout import Status
 from wsi_screen.summaries import SUMMARY_MARK
 
@@ -26,7 +28,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
         SUMMARY_MARK: 1,
         "notice": DISCLAIMER,
         "slide": {
-            "file": PurePath(slide["path"]).name,
+            "file": PurePath(without_secrets(slide["path"])).name,
             "vendor": slide["vendor"],
             "size_px": [encoded.grid.width_px, encoded.grid.height_px],
             "mpp": encoded.mpp.tolist(),
@@ -37,7 +39,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
         },
         "vocabulary": {"name": vocabulary.name, "domain": vocabulary.domain, "system": vocabulary.system},
         "min_score": findings.min_score,
-        "min_score_is_calibrated": spec.calibrated and findings.min_score == spec.min_score,
+        "min_score_is_calibrated": is_calibrated(vocabulary, spec, findings.min_score),
         "cells": int(findings.classified.sum()),
         "unclassified": int((~findings.classified).sum()),
         "classes": [_class(findings, index) for index in review_order(findings)],
@@ -77,7 +79,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
 def _slide_level(findings: Findings) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     if findings.scorer.rules.unexplained is not None:
-        facts["priority"] = priority_of(findings)
+        facts |= priority_facts(findings)
     if "group" in findings.cells:
         facts["groups"] = {
             "count": len(findings.groups),

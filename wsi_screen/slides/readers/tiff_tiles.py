@@ -31,6 +31,9 @@ class TiffTiles(Tiles):
         self.planes = len(pages) * key.imagedepth
         self.is_16_bit = key.dtype == np.uint16
         self._decompress = key.decode
+        # An OME-TIFF can be spread over several files.
+        names = {page.parent.filehandle.path for plane in pages for page in plane if page is not None}
+        self._paths = {name: as_path(name) for name in names}
         self._files: dict[str, BinaryIO] = {}
         self._seeking = threading.Lock()
 
@@ -89,11 +92,11 @@ class TiffTiles(Tiles):
         pages, numbers = self._place(plane)
         segments = []
         for page in (page for page in pages if page is not None):
-            name = page.parent.filehandle.path  # an OME-TIFF can be spread over several files
+            name = page.parent.filehandle.path
             for number in numbers[:, row, column].tolist():
                 with self._seeking:
                     if name not in self._files:
-                        self._files[name] = open_binary(as_path(name))
+                        self._files[name] = open_binary(self._paths[name])
                     self._files[name].seek(page.dataoffsets[number])
                     segments.append((page, number, self._files[name].read(page.databytecounts[number])))
         return segments
