@@ -9,7 +9,7 @@ import pytest
 import wsi_screen
 from tests.slides.writers import write_dicom, write_ome, write_ome_zarr
 from tests.support import centres_of, rows_of, share_near
-from wsi_screen.store import layout, writing
+from wsi_screen.store import layout
 from wsi_screen.store.reading import Store
 
 
@@ -19,10 +19,8 @@ def run(path, out, **options):
 
 
 def as_first_written(result, **grid):
-    """Make a store unfinished, and as it was before slides were checked."""
+    """Make a store as it was before slides were checked."""
     store = Store(result.folder / "features.zarr", writable=True)
-    writing.drop_cells(store)
-    writing.clear_block(store, 0)
     facts = dict(store.group.attrs[layout.ATTRIBUTE])
     del facts["slide"]["quirks"]
     store.group.attrs[layout.ATTRIBUTE] = facts | {"format": 1, "grid": facts["grid"] | grid}
@@ -53,13 +51,6 @@ def test_an_ome_zarr_folder_gives_the_cells_of_a_tiff(tmp_path, field):
     assert found.folder.name == "a"
     assert share_near(*(centres_of(rows_of(r.files["csv"])) for r in (expected, found)), 0.1) == 1
     assert wsi_screen.inspect(tmp_path / "slides/a.ome.zarr")["kind"] == "slide"
-
-
-def test_an_earlier_store_of_a_plain_slide_resumes(tmp_path, field):
-    first = run(write_dicom(tmp_path / "a.dcm", [field]), tmp_path / "out")
-    expected = first.files["csv"].read_bytes()
-    as_first_written(first)
-    assert run(tmp_path / "a.dcm", tmp_path / "out").files["csv"].read_bytes() == expected
 
 
 @pytest.mark.parametrize(("grid", "cause"), [({}, "its channels"), ({"width_px": 200}, "left out a region")])

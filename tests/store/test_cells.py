@@ -36,14 +36,12 @@ def test_ids_that_follow_from_the_detector_survive_other_settings(measured_once,
     assert one.id_prefix == other.id_prefix and one.provenance.identity != other.provenance.identity
 
 
-def test_lost_measurements_are_encoded_again(measured_once, measured):
+def test_a_damaged_table_is_made_again_without_encoding(measured_once, measured, monkeypatch):
     expected = wsi_screen.cells(measured)
     (measured / "case/features.zarr/cells/nucleus/c.0.0.0").unlink()
     with pytest.raises(StoreError, match="nucleus is missing"):
         wsi_screen.cells(measured)
-    shutil.rmtree(measured / "case/features.zarr/cells")
-    with pytest.raises(StoreError, match="measurements are missing"):
-        wsi_screen.cells(measured)
+    monkeypatch.setattr("wsi_screen.extract.blocks.encode_tiles", None)
     wsi_screen.run(measured_once[0], domain="cervical", out=measured, report=False)
     assert wsi_screen.cells(measured).equals(expected)
 
@@ -54,7 +52,7 @@ def test_a_kept_store_answers_again_without_its_files(version, tmp_path):
     once, kept = EncodedSlide(path), EncodedSlide(path, keep=True)
     scorer = Scorer(once.head, load_vocabulary(DATA / version / "taught.yaml"))
     expected = score_cells(once, scorer)
-    embedding, ids = once.embedding(expected), once.cell_ids(expected.tile, expected.location)
+    embedding, ids = once.embedding(expected), once.ids(expected)
     score_cells(kept, scorer).location.sum()
     shutil.rmtree(path)
     np.testing.assert_array_equal(score_cells(kept, scorer).scores, expected.scores)

@@ -201,15 +201,14 @@ def test_a_run_killed_just_before_its_cell_table_gives_the_same_results(slide, o
     assert [path.name for path in (out / "case/features.zarr").glob("*cells*")] == ["cells"]
 
 
-def test_an_unfinished_format_1_store_resumes_as_format_1(slide, out):
-    expected, store = (
-        (out / "case/cervical.csv").read_bytes(),
-        Store(out / "case/features.zarr", writable=True),
-    )
-    writing.clear_block(store, 0)
-    store.group.attrs[layout.ATTRIBUTE] = {**store.group.attrs[layout.ATTRIBUTE], "format": 1}
+def test_an_older_store_is_scored_but_never_resumed(slide, out):
+    expected = (out / "case/cervical.csv").read_bytes()
+    store = Store(out / "case/features.zarr", writable=True)
+    store.group.attrs[layout.ATTRIBUTE] = {**store.group.attrs[layout.ATTRIBUTE], "format": 2}
     assert run(slide, out).files["csv"].read_bytes() == expected
-    assert wsi_screen.inspect(store.path)["format"] == 1 and not (store.path / "cells").exists()
+    writing.clear_block(store, 0)
+    assert "--overwrite" in run(slide, out).error and "--overwrite" in requery(out).error
+    assert run(slide, out, overwrite=True).files["csv"].read_bytes() == expected
 
 
 def contents(folder):

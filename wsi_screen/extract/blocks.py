@@ -22,10 +22,10 @@ from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import usable_cores
 from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import Tile, TileReader
-from wsi_screen.store.layout import Status
+from wsi_screen.store.layout import FORMAT_VERSION, Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.writing import BlockWriter, tidy_up, write_cells
+from wsi_screen.store.writing import BlockWriter, tidy_up, write_table
 from wsi_screen.threads import prefetch
 
 _MAX_TILES_PER_BATCH = 64
@@ -66,9 +66,8 @@ def _encode(
     in_roi = tiles_in(store.roi, grid)
     with ExitStack() as stack:
         slide = stack.enter_context(open_slide())
-        # A store in format 1 is finished as it was begun, in whole tiles.
-        in_windows = job.compute.windows and spec.kind.location_stride is not None and store.format > 1
-        size, plane = spec.kind.tile_size(grid), store.provenance.settings["plane"]
+        in_windows = job.compute.windows and spec.kind.location_stride is not None
+        size, plane = spec.tile_size(grid), store.provenance.settings["plane"]
         reader = TileReader(slide, grid, size, plane, in_windows, spec.kind.looks_between_windows)
         results = stack.enter_context(
             closing(encode_tiles(reader, stage_one, todo, in_roi, job.compute.threads))
@@ -89,13 +88,13 @@ def _encode(
 
 
 def finish(path: Path) -> None:
-    """Merge the regions of a fully encoded store into its cell table. Format 1 has no place for one."""
+    """Merge the regions of a fully encoded store into its cell table."""
     store = Store(path)
     head, records = Head.of(store), store.finished_records()
-    lacks_table = store.format > 1 and not head.spec.kind.is_dense and store.cells() is None
+    lacks_table = store.format == FORMAT_VERSION and not head.spec.is_dense and store.table("cells") is None
     if lacks_table and not store.too_much_is_unreadable(records):  # those tiles will be tried again
         planes = records["plane"].astype(np.int16)
-        write_cells(store, merge(store.read(extras=True), head, store.grid, store.mpp, store.roi, planes))
+        write_table(store, merge(store.read(extras=True), head, store.grid, store.mpp, store.roi, planes), {})
     tidy_up(store)
 
 

@@ -17,7 +17,7 @@ from wsi_screen.geometry.maps import (
     ragged,
     scaled,
 )
-from wsi_screen.store.cells import BOX, Cells
+from wsi_screen.store.table import BOX, Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -40,13 +40,13 @@ _OUTLINE_TOLERANCE_UM = 2.0
 
 
 def find_groups(
-    cells: Cells,
+    cells: Table,
     epithelial: np.ndarray,
     maps: Mapping[str, np.ndarray],
     grid: TileGrid,
     mpp: np.ndarray,
     roi: "Geometry | None" = None,
-) -> tuple[dict[str, np.ndarray], Cells]:
+) -> tuple[dict[str, np.ndarray], Table]:
     """The cells' columns `group` and `group_size`, and the group table.
 
     `epithelial` is each cell's probability of being neither a leukocyte nor blood nor debris.
@@ -95,7 +95,7 @@ def find_groups(
     return {"group": group, "group_size": np.append(groups["nuclei"], 1)[group].astype(np.int32)}, groups
 
 
-def groups_of_members(cells: Cells, mpp: np.ndarray) -> Cells:
+def groups_of_members(cells: Table, mpp: np.ndarray) -> Table:
     """The group table of a store that kept only each cell's `group`. Its outlines are convex hulls."""
     import shapely
 
@@ -107,7 +107,7 @@ def groups_of_members(cells: Cells, mpp: np.ndarray) -> Cells:
     return table.add(tile=cells.tile[first], location=cells.location[first])
 
 
-def _reach_um(cells: Cells) -> np.ndarray:
+def _reach_um(cells: Table) -> np.ndarray:
     nucleus_um, cell_um = (np.sqrt(cells[name] / np.pi) for name in ("nucleus_area_um2", "cell_area_um2"))
     rim_um = np.nan_to_num(nucleus_um, nan=_NUCLEUS_RADIUS_UM) + _RIM_UM
     return np.asarray(np.fmax(cell_um, rim_um).clip(max=_LONGEST_REACH_UM))
@@ -133,8 +133,8 @@ def _painted(mask: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.nda
 
 
 def _table(
-    shapes_px: np.ndarray, cells: Cells, mpp: np.ndarray, density: np.ndarray, sheet: np.ndarray
-) -> Cells:
+    shapes_px: np.ndarray, cells: Table, mpp: np.ndarray, density: np.ndarray, sheet: np.ndarray
+) -> Table:
     import shapely
 
     nuclei = cells[cells["group"] != NO_GROUP]
@@ -150,7 +150,7 @@ def _table(
     box = shapely.bounds(shells).astype(np.float32)
     plane = pooled(nuclei["plane"], nuclei["group"], len(shapes_px)).round().astype(np.int16)
     place = {"x": x, "y": y, **dict(zip(BOX, box.T, strict=True)), "plane": plane, "outline": outline}
-    return Cells({**place, "sheet": sheet, **measure(observed)})
+    return Table({**place, "sheet": sheet, **measure(observed)})
 
 
 def _places(pixels: np.ndarray, grid: TileGrid) -> dict[str, np.ndarray]:

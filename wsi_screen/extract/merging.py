@@ -9,8 +9,8 @@ from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.merge import suppress
 from wsi_screen.heads.head import Head
-from wsi_screen.store.cells import BOX, Cells
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import BOX, Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -27,11 +27,11 @@ def column_names(head: Head) -> list[str]:
     """What a model says of a cell, known before it has seen any."""
     nothing = _no_cells(head).add(x=np.empty(0), y=np.empty(0), plane=np.empty(0, int))
     names = nothing.add(**head.spec.kind.finish(nothing, head, np.ones(2))).names
-    return [name for name in names if name != "cell_score" or not head.spec.kind.is_dense]
+    return [name for name in names if name != "cell_score" or not head.spec.is_dense]
 
 
-def _no_cells(head: Head) -> Cells:
-    return Cells.of(Regions.none(head.spec.kind.columns))
+def _no_cells(head: Head) -> Table:
+    return Table.of(Regions.none(head.spec.kind.columns))
 
 
 def merge(
@@ -44,7 +44,7 @@ def merge(
     score: PerRegion | None = None,
     width: int = 0,
     min_score: float = 0,
-) -> Cells:
+) -> Table:
     """Cells in tile order, with the `width` values of `score`, if it is given, as `scores`.
 
     Only a dense model needs them. Its cells are the locations that score best, down to half of `min_score`
@@ -56,7 +56,7 @@ def merge(
     for tile, regions in tiles:
         if not len(regions):
             continue
-        cells, keep = Cells.of(regions, tile), grid.owns(tile, regions.box, SEAM_SLACK)
+        cells, keep = Table.of(regions, tile), grid.owns(tile, regions.box, SEAM_SLACK)
         if score:
             cells = cells.add(scores=score(regions))
         if kind.is_dense:
@@ -67,7 +67,7 @@ def merge(
     columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
     if kind.is_dense:
         del columns["cell_score"]
-    cells, size_px = Cells(columns), np.array([grid.width_px, grid.height_px], np.float32)
+    cells, size_px = Table(columns), np.array([grid.width_px, grid.height_px], np.float32)
     keep = suppress(cells.box_px, cells.score if kind.is_dense else cells.objectness, max_iou)
     if roi is not None:
         import shapely
@@ -78,5 +78,5 @@ def merge(
     x, y = centres(cells.box_px).clip(0, size_px).T
     box = dict(zip(BOX, box_px.T, strict=True))
     columns = {"x": x, "y": y, **columns, **box, "plane": planes[cells.tile]}
-    cells = Cells({name: columns.pop(name)[keep] for name in list(columns)})
+    cells = Table({name: columns.pop(name)[keep] for name in list(columns)})
     return cells.add(**kind.finish(cells, head, mpp))

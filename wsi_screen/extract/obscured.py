@@ -6,7 +6,7 @@ import numpy as np
 
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.maps import DENSITY_STEP, blobs, map_step_px, ragged, scaled
-from wsi_screen.store.cells import BOX, Cells
+from wsi_screen.store.table import BOX, Table
 
 VERSION = 1
 _OPAQUE_DENSITY = 0.85
@@ -17,7 +17,7 @@ _WINDOW_PX = 9
 _SMALLEST_UM2 = 5000
 
 
-def find_obscured(maps: Mapping[str, np.ndarray], grid: TileGrid, mpp: np.ndarray) -> Cells:
+def find_obscured(maps: Mapping[str, np.ndarray], grid: TileGrid, mpp: np.ndarray) -> Table:
     """A row for each area: its polygon as `wkb`, and `is_specimen`, which tells thick from not specimen."""
     import shapely
 
@@ -25,7 +25,7 @@ def find_obscured(maps: Mapping[str, np.ndarray], grid: TileGrid, mpp: np.ndarra
     parts = [blobs(mask, _SMALLEST_UM2 / (step_px * mpp).prod())[0] for mask in (thick, foreign)]
     shapes = scaled(shapely.simplify(np.concatenate(parts), 0.5), step_px)
     points = shapely.get_coordinates(shapely.point_on_surface(shapes))
-    return Cells(
+    return Table(
         {
             "tile": grid.tile_at(points),
             "location": np.arange(len(shapes)),

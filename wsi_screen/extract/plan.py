@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,8 @@ from wsi_screen.qupath import read_objects
 from wsi_screen.remote import size_and_mtime
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
-from wsi_screen.store import writing
-from wsi_screen.store.layout import Provenance, Status
+from wsi_screen.store import migrate, writing
+from wsi_screen.store.layout import FORMAT_VERSION, Provenance, Status
 from wsi_screen.store.reading import Store
 
 log = logging.getLogger(__name__)
@@ -136,15 +137,17 @@ def prepare(job: Job) -> dict[int, int]:
         facts, roi = _slide_facts(slide, job), read_roi(slide, job.settings, job.uncropped)
         if not (job.store.exists() and _can_resume(job, slide, facts, roi)):
             model = job.load_model()
+            grid = grid_for(slide, model.spec, job.settings.model_mpp)
             writing.create_store(
                 job.store,
                 _provenance(job, slide, model.spec, facts, roi),
-                model.head.tensors,
-                tile_count=len(grid_for(slide, model.spec, job.settings.model_mpp)),
+                Head.of(model).tensors,
+                tile_count=len(grid),
                 channels=model.spec.stored_channels,
                 code_type=model.spec.code_type(job.settings.lossless),
-                chunk_rows=_DENSE_CHUNK_ROWS if model.spec.kind.is_dense else _CHUNK_ROWS,
+                chunk_rows=_DENSE_CHUNK_ROWS if model.spec.is_dense else _CHUNK_ROWS,
                 extras=model.spec.kind.columns,
+                tile_size=model.spec.tile_size(grid),
             )
     return _tiles_left(Store(job.store, writable=True))
 
@@ -205,11 +208,10 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
                 f"{job.store} was made with another {changed[0]}. Use another --out to keep it, or "
                 "--overwrite to replace it and its results."
             )
-        if misread := _misreading(old, new):
-            raise StoreError(
-                f"{job.store} was made by a version that misread this slide: {misread}. Screen it again with "
-                "--overwrite, which replaces the store and its results, or with another --out."
-            )
+        if store.format < FORMAT_VERSION:
+            migrate.refuse_if_misread(job.store, old, new)
+            store.finished_records()
+            store.verify()
     except StoreError:
         if job.overwrite:
             return False
@@ -220,22 +222,17 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
     return True
 
 
-def _misreading(old: Provenance, new: Provenance) -> str | None:
-    """Why the tiles of a store would not be those that we read from the same slide."""
-    if any(old.grid[side] != new.grid[side] for side in ("width_px", "height_px")):
-        return "it left out a region, or put the origin elsewhere"
-    if old.slide["planes"] != new.slide["planes"]:
-        return "it did not tell its focal planes or scenes apart"
-    # A store that lists no quirks was written without looking for any.
-    return None if "quirks" in old.slide else ", and ".join(new.slide["quirks"]) or None
-
-
 def _tiles_left(store: Store) -> dict[int, int]:
-    try:
-        store.verify()
-    except StoreError:
-        writing.drop_cells(store)
-        _clear_damaged_blocks(store)
+    if store.format < FORMAT_VERSION:  # which is whole, or it would have been refused
+        return {}
+    for name in store.tables:
+        try:
+            store.verify_table(name)
+        except StoreError:
+            log.warning("%s: its table of %s is damaged, and has to be made again.", store.path, name)
+            writing.drop_table(store, name, keep_embeddings=True)
+            writing.drop_cells(store)
+    _clear_damaged_blocks(store)
     if store.too_much_is_unreadable(records := store.records()):  # perhaps only the disk or network was down
         for block in np.unique(np.flatnonzero(records["unreadable_share"]) // store.block_size).tolist():
             writing.clear_block(store, block)
@@ -243,10 +240,19 @@ def _tiles_left(store: Store) -> dict[int, int]:
 
 
 def _clear_damaged_blocks(store: Store) -> None:
-    for block in range(store.block_count):
+    def read_records(block: int) -> None:
+        if (store.block_records(block)["status"] == Status.PENDING).any():
+            writing.drop_cells(store)
+
+    def read_tiles(block: int) -> None:
+        for _ in store.read(store.block_tiles(block), extras=True):
+            pass
+        for tile in store.block_tiles(block):
+            store.maps.get(tile)
+
+    for read, block in product((read_records, read_tiles), range(store.block_count)):
         try:
-            for _ in store.read(store.block_tiles(block), extras=True):
-                pass
+            read(block)
         except StoreError:
             log.warning("%s: a damaged part will be encoded again.", store.path)
             writing.clear_block(store, block)

@@ -1,7 +1,9 @@
 """A model's scoring side: all that a store must carry to outlive the network."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,10 +11,11 @@ import numpy as np
 from wsi_screen.heads.spm import Array, unit
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.qupath import class_key
+from wsi_screen.store.layout import digest
 from wsi_screen.store.reading import Store
 
 if TYPE_CHECKING:
-    pass
+    from wsi_screen.networks.model import Model
 
 
 def adapt(embeddings: Array, weights: Mapping[str, Array]) -> Array:
@@ -33,9 +36,28 @@ class Head:
     tensors: Mapping[str, np.ndarray]
 
     @classmethod
-    def of(cls, store: Store) -> "Head":
-        model = store.provenance.model
-        return cls(ModelSpec.from_json(model["spec"]), model["sha256"], store.head_tensors())
+    def of(cls, source: "Store | Model") -> "Head":
+        if not isinstance(source, Store):
+            return source.head
+        model = source.provenance.model
+        return cls(ModelSpec.from_json(model["spec"]), model["embedding"], source.head_tensors())
+
+    @cached_property
+    def identity(self) -> str:
+        """Scores can be ranked together only if this is equal."""
+        hashes = {name: hashlib.sha256(t.tobytes()).hexdigest() for name, t in self.tensors.items()}
+        return digest([self.sha256, self.spec.to_json(), hashes])
+
+    @property
+    def columns(self) -> list[str]:
+        """What the model says of a cell, known before it has seen any."""
+        from wsi_screen.extract.merging import column_names
+
+        return column_names(self)
+
+    @property
+    def has_heads(self) -> bool:
+        return "class_weight" in self.tensors
 
     def text_vectors(self, embeddings: np.ndarray) -> np.ndarray:
         if "adapter_in" not in self.tensors:

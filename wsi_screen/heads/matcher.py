@@ -7,8 +7,8 @@ import numpy as np
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.spm import Array, PromptBank
 from wsi_screen.networks.text.embedding import embed_classes
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions, weights_for_codes
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.schema import CellClass
 
 _PLACEHOLDER = "Debris"
@@ -81,9 +81,9 @@ class Matcher:
         total = self.bank.match(similarity).total(self.spec.spm, name_weight=self.name_weight)
         return (total * self._scale[level] + self._bias[level]).T
 
-    def weigh(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
+    def weigh(self, matched: np.ndarray, cells: Table) -> np.ndarray:
         """Logits [cells, classes], from what `match` gave for the cells and from any of their columns."""
         return matched
 
-    def scores(self, logits: np.ndarray, cells: Cells) -> np.ndarray:
+    def scores(self, logits: np.ndarray, cells: Table) -> np.ndarray:
         return sigmoid(logits) * self.ceiling * cells.objectness[:, None]

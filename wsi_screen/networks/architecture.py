@@ -16,8 +16,8 @@ from wsi_screen.networks.hub import HubFile
 from wsi_screen.networks.model import Model
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import bundled
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.schema import CellClass
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Architecture:
         """The fewest and the most that a tile is likely to have."""
         return [density * tile_mm2 for density in _CELLS_PER_MM2]
 
-    def finish(self, cells: Cells, head: Head, mpp: np.ndarray) -> Mapping[str, np.ndarray]:
+    def finish(self, cells: Table, head: Head, mpp: np.ndarray) -> Mapping[str, np.ndarray]:
         """Columns that take the whole slide to work out. The table may be empty."""
         return {}
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from wsi_screen.errors import ModelError
+from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.heads.spm import SpmSettings
 from wsi_screen.qupath import class_key
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from wsi_screen.networks.architecture import Architecture
 
 MODEL_FORMAT = 1
+_CELLS_PER_MM2 = (100, 10_000)
+"""From a sparse fluid to a thick smear."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,22 @@ class ModelSpec:
         if self.architecture not in ARCHITECTURES:
             raise ModelError(f"The architecture {self.architecture!r} is not known. Upgrade wsi-screen.")
         return ARCHITECTURES[self.architecture]
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether every location is a region, so that there are no findings until a vocabulary picks some."""
+        return self.architecture == "cytospm"
+
+    def tile_size(self, grid: TileGrid) -> tuple[int, int]:
+        """Top-P takes a share of a dense model's locations, so its tile is not cut down to a small slide."""
+        return (grid.tile, grid.tile) if self.is_dense else grid.snug_size()
+
+    def likely_regions(self, tile_mm2: float) -> list[float]:
+        """The fewest and the most that a tile is likely to have."""
+        if not self.is_dense:
+            return [density * tile_mm2 for density in _CELLS_PER_MM2]
+        locations = sum((self.tile / stride) ** 2 for stride in (8, 16, 32))
+        return [0.8 * locations, locations]  # the lower figure allows for compression
 
     def code_type(self, lossless: bool) -> str:
         return "float32" if lossless else self.kind.code_type

@@ -5,10 +5,10 @@ import numpy as np
 from wsi_screen.extract.merging import PerRegion
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import Table
 
 
-def detect(encoded: Encoded, score: PerRegion, width: int, min_score: float = 0) -> Cells:
+def detect(encoded: Encoded, score: PerRegion, width: int, min_score: float = 0) -> Table:
     """The cells, including those below `min_score`, with the `width` values of `score` as `scores`."""
     if encoded.keeps_table and (table := encoded.table) is not None:
         return table.add(scores=encoded.per_cell(table, score, width))
@@ -17,9 +17,9 @@ def detect(encoded: Encoded, score: PerRegion, width: int, min_score: float = 0)
 
 def score_cells(
     encoded: Encoded, scorer: Scorer, min_score: float = 0, allowed: np.ndarray | bool = True
-) -> Cells:
+) -> Table:
     """`allowed` says which classes may score at all."""
-    if encoded.spec.kind.is_dense:
+    if encoded.spec.is_dense:
         cells = detect(encoded, lambda tile: scorer.scores(tile) * allowed, len(scorer.classes), min_score)
         scorer.lessons.enforce(cells.scores, encoded, cells)
         return cells.add(scores=cells.scores)
@@ -27,7 +27,7 @@ def score_cells(
     return cells.add(scores=cells.scores * allowed)
 
 
-def finished(encoded: Encoded, scorer: Scorer, matched: Cells, min_score: float = 0) -> Cells:
+def finished(encoded: Encoded, scorer: Scorer, matched: Table, min_score: float = 0) -> Table:
     """The cells with their final scores, from what `scorer.match` gave for them."""
     scores = scorer.conclude(matched.scores, matched)
     scorer.lessons.correct(scores, encoded, matched)

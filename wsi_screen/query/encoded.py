@@ -1,32 +1,38 @@
 """An encoded slide: its regions, its cells and their embeddings, read with the model that wrote them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsi_screen.errors import WsiScreenError
+from wsi_screen.errors import UsageError, WsiScreenError
 from wsi_screen.extract.merging import PerRegion, merge
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.heads.head import Head
 from wsi_screen.remote import as_path, kind_at, size_and_mtime
-from wsi_screen.store.cells import Cells
-from wsi_screen.store.reading import Store
+from wsi_screen.store.reading import Embedding, Store
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import ID_KINDS, LOCATION_BITS, TILE_BITS, Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
     from wsi_screen.slides.slide import Slide
 
-_LOCATION_BITS = 20
+_REMEDIES = {
+    "cells": "Screen the slide with --model morph, or give --domain or --vocab.",
+    "groups": "Screen the slide again with --model morph.",
+    "patches": "Make them with `wsi-screen embed --table patches`.",
+}
 
 
 class Encoded:
     """An image whose regions are in memory."""
 
+    name = "The image"
     roi: "Geometry | None" = None
     keeps_table = False
     """If not, each query merges the regions as it scores them, which takes one pass instead of two."""
@@ -35,19 +41,35 @@ class Encoded:
         self.head, self.spec, self.grid, self.mpp, self._regions = head, head.spec, grid, mpp, regions
 
     @cached_property
-    def table(self) -> Cells | None:
+    def table(self) -> Table | None:
         """None for a dense model, which has no cells until it has a vocabulary."""
-        return None if self.spec.kind.is_dense else self.merge()
+        return None if self.spec.is_dense else self.merge()
+
+    @property
+    def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
+        return {tile: regions.maps for tile, regions in self._regions.items() if regions.maps}
+
+    def has(self, table: str) -> bool:
+        return self._table(table) is not None
+
+    def rows(self, table: str = "cells") -> Table:
+        if (rows := self._table(table)) is None:
+            remedy = _REMEDIES.get(table, f"Use one of: {', '.join(_REMEDIES)}.")
+            raise UsageError(f"{self.name} has no table of {table}. {remedy}")
+        return rows
+
+    def _table(self, name: str) -> Table | None:
+        return self.table if name == "cells" else None
 
     def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
         chosen = self._regions if wanted is None else sorted(self._regions.keys() & wanted)
         return ((tile, self._regions[tile]) for tile in chosen)
 
-    def merge(self, score: PerRegion | None = None, width: int = 0, min_score: float = 0) -> Cells:
+    def merge(self, score: PerRegion | None = None, width: int = 0, min_score: float = 0) -> Table:
         tiles, planes = self._unmerged()
         return merge(tiles, self.head, self.grid, self.mpp, self.roi, planes, score, width, min_score)
 
-    def by_tile(self, cells: Cells) -> Iterator[tuple[np.ndarray, Regions, np.ndarray]]:
+    def by_tile(self, cells: Table) -> Iterator[tuple[np.ndarray, Regions, np.ndarray]]:
         """For each tile: which of `cells` lie in it, all of its regions, and those cells' rows among them."""
         order, rows = np.argsort(cells.tile, kind="stable"), cells["row"]
         tiles, starts = np.unique(cells.tile[order], return_index=True)
@@ -55,17 +77,30 @@ class Encoded:
         for tile, regions in self.tiles(places):
             yield places[tile], regions, rows[places[tile]]
 
-    def per_cell(self, cells: Cells, function: PerRegion, width: int) -> np.ndarray:
+    def per_cell(self, cells: Table, function: PerRegion, width: int) -> np.ndarray:
         values = np.empty((len(cells), width), np.float32)
         for places, regions, rows in self.by_tile(cells):
             values[places] = function(regions)[rows]
         return values
 
-    def embedding(self, cells: Cells) -> np.ndarray:
-        values = np.empty((len(cells), self.spec.embedding_channels), np.float32)
-        for places, regions, rows in self.by_tile(cells):
-            values[places] = self.head.embedding((own := regions[rows]).features(), own.level)
+    def embedding(self, rows: Table) -> np.ndarray:
+        """The model's own. That of a group is the mean of its members'."""
+        if rows.kind == "groups":
+            return self._pooled(rows)
+        values = np.empty((len(rows), self.spec.embedding_channels), np.float32)
+        for places, regions, chosen in self.by_tile(rows):
+            values[places] = self.head.embedding((found := regions[chosen]).features(), found.level)
         return values
+
+    def _pooled(self, groups: Table) -> np.ndarray:
+        cells = self.rows("cells")
+        wanted, places = np.unique(self.rows("groups").rows_numbered(groups.numbers), return_inverse=True)
+        members = cells[np.isin(cells["group"], wanted[wanted >= 0])]
+        owner = np.searchsorted(wanted, members["group"])
+        sums = np.zeros((len(wanted), self.spec.embedding_channels), np.float32)
+        for rows, regions, chosen in self.by_tile(members):
+            np.add.at(sums, owner[rows], regions[chosen].features())
+        return (sums / np.bincount(owner, minlength=len(wanted)).clip(1)[:, None])[places].astype(np.float32)
 
     def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
         """The regions with all their columns, and each tile's focal plane."""
@@ -78,8 +113,10 @@ class EncodedSlide(Encoded):
         self.store = store = Store(path)
         super().__init__(Head.of(store), store.grid, store.mpp, {})
         self.provenance, self.roi, self.id_prefix = store.provenance, store.roi, store.provenance.id_prefix
-        self._keep = keep and not self.spec.kind.is_dense
-        if (cells := store.cells()) is not None:
+        self.name, self._tables = str(path), cache(store.table)
+        self._embeddings = cache(store.embedding)
+        self._keep = keep and not self.spec.is_dense
+        if (cells := store.table("cells")) is not None:
             self.table = cells
         self.keeps_table = keep or cells is not None
 
@@ -94,28 +131,57 @@ class EncodedSlide(Encoded):
     def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
         return self.store.read(extras=True), self.store.finished_records()["plane"].astype(np.int16)
 
-    def rows_of(self, cells: Cells, ids: Sequence[str]) -> np.ndarray:
-        """Where each id is in `cells`, or -1."""
-        places = [self.locate(cell_id) for cell_id in ids]
-        wanted = [-1 if place is None else place[0] << _LOCATION_BITS | place[1] for place in places]
-        numbers = cells.tile << _LOCATION_BITS | cells.location
-        rows = np.flatnonzero(np.isin(numbers, wanted))
-        found = dict(zip(numbers[rows].tolist(), rows.tolist(), strict=True))
-        return np.array([found.get(number, -1) for number in wanted], int)
+    @property
+    def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
+        return self.store.maps
+
+    def _table(self, name: str) -> Table | None:
+        return self.table if name == "cells" else self._tables(name)
+
+    def embedding(self, rows: Table, name: str | None = None) -> np.ndarray:
+        """Without a name, the model's own. Patches have none of those, and get their only one."""
+        added = self._added(rows.kind, name)
+        return added.of(rows) if added else super().embedding(rows)
+
+    def embedding_id(self, name: str | None = None, table: str = "cells") -> str:
+        """Vectors can be compared, and lessons applied to them, only if this is equal."""
+        added = self._added(table, name)
+        return added.identity if added else self.head.sha256
+
+    def _added(self, table: str, name: str | None) -> Embedding | None:
+        if name is None and table == "patches":
+            if len(names := list(self.store.embeddings(table))) != 1:
+                remedy = f"Give --embedding {' or '.join(names)}." if names else _REMEDIES[table]
+                raise UsageError(f"{self.name}: its patches have {len(names)} embeddings. {remedy}")
+            [name] = names
+        return None if name is None else self._embeddings(table, name)
+
+    def ids(self, rows: Table) -> list[str]:
+        return [f"{self.id_prefix}{number:012x}" for number in rows.numbers.tolist()]
+
+    def rows_of(self, rows: Table, ids: Sequence[str]) -> np.ndarray:
+        """Where each id is in `rows`, or -1."""
+        numbers = np.array([self._number(text) for text in ids], np.int64)
+        return rows.rows_numbered(numbers) if len(numbers) else numbers
 
     def cell_ids(self, tile: np.ndarray, location: np.ndarray) -> list[str]:
-        return [f"{self.id_prefix}{number:012x}" for number in (tile << _LOCATION_BITS | location).tolist()]
+        return self.ids(Table({"tile": tile, "location": location}))
+
+    def table_of(self, row_id: str) -> str | None:
+        """The table that an id would be in, or None if it is not one of this store's."""
+        kind = self._number(row_id) >> LOCATION_BITS + TILE_BITS
+        if kind == 0 and self.spec.is_dense:
+            return "regions"
+        return ID_KINDS[kind] if 0 <= kind < len(ID_KINDS) else None
 
     def locate(self, cell_id: str) -> tuple[int, int] | None:
-        """The tile and location that an id names, if it is one of this store's."""
-        digits = cell_id.strip().lower().removeprefix(self.id_prefix)
-        if len(digits) != 12 or not cell_id.strip().lower().startswith(self.id_prefix):
-            return None
-        try:
-            tile, location = divmod(int(digits, 16), 1 << _LOCATION_BITS)
-        except ValueError:
-            return None
+        """The tile and location that an id names, if it is that of a cell or region of this store."""
+        tile, location = divmod(self._number(cell_id), 1 << LOCATION_BITS)
         return (tile, location) if 0 <= tile < len(self.grid) else None
+
+    def _number(self, row_id: str) -> int:
+        ours = re.fullmatch(self.id_prefix + "([0-9a-f]{12})", row_id.strip().lower())
+        return int(ours[1], 16) if ours else -1
 
     def offset_px(self, uncropped: bool) -> np.ndarray:
         """What to add to a stored point for QuPath opened with or without its cropping to the bounds."""

@@ -1,20 +1,20 @@
 """One vocabulary, ready to score the cells of one model: the model's matching, the rules, then lessons."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from wsi_screen.errors import VocabularyError
-from wsi_screen.extract.merging import column_names
 from wsi_screen.heads.head import Head
+from wsi_screen.heads.matcher import Matcher
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import SlideLessons
-from wsi_screen.vocabulary.schema import Vocabulary
+from wsi_screen.vocabulary.schema import CellClass, Vocabulary
 
 TRAINED, EXAMPLES, CRITERIA, TEXT_ONLY = "trained", "examples", "criteria", "text-only"
 
@@ -23,7 +23,13 @@ class Scorer:
     """Picklable, so that a cohort's vocabulary is embedded once."""
 
     def __init__(
-        self, head: Head, vocabulary: Vocabulary, *, use_names: bool = True, flag_atypia: bool = True
+        self,
+        head: Head,
+        vocabulary: Vocabulary,
+        *,
+        use_names: bool = True,
+        flag_atypia: bool = True,
+        matcher: Callable[[Head, Sequence[CellClass], bool], Matcher] | None = None,
     ) -> None:
         """With `flag_atypia`, a model that measures atypia adds the class `Atypical, unexplained`."""
         spec = head.spec
@@ -41,8 +47,8 @@ class Scorer:
         if flag_atypia:
             self.vocabulary = with_unexplained(self.vocabulary, head)
         self.classes = classes = self.vocabulary.classes
-        self.matcher = spec.kind.matcher(head, [as_matched(c, spec) for c in classes], use_names)
-        self.rules = Rules(classes, self.matcher, spec, column_names(head))
+        self.matcher = (matcher or spec.kind.matcher)(head, [as_matched(c, spec) for c in classes], use_names)
+        self.rules = Rules(classes, self.matcher, spec, head.columns)
         self.is_trained = self.matcher.is_trained
         self.lessons = Lessons(self.vocabulary, self.is_trained, spec.embedding_channels)
         self._taught = [(index, c.lesson) for index, c in enumerate(classes) if c.lesson]
@@ -82,7 +88,7 @@ class Scorer:
         learned = self.head.embedding(regions.features(), regions.level) @ self._lesson_weights.T
         return np.hstack([self.matcher.match(regions), learned])
 
-    def conclude(self, matched: np.ndarray, cells: Cells) -> np.ndarray:
+    def conclude(self, matched: np.ndarray, cells: Table) -> np.ndarray:
         """Scores [cells, classes] from 0 to 1, from what `match` gave for the cells. `lessons` act next."""
         by_text, learned = np.hsplit(matched, [self.matcher.width])
         logits = self.matcher.weigh(by_text.copy(), cells)
@@ -92,7 +98,7 @@ class Scorer:
 
     def scores(self, regions: Regions) -> np.ndarray:
         """For one whole tile, unmerged."""
-        scores = self.conclude(self.match(regions), Cells.of(regions))
+        scores = self.conclude(self.match(regions), Table.of(regions))
         if not self.lessons:
             return scores
         embedding = self.head.embedding(regions.features(), regions.level)

@@ -14,11 +14,16 @@ import numpy as np
 
 from wsi_screen.store.regions import Regions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STORE_NAME = "features.zarr"
 ATTRIBUTE = "wsi_screen"
 MAX_UNREADABLE_SHARE = 0.10
 """Of the area that is not blank. Beyond it the slide fails."""
+
+MAP_NAMES = ("density", "detail", "sheet")
+MAP_STRIDE = 8
+"""Network pixels to a pixel of a map."""
+MAPS_PER_CHUNK = 64
 
 TILE_COLUMNS = ("status", "rows", "crc32", "plane", "blur_um", "unreadable_share")
 TILE = np.dtype([(name, np.float64) for name in TILE_COLUMNS])
@@ -53,8 +58,11 @@ class Provenance:
         return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:18]}-"
 
     def _digest(self, *parts: object) -> str:
-        text = json.dumps([self.slide["fingerprint"], *parts], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
+        return digest([self.slide["fingerprint"], *parts])
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def tiles_per_block(tile_count: int) -> int:

@@ -2,35 +2,40 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
 from safetensors.numpy import load
 
-from wsi_screen.errors import RemoteError, StoreError, WsiScreenError
+from wsi_screen.errors import RemoteError, StoreError, UsageError, WsiScreenError
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.remote import advice, is_remote, kind_at
-from wsi_screen.store.cells import Cells
+from wsi_screen.store import migrate
 from wsi_screen.store.layout import (
     ATTRIBUTE,
     FORMAT_VERSION,
+    MAP_NAMES,
+    MAPS_PER_CHUNK,
     MAX_UNREADABLE_SHARE,
     TILE,
     Provenance,
     Status,
     checksum,
+    digest,
 )
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import Table, row_finder
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
 _ROWS_PER_READ = 50_000
+_NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embeddings"}
 
 
 class Store:
@@ -49,7 +54,7 @@ class Store:
                 )
             self.tile_count: int = attributes.pop("tile_count")
             self._head_sha256 = attributes.pop("head_sha256")
-            self.provenance = Provenance(**attributes)
+            self.provenance = Provenance(**migrate.upgraded(attributes))
             self.tiles, self.regions = self.group["tiles"], self.group["regions"]
             self.features = self.group["features"]
             self.grid = TileGrid(**self.provenance.grid)
@@ -65,13 +70,62 @@ class Store:
         shapely.prepare(roi := shapely.from_wkb(encoded))
         return roi
 
-    def cells(self) -> Cells | None:
-        """None in format 1, for a dense model, and until the last tile has been encoded."""
-        if not self._has("cells"):
+    @property
+    def remedy(self) -> str:
+        """For a store that is unfinished or damaged."""
+        current = "Repeat the `wsi-screen run` command to complete it."
+        return current if self.format == FORMAT_VERSION else migrate.REMEDY
+
+    @property
+    def tables(self) -> list[str]:
+        return [name for name in self.listing("") if name not in _NOT_TABLES and self._has(name)]
+
+    def table(self, name: str) -> Table | None:
+        """As it is stored, without what heads add. None until it has been written."""
+        if name in _NOT_TABLES or not self._has(name):
             return None
         with self._undamaged():
-            about = self.group["cells"].attrs
-            return Cells({name: _Column(self, name, about["count"]) for name in about["columns"]})
+            about = self.group[name].attrs
+            return Table({key: _Column(self, name, key, about["count"]) for key in about["columns"]}, name)
+
+    def made_by(self, table: str, column: str | None = None) -> dict[str, Any]:
+        with self._undamaged():
+            about = self.group[table].attrs
+            return about.get("added", {}).get(column) or about.get("made_by", {})
+
+    def embeddings(self, table: str = "cells") -> dict[str, "Embedding"]:
+        """The finished ones that were added to the table. The model's own is not among them."""
+        found = (Embedding(self, table, name) for name in self.listing(f"embeddings/{table}"))
+        return {embedding.name: embedding for embedding in found if not embedding.missing_chunks()}
+
+    def embedding(self, table: str, name: str) -> "Embedding":
+        if name not in (names := self.listing(f"embeddings/{table}")):
+            raise UsageError(
+                f"{self.path}: its {table} have no embedding {name!r}. "
+                + (f"Use {' or '.join(names)}, or add" if names else "Add")
+                + " it with `wsi-screen embed`."
+            )
+        if (embedding := Embedding(self, table, name)).missing_chunks():
+            raise StoreError(
+                f"{self.path}: the embedding {name!r} is unfinished. Repeat the `wsi-screen embed` command."
+            )
+        return embedding
+
+    def embedding_made_by(self, table: str, name: str) -> dict[str, Any] | None:
+        """Of an embedding that has at least been begun."""
+        return Embedding(self, table, name).made_by if name in self.listing(f"embeddings/{table}") else None
+
+    @cached_property
+    def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
+        """By screened tile, then by name."""
+        return _Maps(self) if self._has("maps") else {}
+
+    def listing(self, part: str) -> list[str]:
+        """What a folder of the store holds, without scratch files."""
+        with self._undamaged():
+            folder = self.path / part if part else self.path
+            names = [path.name for path in folder.iterdir()] if not part or self._has(part) else []
+        return sorted(n for n in names if n != "zarr.json" and n[0] != "." and not n.endswith(".partial"))
 
     def too_much_is_unreadable(self, records: np.ndarray) -> bool:
         cores = self.grid.core_px(np.arange(self.tile_count))
@@ -80,11 +134,16 @@ class Store:
 
     def verify(self, *, regions: bool = True) -> int:
         """Read the cell table, and the regions if asked or if there is no table. Returns their number."""
-        cells = self.cells()
-        for name in cells.names if cells is not None else ():
-            _Column(self, name, 0).verify()
-        tiles = self.read(extras=cells is None) if regions or cells is None else ()
+        has_cells = self.verify_table("cells")
+        tiles = self.read(extras=not has_cells) if regions or not has_cells else ()
         return sum(len(found) for _, found in tiles)
+
+    def verify_table(self, name: str) -> bool:
+        """Read all of it. False if there is no such table."""
+        table = self.table(name)
+        for column in table.columns.values() if table is not None else ():
+            column.verify()
+        return table is not None
 
     def head_tensors(self) -> dict[str, np.ndarray]:
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
@@ -109,8 +168,8 @@ class Store:
         records = self.records()
         if pending := int((records["status"] == Status.PENDING).sum()):
             raise StoreError(
-                f"{self.path}: unfinished, with {pending:,} of {len(records):,} tiles still to do. Repeat "
-                "the `wsi-screen run` command to finish it."
+                f"{self.path}: unfinished, with {pending:,} of {len(records):,} tiles still to do. "
+                + self.remedy
             )
         return records
 
@@ -119,7 +178,7 @@ class Store:
     ) -> Iterator[tuple[int, Regions]]:
         """Each tile that has regions, in order, in full-resolution slide pixels.
 
-        `extras` adds the model's own columns, which are here only until they move to the cell table.
+        `extras` adds the model's own columns, from which the cell table is made.
         """
         wanted = np.arange(self.tile_count) if tiles is None else np.unique(np.fromiter(tiles, int))
         for block in np.unique(wanted // self.block_size).tolist():
@@ -157,7 +216,7 @@ class Store:
         )
 
     @contextmanager
-    def _undamaged(self, remedy: str = "Repeat the `wsi-screen run` command to repair it.") -> Iterator[None]:
+    def _undamaged(self, remedy: str | None = None) -> Iterator[None]:
         try:
             yield
         except (WsiScreenError, MemoryError):
@@ -165,7 +224,9 @@ class Store:
         except Exception as cause:  # each codec has its own errors
             if is_remote(self.path) and not isinstance(cause, ValueError | LookupError | RuntimeError):
                 raise RemoteError(advice(self.path, cause)) from None
-            raise StoreError(f"{self.path}: the store is damaged ({cause}). {remedy}") from None
+            raise StoreError(
+                f"{self.path}: the store is damaged ({cause}). {remedy or self.remedy}"
+            ) from None
 
 
 def _for_zarr(path: Path) -> "Path | zarr.storage.FsspecStore":
@@ -175,8 +236,8 @@ def _for_zarr(path: Path) -> "Path | zarr.storage.FsspecStore":
 class _Column:
     """A column of numbers is read whole and kept. Outlines are large, so they are read by the row."""
 
-    def __init__(self, store: Store, name: str, count: int) -> None:
-        self._store, self._name, self._count = store, name, count
+    def __init__(self, store: Store, table: str, name: str, count: int) -> None:
+        self._store, self._path, self._name, self._count = store, f"{table}/{name}", name, count
 
     def __len__(self) -> int:
         return self._count
@@ -187,14 +248,81 @@ class _Column:
             return values[rows] if isinstance(values, np.ndarray) else values.oindex[rows]
 
     def verify(self) -> None:
-        with self._store._undamaged():
-            for start in range(0, self._values.shape[0], _ROWS_PER_READ):
-                self._values[start : start + _ROWS_PER_READ]
+        for start in range(0, self._count, _ROWS_PER_READ):
+            self[start : start + _ROWS_PER_READ]
 
     @cached_property
     def _values(self) -> "np.ndarray | zarr.Array":
-        array = self._store.group[f"cells/{self._name}"]
-        chunks = sum(file.name.startswith("c.") for file in (self._store.path / array.path).iterdir())
-        if chunks < array.nchunks:  # zarr would give zeros
+        array = self._store.group[self._path]
+        if len(self._store.listing(self._path)) < array.nchunks:  # zarr would give zeros
             raise ValueError(f"part of the column {self._name} is missing")
+        if "ends" in array.attrs:
+            return np.fromiter(np.split(array[:], array.attrs["ends"])[:-1], object, self._count)
         return array if array.ndim > 1 else array[:]
+
+
+class Embedding:
+    """Vectors for the rows of a table. They are kept by id, and so outlast the table's repair."""
+
+    def __init__(self, store: Store, table: str, name: str) -> None:
+        self._store, self._path, self.name = store, f"embeddings/{table}/{name}", name
+        self._remedy = f"Make {name!r} again with `wsi-screen embed --overwrite`."
+        with store._undamaged(self._remedy):
+            self._values = store.group[f"{self._path}/values"]
+            self.made_by: dict[str, Any] = self._values.attrs["made_by"]
+        self.channels: int = self._values.shape[1]
+        self.identity = digest(self.made_by)
+        """Equal for two embeddings, in any stores, whose vectors can be compared."""
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        with self._store._undamaged(self._remedy):
+            return self._store.group[f"{self._path}/numbers"][:]
+
+    def missing_chunks(self) -> list[slice]:
+        there = set(self._store.listing(f"{self._path}/values"))
+        count, size = self._values.shape[0], self._values.chunks[0]
+        starts = (start for start in range(0, count, size) if f"c.{start // size}.0" not in there)
+        return [slice(start, min(start + size, count)) for start in starts]
+
+    def of(self, rows: Table) -> np.ndarray:
+        with self._store._undamaged(self._remedy):
+            if ((places := self._find(rows.numbers)) < 0).any():
+                raise ValueError(f"{self.name!r} lacks some of its {rows.kind}")
+            if len(places) and (np.diff(places) == 1).all():  # a slice is several times faster
+                return self._values[places[0] : places[-1] + 1].astype(np.float32)
+            return self._values.oindex[places].astype(np.float32)
+
+    @cached_property
+    def _find(self) -> Any:
+        return row_finder(self.numbers)
+
+
+class _Maps(Mapping[int, Mapping[str, np.ndarray]]):
+    """A slide's maps can take a gigabyte, so only the chunks that were last used stay in memory."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._chunk = store, lru_cache(6)(self._read)
+        self._files = {name: set(files) for name in MAP_NAMES if (files := store.listing(f"maps/{name}"))}
+        screened = np.flatnonzero(store.records()["status"] == Status.SCREENED)
+        self._tiles = dict.fromkeys(screened.tolist() if self._files else ())
+
+    def __len__(self) -> int:
+        return len(self._tiles)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._tiles)
+
+    def __getitem__(self, tile: int) -> Mapping[str, np.ndarray]:
+        if tile not in self._tiles:
+            raise KeyError(tile)
+        block, slot = divmod(tile, self._store.block_size)
+        chunk, slot = divmod(slot, MAPS_PER_CHUNK)
+        return {name: rasters[slot] for name, rasters in self._chunk(block, chunk).items()}
+
+    def _read(self, block: int, chunk: int) -> dict[str, np.ndarray]:
+        with self._store._undamaged():
+            if any(f"c.{block}.{chunk}.0.0" not in files for files in self._files.values()):
+                raise ValueError("part of a map is missing")
+            span = np.s_[block, chunk * MAPS_PER_CHUNK : (chunk + 1) * MAPS_PER_CHUNK]
+            return {name: self._store.group[f"maps/{name}"][span] for name in self._files}

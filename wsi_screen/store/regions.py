@@ -18,6 +18,8 @@ class Regions:
     table: np.ndarray
     codes: np.ndarray
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    maps: dict[str, np.ndarray] = field(default_factory=dict)
+    """uint8 rasters of the whole tile, which a tile without regions has too."""
 
     @classmethod
     def pack(
@@ -47,7 +49,8 @@ class Regions:
         return len(self.table)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Regions":
-        return Regions(self.table[rows], self.codes[rows], {k: v[rows] for k, v in self.columns.items()})
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Regions(self.table[rows], self.codes[rows], columns, self.maps)
 
     @classmethod
     def join(cls, parts: Sequence["Regions"]) -> "Regions":

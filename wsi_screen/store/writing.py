@@ -20,19 +20,21 @@ from filelock import FileLock, Timeout
 from safetensors.numpy import save
 from zarr.codecs import BloscCodec, Crc32cCodec
 
-from wsi_screen.errors import StoreError
-from wsi_screen.files import writing_to
+from wsi_screen.errors import ModelError, StoreError, UsageError
+from wsi_screen.files import file_name, writing_to
 from wsi_screen.store import layout
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.layout import Provenance, Status
-from wsi_screen.store.reading import Store
+from wsi_screen.store.reading import Embedding, Store
 from wsi_screen.store.regions import COLUMNS, Regions
+from wsi_screen.store.table import Table
 
 FLUSH_EVERY_S = 4.0
 _MAX_ROWS_PER_TILE = 2**20
 """More than a tile has locations. Rows that are never written cost nothing."""
 _BYTES_PER_COLUMN_CHUNK = 2**21
 _FLAT_KEYS = {"name": "default", "separator": "."}
+_EVERY_CHUNK: Any = {"write_empty_chunks": True}
+"""Even one of zeros is written, so that a missing file always means damage."""
 
 
 def create_store(
@@ -45,8 +47,9 @@ def create_store(
     code_type: str,
     chunk_rows: int,
     extras: Mapping[str, tuple[int, ...]],
+    tile_size: tuple[int, int] | None = None,
 ) -> None:
-    """Replaces whatever is at `path`."""
+    """Replaces whatever is at `path`. It has room for maps if `tile_size`, a width and a height, is given."""
     block_size = layout.tiles_per_block(tile_count)
     blocks, rows = -(-tile_count // block_size), block_size * _MAX_ROWS_PER_TILE
     head_bytes = save({name: np.array(tensor, order="C") for name, tensor in head.items()})
@@ -62,37 +65,140 @@ def create_store(
         "features": (channels, code_type, {}),
         "extras": (sum(map(math.prod, extras.values())), "float32", {"shapes": dict(extras)}),
     }
-    scratch, old = (path.with_name(f".{path.name}.{word}") for word in ("new", "old"))
-    with writing_to(path):
-        for leftover in (scratch, old):
-            shutil.rmtree(leftover, ignore_errors=True)
-        group = zarr.create_group(scratch, zarr_format=3, attributes={layout.ATTRIBUTE: attributes})
+    with _new_group(path, {layout.ATTRIBUTE: attributes}) as group:
         for name, (width, dtype, about) in arrays.items():
             length, chunk = (block_size, block_size) if name == "tiles" else (rows, chunk_rows)
             shapes = {"shape": (blocks, length, width), "chunks": (1, chunk, width)}
             fill = np.inf if name == "extras" else 0
             if width:
                 _create_array(group, name, **shapes, dtype=dtype, fill_value=fill, attributes=about)
+        if tile_size:
+            width, height = (math.ceil(side / layout.MAP_STRIDE) for side in tile_size)
+            chunks = (1, min(block_size, layout.MAPS_PER_CHUNK), height, width)
+            for name in layout.MAP_NAMES:
+                shape = (blocks, block_size, height, width)
+                _create_array(group, f"maps/{name}", shape=shape, chunks=chunks, dtype="uint8")
         data = np.frombuffer(head_bytes, np.uint8)
         group.create_array("head", data=data, chunks=data.shape, chunk_key_encoding=_FLAT_KEYS)
-        if path.exists():
-            path.rename(old)
-        scratch.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
 
 
-def write_cells(store: Store, cells: Cells) -> None:
-    """The table appears whole or not at all."""
-    scratch = store.path / ".cells.new"
+def write_table(store: Store, table: Table, made_by: Mapping[str, Any]) -> None:
+    """The table appears whole or not at all. If something else made the last one, its embeddings go."""
+    if table.kind in store.tables and layout.digest(store.made_by(table.kind)) != layout.digest(made_by):
+        _remove(store.path / "embeddings" / table.kind)
+    about = {"count": len(table), "columns": table.all_names, "made_by": made_by}
+    with _new_group(store.path / table.kind, about) as group:
+        for name in table.all_names:
+            _write_column(group, name, table[name])
+
+
+def write_cells(store: Store, cells: Table) -> None:
+    write_table(store, cells, {})
+
+
+def add_columns(
+    store: Store, table: str, columns: Mapping[str, np.ndarray], made_by: Mapping[str, Any]
+) -> None:
+    """They show only once all are written. Columns that were added before can be replaced."""
     with writing_to(store.path):
-        about = {"count": len(cells), "columns": cells.names}
-        group = zarr.create_group(scratch, zarr_format=3, overwrite=True, attributes=about)
-        for name in cells.names:
-            values = cells[name]
-            rows = _BYTES_PER_COLUMN_CHUNK // (values.itemsize * math.prod(values.shape[1:]))
-            chunks = (max(1, min(rows, len(values))), *values.shape[1:])
-            _create_array(group, name, data=values, chunks=chunks, config={"write_empty_chunks": True})
-        scratch.rename(store.path / "cells")
+        group = zarr.open_group(store.path / table, mode="r+")
+        names, added = group.attrs["columns"], dict(group.attrs.get("added", {}))
+        for name, values in columns.items():
+            if len(values) != group.attrs["count"] or (name in names and name not in added):
+                raise UsageError(f"{name!r} must be a new column, with a value for each of the {table}.")
+        group.attrs["columns"] = others = [name for name in names if name not in columns]
+        for name, values in columns.items():
+            _write_column(group, _checked(name), values)
+        group.attrs.update(columns=[*others, *columns], added=added | dict.fromkeys(columns, made_by))
+
+
+def create_embedding(
+    store: Store,
+    rows: Table,
+    name: str,
+    channels: int,
+    made_by: Mapping[str, Any],
+    *,
+    dtype: str = "float16",
+    chunk_rows: int = 1024,
+    overwrite: bool = False,
+) -> list[slice]:
+    """Begin or resume an embedding, and return the chunks of `rows` that are still to be written."""
+    part = f"embeddings/{rows.kind}"
+    if _checked(name) in store.listing(part) and not overwrite:
+        old = Embedding(store, rows.kind, name)
+        if old.identity != layout.digest(made_by):
+            raise StoreError(
+                f"{store.path}: its embedding {name!r} was made by another encoder or with other settings. "
+                "Use another --name to keep it, or --overwrite to replace it."
+            )
+        if np.array_equal(old.numbers, rows.numbers):
+            return old.missing_chunks()
+    with writing_to(store.path):
+        zarr.open_group(store.path / "embeddings", mode="a").require_group(rows.kind)
+    with _new_group(store.path / part / name, {}) as group:
+        _write_column(group, "numbers", rows.numbers)
+        shapes = {"shape": (len(rows), channels), "chunks": (chunk_rows, channels)}
+        _create_array(
+            group, "values", **shapes, dtype=dtype, fill_value=np.nan, attributes={"made_by": made_by}
+        )
+    return Embedding(store, rows.kind, name).missing_chunks()
+
+
+def write_embedding(store: Store, table: str, name: str, chunk: slice, values: np.ndarray) -> None:
+    """One of the chunks that `create_embedding` gave. Any process may write it, with no lock."""
+    with writing_to(store.path), np.errstate(over="ignore"):
+        array = zarr.open_array(store.path / "embeddings" / table / name / "values", mode="r+")
+        if not np.isfinite(values := values.astype(array.dtype)).all():
+            raise ModelError(f"The encoder of {name!r} gave values that are not finite. Try --device cpu.")
+        array[chunk] = values
+
+
+def drop_embedding(store: Store, table: str, name: str) -> None:
+    _remove(store.path / "embeddings" / table / _checked(name))
+
+
+def drop_table(store: Store, name: str, *, keep_embeddings: bool = False) -> None:
+    if not keep_embeddings:
+        _remove(store.path / "embeddings" / name)
+    _remove(store.path / name)
+
+
+def _checked(name: str) -> str:
+    if file_name(name) != name or name == "zarr.json" or name.endswith(".partial"):
+        raise UsageError(f"{name!r} cannot name a part of a store. Use letters, digits, - and _.")
+    return name
+
+
+@contextmanager
+def _new_group(path: Path, attributes: Mapping[str, Any]) -> Iterator[zarr.Group]:
+    """It is written beside `path`, and takes its place once whole."""
+    scratch = path.with_name(f".{path.name}.new")
+    with writing_to(path):
+        yield zarr.create_group(scratch, zarr_format=3, overwrite=True, attributes=dict(attributes))
+        _remove(path)
+        scratch.rename(path)
+
+
+def _remove(path: Path) -> None:
+    """By way of a hidden name, so that a kill never leaves half of it in view."""
+    old = path.with_name(f".{path.name}.old")
+    with writing_to(path):
+        shutil.rmtree(old, ignore_errors=True)
+        if path.exists():
+            shutil.rmtree(path.rename(old), ignore_errors=True)
+
+
+def _write_column(group: zarr.Group, name: str, values: np.ndarray) -> None:
+    about = {}
+    if values.dtype == object:  # an array of its own length in each row
+        about = {"ends": np.cumsum([len(row) for row in values], dtype=int).tolist()}
+        values = np.concatenate(list(values) or [np.empty(0, np.float32)])
+    rows = _BYTES_PER_COLUMN_CHUNK // (values.itemsize * math.prod(values.shape[1:]))
+    chunks = (max(1, min(rows, len(values))), *values.shape[1:])
+    _create_array(
+        group, name, data=values, chunks=chunks, attributes=about, config=_EVERY_CHUNK, overwrite=True
+    )
 
 
 def _create_array(group: zarr.Group, name: str, **settings: Any) -> None:
@@ -125,24 +231,22 @@ def update_slide(store: Store, slide: Mapping[str, object]) -> None:
 
 
 def drop_cells(store: Store) -> None:
-    with writing_to(store.path):
-        if (store.path / "cells").exists():
-            shutil.rmtree(store.path / "cells")
+    """So that the finishing step runs again. Embeddings stay."""
+    _remove(store.path / "cells")
 
 
 def clear_block(store: Store, block: int) -> None:
     drop_cells(store)
     with writing_to(store.path):
-        for name in ("tiles", "regions", "features", "extras"):  # the records first
-            for chunk in (store.path / name).glob(f"c.{block}.*"):
+        for name in ("tiles", "regions", "features", "extras", "maps/*"):  # the records first
+            for chunk in store.path.glob(f"{name}/c.{block}.*"):
                 chunk.unlink()
 
 
 def tidy_up(store: Store) -> None:
     """Remove what only mattered while the store was being written."""
     shutil.rmtree(store.path / ".locks", ignore_errors=True)
-    moved_to_cells = store.path.glob("extras/c.*") if (store.path / "cells").exists() else ()
-    for leftover in (*store.path.glob("*/*.partial"), *moved_to_cells):
+    for leftover in (*store.path.glob("*/*.partial"), *store.path.glob("maps/*/*.partial")):
         leftover.unlink(missing_ok=True)
 
 
@@ -158,6 +262,7 @@ class BlockWriter:
         self._records = store.block_records(block).copy()
         self._stored_rows = int(self._records["rows"].sum())
         self._waiting: list[Regions] = []
+        self._maps: dict[int, Mapping[str, np.ndarray]] = {}
         self._changed, self._flushed_at = False, time.monotonic()
 
     def add(
@@ -175,6 +280,8 @@ class BlockWriter:
             return
         rows, crc = (len(regions), layout.checksum(regions)) if regions else (0, 0)
         self._waiting += [regions] if regions else []
+        if regions is not None and regions.maps:
+            self._maps[slot] = regions.maps
         self._records[slot] = (status, rows, crc, plane, blur_um, unreadable_share)
         self._changed = True
         if time.monotonic() - self._flushed_at > FLUSH_EVERY_S:
@@ -198,6 +305,14 @@ class BlockWriter:
                     parts = [rows.columns[name].reshape(len(rows), -1) for name in extras.attrs["shapes"]]
                     extras[block, span] = np.hstack(parts)
                 self._stored_rows, self._waiting = span.stop, []
+            for name in {name for maps in self._maps.values() for name in maps}:
+                slots = [slot for slot, maps in self._maps.items() if name in maps]
+                array = store.group[f"maps/{name}"].with_config(_EVERY_CHUNK)
+                span = slice(min(slots), max(slots) + 1)
+                rasters = np.zeros((span.stop - span.start, *array.shape[2:]), np.uint8)
+                rasters[np.subtract(slots, span.start)] = [self._maps[slot][name] for slot in slots]
+                array[block, span] = rasters
+            self._maps = {}
             if self._changed:
                 store.tiles[block, : len(self._records)] = self._records[:, None].view(np.float64)
         self._changed, self._flushed_at = False, time.monotonic()

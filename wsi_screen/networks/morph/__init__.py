@@ -14,7 +14,7 @@ from wsi_screen.heads.morph_matcher import MorphMatcher
 from wsi_screen.networks.architecture import Architecture, StageOne
 from wsi_screen.networks.lite import Lite
 from wsi_screen.networks.model import Model
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.schema import CellClass
 
 _MEASUREMENTS = (
@@ -41,7 +41,7 @@ class Morph(Architecture):
 
         return MorphStageOne(model, device, **settings)
 
-    def finish(self, cells: Cells, head: Head, mpp: np.ndarray) -> Mapping[str, np.ndarray]:
+    def finish(self, cells: Table, head: Head, mpp: np.ndarray) -> Mapping[str, np.ndarray]:
         darkness = cells["nucleus_darkness"]
         normal = darkness[is_standard(cells["nucleus_area_um2"], cells["atypia"], cells["cell_score"])]
         standard = np.median(normal) if len(normal) >= _FEWEST_NORMAL_NUCLEI else np.nan

@@ -39,7 +39,7 @@ class CompiledStageOne:
         self._core = cpu_runtime()
         self._path = exported(model, lossless)
         # A dense model is large, and so slow that its start hardly counts.
-        self._usual_sides = () if model.spec.kind.is_dense else (model.spec.tile, SIDE)
+        self._usual_sides = () if model.spec.is_dense else (model.spec.tile, SIDE)
         self._lock = threading.Lock()
         self._compiled = lru_cache(4)(self._compile)
         self._compiled((model.spec.tile, model.spec.tile, 3))
@@ -72,7 +72,7 @@ def exported(model: Model, lossless: bool) -> Path:
         spec.kind.optimise(network := model.network())
         return Packed(network, code_type)
 
-    free_axes = {} if spec.kind.is_dense else {1: "height", 2: "width"}
+    free_axes = {} if spec.is_dense else {1: "height", 2: "width"}
     return as_onnx(model, code_type, packed, (1, spec.tile, spec.tile, 3), free_axes)
 
 
