@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
@@ -20,6 +21,7 @@ from wsi_screen.networks.model import Model
 from wsi_screen.networks.runtime.choice import load_stage_one
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import usable_cores
+from wsi_screen.slides.quality import tile_maps
 from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import Tile, TileReader
 from wsi_screen.store.layout import FORMAT_VERSION, Status
@@ -126,7 +128,8 @@ def encode_tiles(
         if not np.isfinite(regions.table).all():
             raise ModelError("The network's output is not finite. Try --device cpu, or other weights.")
         regions.move(grid.to_slide_px(tile.index, np.zeros(4))[:2], scale)
-        return regions
+        assert tile.pixels is not None
+        return replace(regions, maps=regions.maps | tile_maps(tile.pixels))
 
     threads = min(threads or usable_cores(), 32)
     with ExitStack() as stack:

@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 
 from wsi_screen import __version__
-from wsi_screen.errors import ModelError, SlideError, StoreError, UsageError
+from wsi_screen.errors import ModelError, SlideError, StoreError
 from wsi_screen.geometry.grid import TileGrid, downsample_for
 from wsi_screen.heads.head import Head
 from wsi_screen.networks.catalog import find_model
@@ -22,7 +22,7 @@ from wsi_screen.networks.model import Model
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings
 from wsi_screen.paths import real_path
-from wsi_screen.qupath import read_objects
+from wsi_screen.qupath import read_region
 from wsi_screen.remote import size_and_mtime
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
@@ -108,16 +108,13 @@ def warnings_for(slide: Slide, grid: TileGrid) -> list[str]:
 def read_roi(slide: Slide, settings: EncodeSettings, uncropped: bool = False) -> shapely.Geometry | None:
     if settings.roi is None:
         return None
-    drawn = [item.geometry for item in read_objects(Path(settings.roi)) if not item.is_detection]
-    areas = [part for part in shapely.get_parts(drawn) if part.area > 0] if drawn else []
-    if not areas:
-        raise UsageError(f"{settings.roi}: it holds no annotation with an area. Draw one and export it.")
     offset = np.array(slide.reader.bounds_offset_px) * uncropped
-    roi = shapely.transform(shapely.union_all(areas), lambda points: points - offset)
-    roi = roi.intersection(shapely.box(0, 0, slide.width_px, slide.height_px))
+    whole = shapely.box(*offset, *(offset + np.array([slide.width_px, slide.height_px])))
+    roi = shapely.transform(read_region(Path(settings.roi), whole), lambda points: points - offset)
     if roi.area == 0:
         raise SlideError(
-            f"{settings.roi}: it lies outside {slide.path.name}. Check that it was drawn on this slide."
+            f"{settings.roi}: it lies outside {slide.path.name}, or is all ignored. Check that it was "
+            "drawn on this slide."
         )
     return roi.normalize()
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from wsi_screen.errors import VocabularyError
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.matcher import Matcher
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
-from wsi_screen.query.teach.lessons import Lessons
+from wsi_screen.query.teach.lessons import Lessons, check_taught_with
+from wsi_screen.query.trust import EXAMPLES, TEXT_ONLY, class_trust
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import SlideLessons
 from wsi_screen.vocabulary.schema import CellClass, Vocabulary
 
-TRAINED, EXAMPLES, CRITERIA, TEXT_ONLY = "trained", "examples", "criteria", "text-only"
+__all__ = ["EXAMPLES", "TEXT_ONLY", "Scorer"]
 
 
 class Scorer:
@@ -33,11 +35,7 @@ class Scorer:
     ) -> None:
         """With `flag_atypia`, a model that measures atypia adds the class `Atypical, unexplained`."""
         spec = head.spec
-        if vocabulary.taught_with not in (None, head.sha256):
-            raise VocabularyError(
-                f"{vocabulary.name} was taught on the features of another model, which mean nothing to "
-                f"{spec.name}. Screen with that model, or teach the examples again on this store."
-            )
+        check_taught_with(vocabulary, head)
         self.head = head.without_adapter()  # which would be most of what is sent to a worker
         self.vocabulary = vocabulary.for_architecture(spec.architecture)
         if not self.vocabulary.classes:
@@ -57,9 +55,9 @@ class Scorer:
         self._lesson_weights = np.array([lesson.weights for _, lesson in self._taught], np.float32)
         self.width = self.matcher.width + len(self._taught)
 
-    @property
+    @cached_property
     def trust(self) -> list[str]:
-        return [self._trust(index) for index in range(len(self.classes))]
+        return class_trust(self.vocabulary, self.head.spec, self.rules, self.lessons)
 
     @property
     def not_screened(self) -> list[str | None]:
@@ -69,6 +67,7 @@ class Scorer:
     def with_lessons(self, lessons: Iterable[SlideLessons]) -> "Scorer":
         """The same words, so that what `match` gave holds for both."""
         other = copy.copy(self)
+        vars(other).pop("trust", None)
         other.vocabulary = replace(self.vocabulary, lessons=tuple(lessons))
         other.lessons = Lessons(other.vocabulary, self.is_trained, self.head.spec.embedding_channels)
         return other
@@ -103,12 +102,3 @@ class Scorer:
             return scores
         embedding = self.head.embedding(regions.features(), regions.level)
         return self.lessons.corrected(scores, embedding, regions.objectness)
-
-    def _trust(self, index: int) -> str:
-        """Any lesson ends a calibration. Rejections alone do not make a text-only class worth counting."""
-        linear = self.classes[index].lesson
-        if self.lessons.members[index] or (linear and linear.count):
-            return EXAMPLES
-        if not self.is_trained[index] and index != self.rules.unexplained:
-            return CRITERIA if self.rules.where[index] else TEXT_ONLY
-        return EXAMPLES if self.lessons.is_moved[index] or (linear and any(linear.weights)) else TRAINED

@@ -261,6 +261,11 @@ class _Column:
         return array if array.ndim > 1 else array[:]
 
 
+def embedding_identity(made_by: Mapping[str, Any]) -> str:
+    """Equal for embeddings whose vectors can be compared. `source` only says where the weights lay."""
+    return digest({key: value for key, value in made_by.items() if key != "source"})
+
+
 class Embedding:
     """Vectors for the rows of a table. They are kept by id, and so outlast the table's repair."""
 
@@ -271,8 +276,7 @@ class Embedding:
             self._values = store.group[f"{self._path}/values"]
             self.made_by: dict[str, Any] = self._values.attrs["made_by"]
         self.channels: int = self._values.shape[1]
-        self.identity = digest(self.made_by)
-        """Equal for two embeddings, in any stores, whose vectors can be compared."""
+        self.identity = embedding_identity(self.made_by)
 
     @cached_property
     def numbers(self) -> np.ndarray:

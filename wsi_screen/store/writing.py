@@ -22,9 +22,10 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 
 from wsi_screen.errors import ModelError, StoreError, UsageError
 from wsi_screen.files import file_name, writing_to
+from wsi_screen.geometry.maps import MAP_STRIDE
 from wsi_screen.store import layout
 from wsi_screen.store.layout import Provenance, Status
-from wsi_screen.store.reading import Embedding, Store
+from wsi_screen.store.reading import Embedding, Store, embedding_identity
 from wsi_screen.store.regions import COLUMNS, Regions
 from wsi_screen.store.table import Table
 
@@ -73,7 +74,7 @@ def create_store(
             if width:
                 _create_array(group, name, **shapes, dtype=dtype, fill_value=fill, attributes=about)
         if tile_size:
-            width, height = (math.ceil(side / layout.MAP_STRIDE) for side in tile_size)
+            width, height = (math.ceil(side / MAP_STRIDE) for side in tile_size)
             chunks = (1, min(block_size, layout.MAPS_PER_CHUNK), height, width)
             for name in layout.MAP_NAMES:
                 shape = (blocks, block_size, height, width)
@@ -127,12 +128,17 @@ def create_embedding(
     part = f"embeddings/{rows.kind}"
     if _checked(name) in store.listing(part) and not overwrite:
         old = Embedding(store, rows.kind, name)
-        if old.identity != layout.digest(made_by):
+        if old.identity != embedding_identity(made_by):
             raise StoreError(
                 f"{store.path}: its embedding {name!r} was made by another encoder or with other settings. "
                 "Use another --name to keep it, or --overwrite to replace it."
             )
         if np.array_equal(old.numbers, rows.numbers):
+            if old.made_by.get("source") != made_by.get("source"):
+                with writing_to(store.path):
+                    zarr.open_array(store.path / part / name / "values", mode="r+").attrs["made_by"] = dict(
+                        made_by
+                    )
             return old.missing_chunks()
     with writing_to(store.path):
         zarr.open_group(store.path / "embeddings", mode="a").require_group(rows.kind)
