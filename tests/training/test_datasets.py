@@ -3,13 +3,18 @@ import json
 import numpy as np
 import pytest
 import shapely
-from PIL import Image
+from PIL import ExifTags, Image
 
+import wsi_screen
 from tests.support import annotation, write_features, write_slide
 from wsi_screen.errors import UsageError
-from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.files import sha256_of
+from wsi_screen.training.cytospm.samples import KNOWN_STRIDE, Samples
+from wsi_screen.training.datasets.classes import NO_CLASS, Classes
+from wsi_screen.training.datasets.diagnosed import read_diagnosed
 from wsi_screen.training.datasets.formats import read_dataset
-from wsi_screen.training.datasets.images import letterbox
+from wsi_screen.training.datasets.images import LabelledImage, letterbox
+from wsi_screen.training.recipe import Recipe
 from wsi_screen.vocabulary.loading import bank
 
 
@@ -85,3 +90,159 @@ def test_the_published_letterbox(size, kept, top):
     square, scale, shift = letterbox(np.zeros((size[1], size[0], 3), np.uint8), 640)
     assert np.flatnonzero(square[:, 0, 0] != 114).tolist() == list(range(top, top + kept))
     assert np.array([0, 0, *size]) * scale + shift == pytest.approx([0, top, 640, top + kept])
+
+
+@pytest.fixture
+def upright(specimen):
+    return specimen[0][200:400, 400:800]
+
+
+def save_turned(path, upright, orientation):
+    stored = np.rot90(upright, {3: 2, 6: 1, 8: -1}[orientation])
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(stored).save(path, exif=exif)
+    return stored
+
+
+def coco_of(folder, width, height):
+    image = {"id": 1, "file_name": "a.png", "width": width, "height": height}
+    cell = {"image_id": 1, "category_id": 1, "bbox": [10, 10, 20, 20]}
+    document = {"images": [image], "annotations": [cell], "categories": [{"id": 1, "name": "A"}]}
+    (folder / "a.json").write_text(json.dumps(document))
+    return read_dataset(folder / "a.json")[0]
+
+
+@pytest.mark.parametrize("orientation", [3, 6, 8])
+def test_a_photograph_is_turned_as_it_was_when_it_was_labelled(tmp_path, upright, orientation):
+    stored = save_turned(tmp_path / "a.png", upright, orientation)
+    (tmp_path / "a.txt").write_text("0 0.25 0.25 0.1 0.1")
+    (tmp_path / "yolo.yaml").write_text("Train: .\nnames: [A]")
+    [yolo] = read_dataset(tmp_path / "yolo.yaml")
+    assert yolo.centres.tolist() == [[100, 50]] and np.array_equal(yolo.pixels(), upright)
+    assert np.array_equal(coco_of(tmp_path, 400, 200).pixels(), upright)
+    if orientation != 3:
+        assert np.array_equal(coco_of(tmp_path, 200, 400).pixels(), stored)
+
+
+def test_labels_that_do_not_fit_their_picture_or_fit_it_two_ways_are_refused(tmp_path, upright):
+    def with_point(x, y):
+        return LabelledImage(tmp_path / "a.png", np.array([[x, y, x, y]]), ("A",))
+
+    stored = save_turned(tmp_path / "a.png", upright, 6)
+    assert np.array_equal(with_point(300, 50).pixels(), upright)
+    assert np.array_equal(with_point(50, 300).pixels(), stored)
+    for image, cause in [
+        (with_point(50, 50), "EXIF"),
+        (with_point(5000, 50), "outside"),
+        (coco_of(tmp_path, 800, 400), "800 x 400"),
+    ]:
+        with pytest.raises(UsageError, match=cause):
+            image.pixels()
+
+
+def test_a_picture_is_read_as_run_reads_it(tmp_path, upright):
+    alpha = np.where(np.arange(400) < 100, 0, 255) * np.ones((200, 1))
+    Image.fromarray(np.dstack([upright * (alpha[..., None] > 0), alpha]).astype(np.uint8)).save(
+        tmp_path / "a.png"
+    )
+    pixels = LabelledImage(tmp_path / "a.png").pixels()
+    assert pixels[:, :100].min() > 200 and np.array_equal(pixels[:, 100:], upright[:, 100:])
+
+
+def test_only_a_persons_labels_of_this_slide_are_read_from_qupath(tmp_path, upright):
+    def cell(x, label, **metadata):
+        feature = annotation(shapely.box(x, 40, x + 20, 60), label)
+        feature["properties"]["metadata"] = metadata
+        return feature
+
+    slide = write_slide(tmp_path / "a.svs", upright)
+    features = [
+        annotation(shapely.box(0, 0, 400, 200), "Region*"),
+        annotation(shapely.box(300, 0, 400, 200), "Ignore*"),
+        *(cell(20, "LSIL"), cell(60, "HSIL", slide_fingerprint=sha256_of(slide))),
+        *(
+            cell(320, "NILM"),
+            cell(100, "NILM", slide_fingerprint="other"),
+            cell(140, "NILM", predicted="NILM"),
+        ),
+    ]
+    [field] = read_dataset(write_features(tmp_path / "a.geojson", features), images=slide)
+    assert field.labels == ("LSIL", "HSIL")
+
+
+@pytest.fixture
+def decisions(tmp_path, upright):
+    slide = write_slide(tmp_path / "slides/a.svs", upright)
+    labels = ["LSIL", "Not a finding", "Not LSIL", '"Atypical, unexplained"', "Neutrophil: Positive", "HSIL"]
+    tables, whose = ["cells"] * 5 + ["groups"], f"a,{slide},{sha256_of(slide)}"
+    rows = [
+        f"{whose},{table},{x + 10},50,{x},40,{x + 20},60,{label}"
+        for x, table, label in zip(range(20, 380, 60), tables, labels, strict=True)
+    ]
+    (tmp_path / "decisions.csv").write_text(
+        "\n".join(["slide,path,fingerprint,table,x,y,x1,y1,x2,y2,label", *rows])
+    )
+    return tmp_path / "decisions.csv"
+
+
+def test_a_rejection_teaches_only_what_the_cell_is_not(decisions):
+    classes, [field] = Classes([bank("cervical")], "morph"), read_dataset(decisions)
+    columns = [classes.index(name, "") for name in ("LSIL", "HSIL", "NILM", "Neutrophil")]
+    nan = np.nan
+    expected = [[1, 0, 0, 0], [0, 0, nan, nan], [0, nan, nan, nan], [nan, nan, 0, 0], [0, 0, 0, 1]]
+    np.testing.assert_array_equal(classes.targets(field)[:, columns], expected)
+    assert classes.of(field).tolist() == [columns[0], NO_CLASS, NO_CLASS, NO_CLASS, columns[3]]
+
+
+def test_cytospm_is_taught_a_rejection_for_that_class_alone(decisions):
+    lines = decisions.read_text().splitlines()
+    decisions.write_text("\n".join([lines[0], lines[3]]))
+    recipe = Recipe(
+        architecture="cytospm", out="x", vocabulary=["cervical"], data=[{"labels": decisions}], crop=768
+    )
+    classes = recipe.classes()
+    batch = Samples(recipe, classes, 0.5).batch(1, np.random.default_rng(0))
+    lsil, hsil = (batch["known"][0, ..., classes.index(name, "")] for name in ("LSIL", "HSIL"))
+    assert len(batch["boxes"]) == 0 and (lsil & ~hsil).sum() == (20 / KNOWN_STRIDE) ** 2
+
+
+def test_decisions_follow_a_slide_that_moved_and_never_one_that_changed(decisions, tmp_path, upright):
+    moved = (tmp_path / "slides").rename(tmp_path / "moved")
+    with pytest.raises(UsageError, match=r"line 2: the slide .* is not there"):
+        read_dataset(decisions)
+    assert len(read_dataset(decisions, images=moved)[0].labels) == 5
+    write_slide(moved / "a.svs", upright[::-1])
+    with pytest.raises(UsageError, match="not the slide that was reviewed"):
+        read_dataset(decisions, images=moved)
+
+
+def test_diagnoses_and_splits_are_read_as_meant(tmp_path, caplog):
+    rows = [
+        "a.jpg,A,nilm,Train",
+        "b.jpg,B,Negative,",
+        "c.jpg,C,,train",
+        "d.jpg,D,HSIL,TRAIN",
+        "e.jpg,E,HSIL,Val",
+    ]
+    (tmp_path / "fields.csv").write_text("\n".join(["image,slide,diagnosis,split", *rows]))
+    images = read_diagnosed(tmp_path / "fields.csv")
+    assert {image.path.stem: image.is_negative for image in images} == {"a": True, "b": True, "d": False}
+    assert "line 4: it has no diagnosis" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"architecture": "cytospm", "hide": ["LSIL"]}, "does not use `hide`"),
+        ({"architecture": "morph", "letterbox": True}, "`letterbox`"),
+        ({"architecture": "cytospm", "data": [{"labels": "a.json", "fields": 3}]}, r"`data\.0\.fields`"),
+        ({"architecture": "cytospm", "start_from": "morph"}, "is a morph model"),
+    ],
+)
+def test_a_recipe_that_would_not_do_what_it_says_is_refused(tmp_path, settings, cause):
+    recipe = {"out": str(tmp_path / "model"), "vocabulary": ["cervical"], "data": [{"labels": "a.json"}]}
+    (tmp_path / "recipe.yaml").write_text(json.dumps(recipe | settings))
+    with pytest.raises(UsageError, match=cause):
+        wsi_screen.train(tmp_path / "recipe.yaml")
+    assert not (tmp_path / "model").exists()

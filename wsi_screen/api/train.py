@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from wsi_screen.errors import UsageError
 from wsi_screen.networks.runtime.choice import resolve_device
 from wsi_screen.options import PathLike
 from wsi_screen.presets import read_preset
@@ -15,12 +16,19 @@ def train(recipe: PathLike, *, device: str = "auto", settings: Mapping[str, Any]
     """Returns the model's folder. `settings` override the recipe's. An unfinished run is resumed."""
     is_morph = (read_preset(recipe) | dict(settings or {})).get("architecture") == "morph"
     plan = (MorphRecipe if is_morph else Recipe).load(recipe, **(settings or {}))
+    if unused := plan.unused_keys():
+        raise UsageError(f"{recipe}: {plan.architecture} does not use `{'`, `'.join(unused)}`. Remove that.")
     from wsi_screen.training.cytospm.train import train_cytospm
     from wsi_screen.training.lite.train import train_lite
     from wsi_screen.training.loop import joined
     from wsi_screen.training.morph.train import train_morph
-    from wsi_screen.training.starting import refuse_another_recipe
+    from wsi_screen.training.starting import first_model, refuse_another_recipe
 
+    if (first := first_model(plan)) and first.spec.architecture != plan.architecture:
+        raise UsageError(
+            f"{recipe}: `start_from: {plan.start_from}` is a {first.spec.architecture} model, and the "
+            f"architecture is {plan.architecture}. Change one of the two."
+        )
     with joined(resolve_device(device)) as process:
         refuse_another_recipe(plan, record=process.rank == 0)
         if isinstance(plan, MorphRecipe):

@@ -5,15 +5,15 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from wsi_screen.errors import UsageError
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.blobs import find_blobs
-from wsi_screen.training.datasets.classes import Classes
-from wsi_screen.training.datasets.formats import read_dataset
-from wsi_screen.training.datasets.images import LabelledImage, letterbox
-from wsi_screen.training.recipe import Recipe, Source
+from wsi_screen.training.datasets.classes import NO_CLASS, Classes
+from wsi_screen.training.datasets.images import letterbox
+from wsi_screen.training.recipe import Recipe
 
+KNOWN_STRIDE = 4
+"""Of `known`, which tells for each place and class whether no mark there means that there is no such cell."""
 _KEPT_IMAGES = 512
 """A crop is a small part of an image, so decoding it anew would take longer than training on it."""
 
@@ -21,16 +21,12 @@ _KEPT_IMAGES = 512
 class Samples:
     def __init__(self, recipe: Recipe, classes: Classes, mpp: float) -> None:
         self._recipe, self._classes, self._mpp = recipe, classes, mpp
-        self._images: list[tuple[LabelledImage, np.ndarray, Source]] = []
-        for source in recipe.data:
-            if source.labels is None:
-                raise UsageError("cytospm learns only from labelled data. Give `labels` for every data set.")
-            images = read_dataset(source.labels, images=source.images, mpp=source.mpp)
-            self._images += [(image, classes.of(image, source.rename), source) for image in images]
-        weights = np.array([source.weight for _, _, source in self._images])
+        self._images = [(image, source) for source in recipe.data for image in source.read()]
+        weights = np.array([source.weight for _, source in self._images])
         self._odds = weights / weights.sum()
         self._zoomed = lru_cache(_KEPT_IMAGES)(self._read)
-        self.labels = np.unique(np.concatenate([labels for _, labels, _ in self._images])).tolist()
+        labels = np.concatenate([classes.of(image, source.rename) for image, source in self._images])
+        self.labels = np.unique(labels[labels != NO_CLASS]).tolist()
 
     def __len__(self) -> int:
         return len(self._images)
@@ -39,7 +35,7 @@ class Samples:
         chosen = rng.choice(len(self), size, replace=size > len(self), p=self._odds).tolist()
         samples = [self._sample(index, rng) for index in chosen]
         batch = {
-            key: np.stack([sample[key] for sample in samples]) for key in ("pixels", "in_domain", "doubt")
+            key: np.stack([sample[key] for sample in samples]) for key in ("pixels", "in_domain", "known")
         }
         batch |= {key: np.concatenate([sample[key] for sample in samples]) for key in ("boxes", "labels")}
         return batch | {"image": np.repeat(np.arange(size), [len(sample["labels"]) for sample in samples])}
@@ -48,7 +44,8 @@ class Samples:
         return self._images[index][0].pixels(zoom)
 
     def _sample(self, index: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        image, labels, source = self._images[index]
+        image, source = self._images[index]
+        labels = self._classes.of(image, source.rename)
         side, boxes = self._recipe.crop, image.boxes.copy()
         if (is_point := boxes[:, 2] == boxes[:, 0]).any():
             boxes[is_point] += (
@@ -66,19 +63,22 @@ class Samples:
             boxes[:, [axis, axis + 2]] = side - boxes[:, [axis + 2, axis]]
         pixels = np.ascontiguousarray(pixels)
 
-        is_object = np.abs(centres(boxes) - side / 2).max(axis=1) < side / 2
+        is_object = (np.abs(centres(boxes) - side / 2).max(axis=1) < side / 2) & (labels != NO_CLASS)
         is_object[list(image.crowd)] = False
         doubt = np.zeros((side, side), np.uint8)
-        for x1, y1, x2, y2 in boxes[~is_object].astype(int).tolist():
-            cv2.rectangle(doubt, (x1, y1), (x2, y2), 1, -1)
-        for x, y, diameter in [] if source.complete else find_blobs(pixels, mpp).astype(int).tolist():
+        for x, y, diameter in [] if image.complete else find_blobs(pixels, mpp).astype(int).tolist():
             cv2.circle(doubt, (x, y), diameter, 1, -1)
+        known = np.repeat(doubt[::KNOWN_STRIDE, ::KNOWN_STRIDE, None] == 0, len(self._classes), axis=2)
+        is_denied = (self._classes.targets(image, source.rename) == 0) & (labels == NO_CLASS)[:, None]
+        spans = np.ceil(boxes / KNOWN_STRIDE).astype(int).clip(min=0)
+        for (x1, y1, x2, y2), denied in zip(spans[~is_object], is_denied[~is_object], strict=True):
+            known[y1:y2, x1:x2] = denied
         return {
             "pixels": pixels,
             "boxes": boxes[is_object].clip(0, side).astype(np.float32),
             "labels": labels[is_object],
             "in_domain": self._classes.domain_of(labels),
-            "doubt": doubt > 0,
+            "known": known,
         }
 
 

@@ -15,7 +15,7 @@ from wsi_screen.networks.model import read_spec, save_model
 from wsi_screen.networks.text.embedding import embed_classes
 from wsi_screen.paths import bundled
 from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss
-from wsi_screen.training.cytospm.samples import Samples
+from wsi_screen.training.cytospm.samples import KNOWN_STRIDE, Samples
 from wsi_screen.training.loop import Process, Task, check_finite, fit
 from wsi_screen.training.recipe import Recipe
 from wsi_screen.training.starting import first_network, warn_of_lost_classes
@@ -65,17 +65,18 @@ class CytoSpmTask(Task):
         boxes = decode_boxes(sides, centres, strides)
         owners = [batch["image"] == image for image in range(len(logits))]
         assigned = [
-            assign(logits[image].sigmoid(), boxes[image], centres, batch["boxes"][own], batch["labels"][own])
-            for image, own in enumerate(owners)
+            assign(
+                logits[image].sigmoid(), boxes[image], centres, batch["boxes"][rows], batch["labels"][rows]
+            )
+            for image, rows in enumerate(owners)
         ]
         targets, truth = (torch.stack(parts) for parts in zip(*assigned, strict=True))
         quality = targets.sum(dim=2)
         image, place = quality.nonzero().unbind(1)
-        in_doubt = batch["doubt"][:, centres[:, 1].long(), centres[:, 0].long()] & (quality == 0)
+        column, row = (centres.long() // KNOWN_STRIDE).unbind(1)
+        is_taught = batch["known"][:, row, column] | (quality > 0)[..., None]
         in_domain = batch["in_domain"].float()
-        weights = (in_domain * in_domain.shape[1] / in_domain.sum(dim=1, keepdim=True))[:, None] * ~in_doubt[
-            ..., None
-        ]
+        weights = (in_domain / in_domain.mean(dim=1, keepdim=True))[:, None] * is_taught
         spread = distribution_focal_loss(
             sides[image, place], truth[image, place], centres[place], strides[place]
         )

@@ -6,8 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from wsi_screen.errors import UsageError
+from wsi_screen.query.rules import UNEXPLAINED
+from wsi_screen.qupath import class_key, parents_of
 from wsi_screen.training.datasets.images import LabelledImage
-from wsi_screen.vocabulary.schema import CellClass, Vocabulary
+from wsi_screen.vocabulary.lessons import NOT_A_FINDING
+from wsi_screen.vocabulary.schema import FLAGGED_ROLES, REJECTED_PREFIX, CellClass, Vocabulary
+
+NO_CLASS = -1
 
 
 class Classes:
@@ -45,14 +50,39 @@ class Classes:
         return index
 
     def of(self, image: LabelledImage, rename: Mapping[str, str] | None = None) -> np.ndarray:
-        known = {
-            label: self.index((rename or {}).get(label, label), image.path) for label in set(image.labels)
-        }
-        return np.array([known[label] for label in image.labels], np.int64)
+        """Each mark's class, or `NO_CLASS` where a reviewer only said what it is not."""
+        targets = self.targets(image, rename)
+        return np.where((targets == 1).any(axis=1), (targets == 1).argmax(axis=1), NO_CLASS)
+
+    def targets(self, image: LabelledImage, rename: Mapping[str, str] | None = None) -> np.ndarray:
+        """[marks, classes]: 1 where a mark is of the class, 0 where it is not, and NaN where nobody said."""
+        known = {name: self._target((rename or {}).get(name, name), image.path) for name in set(image.labels)}
+        return np.array([known[label] for label in image.labels], np.float32).reshape(-1, len(self))
+
+    def _target(self, label: str, where: object) -> np.ndarray:
+        vocabulary, numbers = self.vocabulary, np.arange(len(self))
+        is_flagged = np.array([cell_class.role in FLAGGED_ROLES for cell_class in vocabulary.classes])
+        for name in (label, *parents_of(label)):  # `Neutrophil: Positive` is a neutrophil
+            if meaning := vocabulary.meaning_of(name):
+                index, is_one = meaning
+                return numbers == index if is_one else np.where(numbers == index, 0, np.nan)
+        if class_key(label) == class_key(NOT_A_FINDING):
+            return np.where(is_flagged, 0, np.nan)
+        if class_key(label) == class_key(UNEXPLAINED.name):
+            return np.where(is_flagged, np.nan, 0)
+        if class_key(label) == class_key(REJECTED_PREFIX + UNEXPLAINED.name):
+            return self._target(NOT_A_FINDING, where)
+        if vocabulary.is_rejection(label):
+            raise UsageError(
+                f"{where}: {label!r} rejects a class that is in no vocabulary. Add the one that the slide "
+                "was reviewed with, or remove those rows."
+            )
+        return numbers == self.index(label, where)
 
     def domain_of(self, labels: np.ndarray) -> np.ndarray:
         """Which classes are in the vocabularies that best account for an image's labels."""
-        cover = self._membership[:, np.unique(labels)].sum(axis=1)
+        labels = np.unique(labels[labels != NO_CLASS])
+        cover = self._membership[:, labels].sum(axis=1)
         in_domain = self._membership[cover == cover.max()].any(axis=0)
         in_domain[labels] = True
         return in_domain

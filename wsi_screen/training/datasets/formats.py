@@ -1,7 +1,8 @@
-"""COCO, YOLO, point CSV and QuPath GeoJSON."""
+"""Any file of cell labels. COCO, YOLO and points are read here."""
 
 import logging
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,16 +11,37 @@ import yaml
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError
 
-from wsi_screen.errors import UsageError
+from wsi_screen.errors import SlideError, UsageError
 from wsi_screen.files import read_text, tidy
-from wsi_screen.qupath import read_objects
 from wsi_screen.sheets import parse_number, read_sheet
-from wsi_screen.training.datasets.images import LabelledImage
+from wsi_screen.slides.formats import PICTURE_SUFFIXES
+from wsi_screen.slides.opening import open_slide
+from wsi_screen.training.datasets.images import LabelledImage, marked, orientation_of, upright_size
+from wsi_screen.training.datasets.slides import from_decisions, from_qupath
 
 log = logging.getLogger(__name__)
 
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff")
-_FIELD_UM = 320
+_POINT_COLUMNS = {
+    "image": ("file", "filename", "file name", "path"),
+    "x": (),
+    "y": (),
+    "label": ("class", "category"),
+}
+_DECISION_COLUMNS = (
+    "slide",
+    "fingerprint",
+    "mpp",
+    "table",
+    "id",
+    "x1",
+    "y1",
+    "x2",
+    "y2",
+    "role",
+    "domain",
+    "at",
+)
 _LARGEST_SHARE = 2
 """A YOLO box may reach a little past its image."""
 
@@ -31,48 +53,50 @@ def read_dataset(
     suffix = path.name.lower().removesuffix(".gz").rpartition(".")[2]
     try:
         if suffix in ("csv", "tsv"):
-            found = _points(path, images or path.parent)
+            found = _sheet(path, images, mpp)
         elif suffix == "json":
             found = _coco(path, images)
         elif suffix in ("yaml", "yml"):
             found = _yolo(path, split)
         elif suffix == "geojson" and images:
-            found = _qupath(path, images, mpp)
+            found = from_qupath(path, images, mpp)
         else:
             raise UsageError(
-                f"{path}: not a known kind of labels. Give COCO .json, YOLO .yaml, a .csv of points, or a "
-                "QuPath .geojson together with its slide as `images`."
+                f"{path}: not a known kind of labels. Give COCO .json, YOLO .yaml, a .csv of points or "
+                "of decisions, or a QuPath .geojson together with its slide as `images`."
             )
-    except (ValueError, KeyError, TypeError, IndexError, OSError, yaml.YAMLError) as cause:
+    except (ValueError, KeyError, TypeError, IndexError, AttributeError, OSError, yaml.YAMLError) as cause:
         said = f"it lacks {cause}" if isinstance(cause, KeyError) else tidy(str(cause))
         raise UsageError(f"{path}: these labels are malformed ({said}). Export them again.") from None
     if not any(image.labels for image in found):
         raise UsageError(f"{path}: it labels no cells. Check that it is the right file.")
-    return [replace(image, mpp=mpp or image.mpp) for image in found]
+    return [replace(image, mpp=mpp or image.mpp or _stated_mpp(image.path)) for image in found]
 
 
-def _image(path: Path, cells: list[tuple[list[float], str]]) -> LabelledImage:
-    boxes = np.array([box for box, _ in cells], np.float64).reshape(-1, 4)
-    return LabelledImage(path, boxes, tuple(tidy(label) for _, label in cells))
+def _stated_mpp(path: Path) -> float | None:
+    """A camera's picture never states a true one, but a TIFF may."""
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        with suppress(SlideError), open_slide(path) as slide:
+            return slide.pixel_size.x_um
+    return None
 
 
 def _relative(name: str) -> str:
     return name.strip().replace("\\", "/")
 
 
-def _points(path: Path, root: Path) -> list[LabelledImage]:
-    columns = {
-        "image": ["file", "filename", "file name", "path"],
-        "x": [],
-        "y": [],
-        "label": ["class", "category"],
-    }
-    cells = defaultdict(list)
-    for row in read_sheet(path, columns, list(columns)):
+def _sheet(path: Path, images: Path | None, mpp: float | None) -> list[LabelledImage]:
+    """Points, or the decisions of a review."""
+    rows = read_sheet(path, _POINT_COLUMNS | dict.fromkeys(_DECISION_COLUMNS, ()), list(_POINT_COLUMNS))
+    for row in rows:
         if not row["image"] or not row["label"]:
             raise UsageError(f"{row.where}: the image or the label is empty. Fill it in, or remove the row.")
-        cells[_relative(row["image"])].append(([row.number("x"), row.number("y")] * 2, row["label"]))
-    return [_image(root / name, points) for name, points in cells.items()]
+    if any(row["fingerprint"] for row in rows):
+        return from_decisions(rows, images, mpp)
+    points = defaultdict(list)
+    for row in rows:
+        points[_relative(row["image"])].append(([row.number("x"), row.number("y")] * 2, row["label"]))
+    return [marked((images or path.parent) / name, marks) for name, marks in points.items()]
 
 
 class _Entry(BaseModel):
@@ -89,6 +113,8 @@ class _Category(_Entry):
 class _Image(_Entry):
     id: str
     file_name: str
+    width: NonNegativeFloat | None = None
+    height: NonNegativeFloat | None = None
     mpp: NonNegativeFloat | None = None
 
 
@@ -112,10 +138,10 @@ def _coco(path: Path, root: Path | None) -> list[LabelledImage]:
         first = error.errors()[0]
         raise ValueError(f"{'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}") from None
     names = {category.id: category.name for category in document.categories}
-    marked = defaultdict(list)
+    annotated = defaultdict(list)
     for annotation in document.annotations:
-        marked[annotation.image_id].append(annotation)
-    if strays := marked.keys() - {entry.id for entry in document.images}:
+        annotated[annotation.image_id].append(annotation)
+    if strays := annotated.keys() - {entry.id for entry in document.images}:
         log.warning("%s: ignoring the cells of %d image(s) that `images` does not list.", path, len(strays))
     if root is None:  # annotations commonly sit in a folder of their own, beside the images'
         name = _relative(document.images[0].file_name)
@@ -123,11 +149,12 @@ def _coco(path: Path, root: Path | None) -> list[LabelledImage]:
         root = next((base for base in bases if (base / name).exists()), path.parent)
     found = []
     for entry in document.images:
-        own = marked[entry.id]
-        cells = [([*a.bbox[:2], *np.add(a.bbox[:2], a.bbox[2:])], names[a.category_id]) for a in own]
-        crowd = tuple(index for index, annotation in enumerate(own) if annotation.iscrowd)
-        image = _image(root / _relative(entry.file_name), cells)
-        found.append(replace(image, mpp=entry.mpp or None, crowd=crowd))
+        annotations = annotated[entry.id]
+        cells = [([*a.bbox[:2], *np.add(a.bbox[:2], a.bbox[2:])], names[a.category_id]) for a in annotations]
+        crowd = tuple(index for index, annotation in enumerate(annotations) if annotation.iscrowd)
+        size = (round(entry.width), round(entry.height)) if entry.width and entry.height else None
+        image = marked(root / _relative(entry.file_name), cells)
+        found.append(replace(image, mpp=entry.mpp or None, crowd=crowd, size_px=size))
     return found
 
 
@@ -136,14 +163,17 @@ def _yolo(path: Path, split: str) -> list[LabelledImage]:
     names = config["names"]
     names = dict(names.items() if isinstance(names, dict) else enumerate(names))
     names = {int(number): name for number, name in names.items()}
-    root = path.parent / config.get("path", "")
+    splits = {key.casefold(): value for key, value in config.items()}
+    root, entries = path.parent / config.get("path", ""), splits[split]
     files: list[Path] = []
-    for entry in [config[split]] if isinstance(config[split], str) else config[split]:
+    for entry in [entries] if isinstance(entries, str) else entries:
         if (root / entry).is_file():
             lines = read_text(root / entry, max_mb=200).splitlines()
             files += [root / _relative(line) for line in lines if line]
         else:
-            files += sorted(own for own in (root / entry).rglob("*") if own.suffix.lower() in _IMAGE_SUFFIXES)
+            files += sorted(
+                file for file in (root / entry).rglob("*") if file.suffix.lower() in _IMAGE_SUFFIXES
+            )
     return [_yolo_image(file, names) for file in files]
 
 
@@ -151,7 +181,7 @@ def _yolo_image(file: Path, names: dict[int, str]) -> LabelledImage:
     twin = "/labels/".join(f"./{file.as_posix()}".rsplit("/images/", 1))
     labels = Path(twin.removeprefix("./")).with_suffix(".txt")
     with Image.open(file) as image:
-        size = np.array(image.size)
+        size = upright_size(image.size, orientation_of(file))
     cells = []
     for number, line in enumerate(read_text(labels, max_mb=200).splitlines() if labels.exists() else [], 1):
         values = np.array([parse_number(word) for word in line.split()], np.float64)
@@ -165,32 +195,4 @@ def _yolo_image(file: Path, names: dict[int, str]) -> LabelledImage:
         if len(points) == 2:  # a centre and a size; more points are an outline
             points = np.stack([points[0] - points[1] / 2, points[0] + points[1] / 2])
         cells.append(([*points.min(axis=0), *points.max(axis=0)], names[int(values[0])]))
-    return _image(file, cells)
-
-
-def _qupath(path: Path, slide_path: Path, mpp: float | None) -> list[LabelledImage]:
-    """The slide is cut into overlapping fields wherever there are classified objects."""
-    import shapely
-
-    from wsi_screen.slides.opening import open_slide
-
-    with open_slide(slide_path, mpp=mpp) as slide:
-        mpp = slide.pixel_size.x_um
-        if abs(slide.pixel_size.y_um / mpp - 1) > 0.02:
-            raise UsageError(f"{slide_path}: training needs square pixels. Export the slide resampled.")
-    cells = [
-        (list(part.bounds), item.label)
-        for item in read_objects(path)
-        if item.label
-        for part in shapely.get_parts(item.geometry)
-    ]
-    whole, side = _image(slide_path, cells), round(_FIELD_UM / mpp)
-    fields = []
-    for column, row in np.unique(whole.centres // side, axis=0).astype(int).tolist():
-        left, top = column * side - side // 10, row * side - side // 10
-        right, bottom = left + side * 6 // 5, top + side * 6 // 5
-        is_inside = ((whole.centres >= (left, top)) & (whole.centres < (right, bottom))).all(axis=1)
-        inside = np.flatnonzero(is_inside)
-        boxes, labels = whole.boxes[inside] - [left, top] * 2, tuple(whole.labels[i] for i in inside)
-        fields.append(LabelledImage(slide_path, boxes, labels, mpp, (left, top, right, bottom)))
-    return fields
+    return replace(marked(file, cells), size_px=size)

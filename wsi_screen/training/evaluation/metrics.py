@@ -20,9 +20,11 @@ class Boxes:
     score: np.ndarray
     """For the truth, 0 marks a crowd and 1 an object."""
 
-    def of(self, label: int) -> "Boxes":
-        rows = self.label == label
+    def __getitem__(self, rows: np.ndarray) -> "Boxes":
         return Boxes(self.box[rows], self.label[rows], self.score[rows])
+
+    def of(self, label: int) -> "Boxes":
+        return self[self.label == label]
 
 
 def paper_detections(boxes: np.ndarray, scores: np.ndarray, size: tuple[int, int]) -> Boxes:
@@ -31,8 +33,8 @@ def paper_detections(boxes: np.ndarray, scores: np.ndarray, size: tuple[int, int
     order = np.argsort(-scores[row, label], kind="stable")[:30_000]
     row, label = row[order], label[order]
     keep = np.zeros(len(row), bool)
-    for own in (label == index for index in np.unique(label)):
-        keep[own] = suppress(boxes[row[own]], scores[row[own], label[own]], 0.7)
+    for chosen in (label == index for index in np.unique(label)):
+        keep[chosen] = suppress(boxes[row[chosen]], scores[row[chosen], label[chosen]], 0.7)
     row, label = row[keep][:300], label[keep][:300]
     return Boxes(boxes[row].clip(0, [*size, *size]), label, scores[row, label])
 

@@ -8,7 +8,7 @@ import numpy as np
 from wsi_screen.errors import UsageError
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.training.datasets.classes import Classes
+from wsi_screen.training.datasets.classes import NO_CLASS, Classes
 from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.training.evaluation.fields import EncodedImage, LetterboxedImage
 from wsi_screen.training.evaluation.metrics import Boxes, centre_ap, coco_ap, paper_detections
@@ -32,14 +32,16 @@ def measure(
         Boxes(image.boxes, classes.of(image), 1.0 - np.isin(np.arange(len(image.boxes)), image.crowd))
         for image in images
     ]
-    labels = np.unique(np.concatenate([t.label[t.score > 0] for t in truth])).tolist()
+    truth = [t[t.label != NO_CLASS] for t in truth]  # whatever is found on a rejected cell is a false alarm
+    if not (labels := np.unique(np.concatenate([t.label[t.score > 0] for t in truth])).tolist()):
+        raise UsageError("The labels give no cell a class, so there is nothing to find. Confirm some cells.")
     if hit_um is None and any((t.box[:, 2] == t.box[:, 0]).all() for t in truth if len(t.box)):
         hit_um = POINT_HIT_UM
     if hit_um is not None and hit_um <= 0:
         raise UsageError("--hit-um must be above zero.")
     found, cells = [], []
-    for image, own in zip(images, truth, strict=True):
-        in_domain = classes.domain_of(own.label)
+    for image, marks in zip(images, truth, strict=True):
+        in_domain = classes.domain_of(marks.label)
         if isinstance(encoded := encode(image), LetterboxedImage):
             scores = scorer.scores(encoded.regions) * in_domain
             found.append(paper_detections(encoded.regions.box, scores, encoded.size))
@@ -60,9 +62,7 @@ def measure(
         for name, members in (("Any labelled class", labels), ("Any abnormal class", abnormal)):
             if cells and len(members) > 1:  # a cell's score for a group is its best among the members
                 merged = [Boxes(c.box_px, c.best, c.scores[:, members].max(axis=1)) for c in cells]
-                wanted = [
-                    Boxes(*(a[np.isin(t.label, members)] for a in (t.box, t.label, t.score))) for t in truth
-                ]
+                wanted = [t[np.isin(t.label, members)] for t in truth]
                 count = sum(len(t.box) for t in wanted)
                 groups[name] = {"cells": count, "AP": centre_ap(merged, wanted, radii)}
     used = {label for image in images for label in image.labels}
