@@ -18,6 +18,7 @@ from wsi_screen.remote import open_binary
 
 log = logging.getLogger(__name__)
 
+LEASE_S = 60.0
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _HOST = hashlib.sha256(os.fsencode(socket.gethostname())).hexdigest()[:4]
 _ABANDONED_AFTER_S = 3600
@@ -113,6 +114,29 @@ def _is_abandoned(scratch: Path, host: str, pid: str) -> bool:
 
     is_dead = host == _HOST and not psutil.pid_exists(int(pid))
     return is_dead or time.time() - scratch.stat().st_mtime > _ABANDONED_AFTER_S
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold the lock file `path`. Without `wait`, raises `filelock.Timeout` if a live process has it.
+
+    The system frees a lock when its holder dies. Some cluster file systems have no such locks, and there it
+    is a lease, which others take over once its holder stops renewing it.
+    """
+    from filelock import BaseFileLock, FileLock, SoftFileLease
+
+    lock: BaseFileLock = FileLock(path, timeout=-1 if wait else 0, fallback_to_soft=False)
+    try:
+        lock.acquire()
+    except OSError as cause:
+        if cause.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        lock = SoftFileLease(f"{path}.lease", lease_duration=LEASE_S, timeout=-1 if wait else 1.5 * LEASE_S)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_text(path: Path, text: str) -> None:

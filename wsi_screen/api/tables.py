@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
-from wsi_screen.files import writing_to
+from wsi_screen.files import locked, writing_to
 from wsi_screen.outputs.cohort import TABLE_SUFFIX, Member, cohort_files, write_cohort
 from wsi_screen.outputs.files import ResultFiles
 from wsi_screen.outputs.results import SlideResult
@@ -25,10 +25,8 @@ def update_tables(
     tables = {path.name.removesuffix(TABLE_SUFFIX) for path in out.glob(f"*{TABLE_SUFFIX}")}
     if not (is_cohort or tables or len(slide_folders(out)) > 1):
         return []
-    from filelock import FileLock
-
     # Of two runs that end together, the later must see what the earlier did.
-    with writing_to(out), FileLock(out / ".cohort.lock"):
+    with writing_to(out), locked(out / ".cohort.lock"):
         folders = slide_folders(out)
         for table in (name, *sorted(tables - {name})):
             members = {folder.name: member_of(folder, table) for folder in folders}
