@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import re
+import shutil
 import socket
 import time
 import unicodedata
@@ -85,19 +86,24 @@ def writing_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` only if the block ends well."""
+    """A scratch path, for a file or a folder, that replaces `path` only if the block ends well."""
     scratch = path.with_name(f".{path.name}.{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:4]}.partial")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         clear_leftovers(path.parent)
         try:
             yield scratch
-            with scratch.open("rb+") as file:
-                os.fsync(file.fileno())
+            if not scratch.is_dir():
+                with scratch.open("rb+") as file:
+                    os.fsync(file.fileno())
             scratch.replace(path)
         finally:
-            with suppress(OSError):
-                scratch.unlink()
+            _discard(scratch)
+
+
+def _discard(scratch: Path) -> None:
+    with suppress(OSError):
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
 def clear_leftovers(folder: Path) -> None:
@@ -106,7 +112,7 @@ def clear_leftovers(folder: Path) -> None:
         writer = re.search(r"\.(\w{4})-(\d+)-\w{4}\.partial$", scratch.name)
         with suppress(OSError):
             if writer and _is_abandoned(scratch, *writer.groups()):
-                scratch.unlink()
+                _discard(scratch)
 
 
 def _is_abandoned(scratch: Path, host: str, pid: str) -> bool:

@@ -1,4 +1,4 @@
-"""Every option of `run`, declared once. Its signature, its flags and the presets follow from these."""
+"""Options, declared once. The flags, the presets and the signature of `run` follow from these."""
 
 # ruff: noqa: RUF009 (`option` makes a dataclass field)
 
@@ -30,7 +30,9 @@ class EncodeSettings:
     """What decides the features."""
 
     mpp: float | None = option(None, "X", "The slide's pixel size in µm, if the file lacks it or is wrong.")
-    model_mpp: float | None = option(None, "X", "The pixel size that the network is fed.", preset=True, gt=0)
+    model_mpp: float | None = option(
+        None, "X", "The pixel size that cytospm or lite is fed.", preset=True, gt=0
+    )
     roi: PathLike | None = option(None, "FILE.geojson", "Screen only inside these QuPath annotations.")
     plane: int | None = option(None, "N", "A focal plane, from 0. Default: the sharpest.", preset=True, ge=0)
     icc: bool = option(True, "", "Ignore the slide's colour profile.", preset=True)
@@ -71,14 +73,23 @@ class RunOptions(OutputSettings, EncodeSettings):
     """An object with the methods of `cohort.tasks.Progress`."""
 
 
-OPTIONS = {own.name: own for own in fields(RunOptions) if own.metadata}
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    """What the commands that read a store look at."""
+
+    table: str = option("cells", "TABLE", "cells (the default), groups or patches.")
+    embedding: str | None = option(None, "NAME", "One that `embed` added. Default: the model's own.")
+
+
+RUN_OPTIONS = [declared.name for declared in fields(RunOptions) if declared.metadata]
+OPTIONS = {declared.name: declared for declared in (*fields(RunOptions), *fields(Rows)) if declared.metadata}
 
 
 def takes(options: Callable[P, Any]) -> Callable[[Callable[[dict[str, Any]], T]], Callable[P, T]]:
     """Give a function the arguments of a dataclass. It receives a dict of those that were given."""
     declared = signature(options)
     # None leaves a choice to the preset.
-    presettable = {name for name, own in OPTIONS.items() if own.metadata["preset"]}
+    presettable = {name for name, declared in OPTIONS.items() if declared.metadata["preset"]}
     parameters = [
         p.replace(default=None) if p.name in presettable else p for p in declared.parameters.values()
     ]
@@ -97,4 +108,4 @@ def takes(options: Callable[P, Any]) -> Callable[[Callable[[dict[str, Any]], T]]
 
 def picked(kind: Any, options: Mapping[str, Any]) -> Any:
     """The dataclass `kind`, from those of `options` that it has."""
-    return kind(**{own.name: options[own.name] for own in fields(kind) if own.name in options})
+    return kind(**{each.name: options[each.name] for each in fields(kind) if each.name in options})

@@ -35,7 +35,7 @@ class Preset(BaseModel):
             return cls.model_validate(read_preset(source) | overrides)
         except ValidationError as error:
             # A misspelt key also leaves the right one missing, and the spelling is what to report.
-            first = min(error.errors(), key=lambda own: own["type"] not in _UNKNOWN_KEY)
+            first = min(error.errors(), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
             *parents, key = first["loc"] or ("",)
             cause = f"is wrong: {first['msg']}. Compare with {bundled('pipelines')}."
             if first["type"] in _UNKNOWN_KEY:

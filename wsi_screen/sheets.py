@@ -171,8 +171,8 @@ def _records(
         for cells in reader:
             if reader.line_num > start + 1:
                 # A stray quote is harmless within a line, but across lines it swallows rows.
-                own = lines[start : reader.line_num]
-                next(csv.reader(own, delimiter=delimiter, skipinitialspace=True, strict=True))
+                spanned = lines[start : reader.line_num]
+                next(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
                 if any(delimiter in cell for cell in cells if "\n" in cell):
                     message = (
                         "%s, lines %d to %d: read as one row, since a quote spans them. Check the quotes."

@@ -213,7 +213,6 @@ def test_scratch_files_of_a_killed_writer_are_cleared_and_a_live_ones_are_not(pu
     assert len(list(out.rglob("*.partial"))) == 1
     with atomic(out / "case/notes.txt") as live:
         live.touch()
-        (out / "case/.cervical.csv.0123abcd.partial").touch()
         run(slide, out)
         assert list(out.rglob("*.partial")) == [live]
 

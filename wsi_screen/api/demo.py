@@ -6,7 +6,6 @@ from pathlib import Path
 from wsi_screen.api.requery import requery
 from wsi_screen.api.run import run
 from wsi_screen.cohort.tasks import Progress
-from wsi_screen.networks.catalog import FALLBACK
 from wsi_screen.options import PathLike
 from wsi_screen.outputs.results import SlideResult
 from wsi_screen.paths import bundled
@@ -20,7 +19,7 @@ def demo(out: PathLike = "wsi-screen-demo", *, progress: Progress | None = None)
     slide = Path(out) / "synthetic-demo.tif"
     log.info("Drawing a synthetic slide. It shows how the tool works, not how well.")
     write_demo_slide(slide)
-    [first] = run(slide, domain="cervical", model=FALLBACK, out=out, overwrite=True, progress=progress)
+    [first] = run(slide, domain="cervical", model="morph", out=out, overwrite=True, progress=progress)
     if first.error:
         return [first]
     log.info("Asking the stored features about another vocabulary, without running the network again.")

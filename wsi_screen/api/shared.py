@@ -39,7 +39,7 @@ def check_min_score(min_score: float | None) -> None:
 def refuse_to_overwrite(inputs: Iterable[PathLike | None], results: Iterable[ResultFiles]) -> None:
     given = {real_path(as_path(path)) for path in inputs if path}
     for path in (path for files in results for path in files.every()):
-        if any(path.name == own.name for own in given) and path.resolve() in given:
+        if any(path.name == source.name for source in given) and path.resolve() in given:
             raise UsageError(f"{path}: a result would be written over this input. Move it, or give --name.")
 
 

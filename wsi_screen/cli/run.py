@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 import wsi_screen
 from wsi_screen.cli import display, options
-from wsi_screen.options import OPTIONS
+from wsi_screen.options import RUN_OPTIONS
 
 if TYPE_CHECKING:
     from wsi_screen import SlideResult
@@ -25,7 +25,7 @@ def demo(out: options.Out = Path("wsi-screen-demo")) -> None:
     display.say(f"wsi-screen view {shlex.quote(str(out))}")
 
 
-@options.with_flags(*dict.fromkeys(["domain", "vocab", "out", "model", *OPTIONS]))
+@options.with_flags(*dict.fromkeys(["domain", "vocab", "out", "model", *RUN_OPTIONS]))
 def run(
     slides: Annotated[
         list[str], Argument(metavar="SLIDE_OR_FOLDER...", help="Slides, folders or a CSV manifest.")

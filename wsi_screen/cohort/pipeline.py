@@ -1,4 +1,4 @@
-"""A screening preset, as in `pipelines/`. The command's own options override it."""
+"""A screening preset, as in `pipelines/`. The command's declared options override it."""
 
 from typing import Any, Optional
 
@@ -23,8 +23,8 @@ class _Tuning(Preset):
 
 
 _SHARED: dict[str, Any] = {
-    name: (Optional[own.type], Field(None, **{k: v for k, v in limits.items() if k != "preset"}))  # noqa: UP045
-    for name, own in OPTIONS.items()
-    if (limits := own.metadata["preset"])
+    name: (Optional[declared.type], Field(None, **{k: v for k, v in limits.items() if k != "preset"}))  # noqa: UP045
+    for name, declared in OPTIONS.items()
+    if (limits := declared.metadata["preset"])
 }
 Pipeline = create_model("Pipeline", __base__=_Tuning, **_SHARED)

@@ -54,7 +54,7 @@ def write_results_of(
 ) -> SlideResult:
     """A dense model is scored where it ran. The others have too few regions to be worth the copying."""
     remember(job.slide)  # for the report's pictures, since the store keeps no password
-    if scorer.head.spec.kind.is_dense and (device := resolve_device(job.compute.device)) != "cpu":
+    if scorer.head.spec.is_dense and (device := resolve_device(job.compute.device)) != "cpu":
         scorer = scorer.on(device)
     return write_results(job.store, scorer, files, settings, encode_s)
 

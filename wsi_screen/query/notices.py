@@ -12,21 +12,21 @@ def notices(scorer: Scorer, *, in_full: bool = False) -> list[str]:
     built_in = bank(domain).classes if domain and not in_full else ()
     said, unread_built_in = [], 0
     blocked: dict[str, list[str]] = {}
-    for index, (own, obstacle) in enumerate(zip(scorer.classes, scorer.not_screened, strict=True)):
-        unread, original = rules.unread[index], next((c for c in built_in if c.name == own.name), None)
+    for index, (cell_class, obstacle) in enumerate(zip(scorer.classes, scorer.not_screened, strict=True)):
+        unread, original = rules.unread[index], next((c for c in built_in if c.name == cell_class.name), None)
         if obstacle:
-            blocked.setdefault(obstacle, []).append(repr(own.name))
-        elif rules.lacking[index] and not (original and original.where == own.where):
+            blocked.setdefault(obstacle, []).append(repr(cell_class.name))
+        elif rules.lacking[index] and not (original and original.where == cell_class.where):
             said.append(
-                f"The criteria of {own.name!r} are not applied, since {model} does not measure "
+                f"The criteria of {cell_class.name!r} are not applied, since {model} does not measure "
                 f"{' or '.join(rules.lacking[index])}. Its words alone decide. Screen with --model morph."
             )
-        if original and original.prompts == own.prompts:
+        if original and original.prompts == cell_class.prompts:
             unread_built_in += len(unread)
         elif unread:
             shown = unread if in_full else unread[:_QUOTED]
             more = f" and {len(unread) - len(shown)} more" if shown != unread else ""
-            said.append(f"Of {own.name!r}, {model} cannot read {', '.join(map(repr, shown))}{more}.")
+            said.append(f"Of {cell_class.name!r}, {model} cannot read {', '.join(map(repr, shown))}{more}.")
     if unread_built_in:
         said.append(
             f"{model} cannot read {unread_built_in} of the built-in prompts. "

@@ -154,10 +154,10 @@ def _likeness(a: Box, b: Box) -> float:
 
 def _footprint_px(instance: Instance, main: Instance) -> Box:
     """Where a file's image lies, in the pixels of `main`."""
-    own, unit = instance.spacing_um or (1.0, 1.0), main.spacing_um or (1.0, 1.0)
+    spacing, unit = instance.spacing_um or (1.0, 1.0), main.spacing_um or (1.0, 1.0)
     cosines = np.array(main.header.get("ImageOrientationSlide") or [0, -1, 0, -1, 0, 0], float).reshape(2, 3)
     left, top = cosines[:, :2] @ (_origin_um(instance) - _origin_um(main)) / unit
-    width, height = np.multiply(instance.size, own) / unit
+    width, height = np.multiply(instance.size, spacing) / unit
     return left, top, left + width, top + height
 
 

@@ -37,11 +37,11 @@ def scenes_among(main: Reader, others: Sequence[tuple[Reader, bool]]) -> list[Pa
     """
     parts, size = [Part(main)], first_plausible(main.pixel_sizes)
     for other, is_stored_alike in others:
-        own, full = first_plausible(other.pixel_sizes), other.levels[0]
-        scale = own.x_um / size.x_um if own and size else 1.0
+        stated, full = first_plausible(other.pixel_sizes), other.levels[0]
+        scale = stated.x_um / size.x_um if stated and size else 1.0
         is_scan = (
-            (scale < 1.02 or own.x_um <= _COARSEST_SCENE_MPP)
-            if own
+            (scale < 1.02 or stated.x_um <= _COARSEST_SCENE_MPP)
+            if stated
             else (full.width, full.height) == (main.levels[0].width, main.levels[0].height)
         )
         if any(_is_reduced_copy(other, part.reader) for part in parts):
@@ -84,16 +84,16 @@ def ome_says_fluorescence(pixels: ElementTree.Element) -> bool:
 
 def _is_reduced_copy(small: Reader, large: Reader) -> bool:
     """As when a converter writes each level of a pyramid as an image of its own."""
-    own, full = small.levels[0], large.levels[0]
-    ratio = full.width / own.width
-    if ratio < 1.2 or abs(full.height / ratio - own.height) > 2:
+    reduced, full = small.levels[0], large.levels[0]
+    ratio = full.width / reduced.width
+    if ratio < 1.2 or abs(full.height / ratio - reduced.height) > 2:
         return False
     if ratio > _THUMBNAIL_RATIO and not first_plausible(small.pixel_sizes):
         return True
     side = max(8, min(48, int(2048 / ratio)))
     for x, y in landmarks_px(survey(small), 2):
         left, top = max(0, int(x) - side), max(0, int(y) - side)
-        right, bottom = min(left + side, own.width), min(top + side, own.height)
+        right, bottom = min(left + side, reduced.width), min(top + side, reduced.height)
         box_px, size = (
             (left * ratio, top * ratio, right * ratio, bottom * ratio),
             (right - left, bottom - top),

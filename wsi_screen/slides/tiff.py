@@ -53,12 +53,12 @@ def open_tiff(path: Path, *, fast: bool) -> Reader:
                 raise
             return _openslide_alone(path)
         is_ome = tiff.is_ome
-    own = parts[0].reader
-    assert isinstance(own, TiledReader)
+    direct = parts[0].reader
+    assert isinstance(direct, TiledReader)
     if vendor not in _PLAIN_VENDORS:
         return _vendor_reader(path, parts, stitched, fast=fast)
-    if len(parts) == 1 and own.planes == 1 and (library := _library_for(path, own, is_ome=is_ome)):
-        return _better_of(own, library, fast=fast)
+    if len(parts) == 1 and direct.planes == 1 and (library := _library_for(path, direct, is_ome=is_ome)):
+        return _better_of(direct, library, fast=fast)
     return joined(_checked(parts, fast=fast))
 
 
@@ -157,7 +157,7 @@ def _stitched_format(tiff: tifffile.TiffFile, vendor: str | None) -> str | None:
 
 def _vendor_reader(path: Path, parts: list[Part], stitched: str | None, *, fast: bool) -> Reader:
     """OpenSlide knows a vendor's geometry best, but reads one plane, and rejects some sound files."""
-    own = parts[0].reader
+    direct = parts[0].reader
     try:
         library = None if is_remote(path) else OpenSlideReader(path)
     except openslide.OpenSlideError as cause:
@@ -168,19 +168,19 @@ def _vendor_reader(path: Path, parts: list[Part], stitched: str | None, *, fast:
             ) from None
         library = None
     is_simple = all(p.reader.planes == 1 and not p.reader.quirks for p in parts) and (
-        len(parts) == 1 or (own.vendor == "leica" and all(part.scale == 1 for part in parts))
+        len(parts) == 1 or (direct.vendor == "leica" and all(part.scale == 1 for part in parts))
     )
     if library and (stitched or (is_simple and not library.hides_a_region and survey(library))):
         partial = {level.index for part in parts for level in part.reader.levels if not level.is_whole}
         library.levels = [replace(level, is_whole=level.index not in partial) for level in library.levels]
         for part in parts:
             part.reader.close()
-        return _taking_over(library, own)
+        return _taking_over(library, direct)
     parts = _checked(parts, fast=fast)
     left, top, right, bottom = bounds = bounds_of(parts)
     if library:
         library.close()
-        _adopt_metadata(own, library)
+        _adopt_metadata(direct, library)
         if len(parts) == 1 and library.is_cropped:  # QuPath crops to these
             (left, top), full = library.bounds_offset_px, library.levels[0]
             right, bottom = left + full.width, top + full.height
@@ -192,7 +192,7 @@ def _vendor_reader(path: Path, parts: list[Part], stitched: str | None, *, fast:
     return reader
 
 
-def _library_for(path: Path, own: TiledReader, *, is_ome: bool) -> Reader | None:
+def _library_for(path: Path, direct: TiledReader, *, is_ome: bool) -> Reader | None:
     """The first slide library that decodes the file, if it finds the same pixels in it as we do."""
 
     def with_tiffslide(path: Path) -> Reader:
@@ -200,42 +200,42 @@ def _library_for(path: Path, own: TiledReader, *, is_ome: bool) -> Reader | None
 
         return TiffSlideReader(path)
 
-    if own.is_16_bit or REORDERED in own.quirks:
+    if direct.is_16_bit or REORDERED in direct.quirks:
         return None
     # OpenSlide sees only the base of an OME pyramid, and tiffslide paints unscanned tiles black.
     suits_openslide = not is_ome and not is_remote(path)
-    for opener in [OpenSlideReader] * suits_openslide + [with_tiffslide] * (not own.has_gaps):
+    for opener in [OpenSlideReader] * suits_openslide + [with_tiffslide] * (not direct.has_gaps):
         with suppress(Exception):  # each has kinds of TIFF, and versions of zarr, that it fails on
             library = opener(path)
-            differences = list(_differences(own, library))
+            differences = list(_differences(direct, library))
             if differences and max(differences) <= _SAME_DECODING_GREY_LEVELS:
                 return library
             library.close()
             if differences:
-                own.quirks.append(f"{library.name} turns or recolours its tiles")
+                direct.quirks.append(f"{library.name} turns or recolours its tiles")
                 break
     return None
 
 
-def _better_of(own: TiledReader, library: Reader, *, fast: bool) -> Reader:
+def _better_of(direct: TiledReader, library: Reader, *, fast: bool) -> Reader:
     """Of two readers that agree: ours if it can decode JPEG directly, or has found a flaw in the pyramid."""
-    own.quirks.clear()
-    own.make_ready(fast=False)
-    if fast and own.add_reduced_levels():
-        own.name = f"{library.name} with direct JPEG"
-    elif not own.quirks:
-        own.close()
-        return _taking_over(library, own)
+    direct.quirks.clear()
+    direct.make_ready(fast=False)
+    if fast and direct.add_reduced_levels():
+        direct.name = f"{library.name} with direct JPEG"
+    elif not direct.quirks:
+        direct.close()
+        return _taking_over(library, direct)
     library.close()
-    _adopt_metadata(own, library)
-    return own
+    _adopt_metadata(direct, library)
+    return direct
 
 
-def _differences(own: Reader, library: Reader) -> Iterator[float]:
+def _differences(direct: Reader, library: Reader) -> Iterator[float]:
     """In grey levels at the busiest places, where a wrong colour space or layout would show most."""
-    ours, theirs = own.levels[0], library.levels[0]
+    ours, theirs = direct.levels[0], library.levels[0]
     if (ours.width, ours.height) == (theirs.width, theirs.height):
-        for patch in patches_at(own.read, ours, own.busiest_px() or spread_over(ours), 0):
+        for patch in patches_at(direct.read, ours, direct.busiest_px() or spread_over(ours), 0):
             for other in patches_at(library.read, theirs, [patch.window], 0):
                 yield float(np.abs(patch.pixels.astype(np.int16) - other.pixels).mean())
 
@@ -247,22 +247,22 @@ def _checked(parts: list[Part], *, fast: bool) -> list[Part]:
     return parts
 
 
-def _taking_over(library: Reader, own: Reader) -> Reader:
-    _adopt_metadata(own, library)
-    library.pixel_sizes, library.vendor = own.pixel_sizes, own.vendor
+def _taking_over(library: Reader, direct: Reader) -> Reader:
+    _adopt_metadata(direct, library)
+    library.pixel_sizes, library.vendor = direct.pixel_sizes, direct.vendor
     keep_true_levels(library)
-    library.warnings = list(dict.fromkeys([*own.warnings, *library.warnings]))
+    library.warnings = list(dict.fromkeys([*direct.warnings, *library.warnings]))
     return library
 
 
-def _adopt_metadata(own: Reader, library: Reader) -> None:
-    """For a vendor's own format the library knows best; generic TIFF tags come last."""
-    tags = (i for i, size in enumerate(own.pixel_sizes) if size.source == TIFF_TAGS)
-    place = next(tags, len(own.pixel_sizes))
-    own.pixel_sizes[place:place] = library.pixel_sizes
-    own.icc_profile = library.icc_profile
+def _adopt_metadata(direct: Reader, library: Reader) -> None:
+    """For a vendor's direct format the library knows best; generic TIFF tags come last."""
+    tags = (i for i, size in enumerate(direct.pixel_sizes) if size.source == TIFF_TAGS)
+    place = next(tags, len(direct.pixel_sizes))
+    direct.pixel_sizes[place:place] = library.pixel_sizes
+    direct.icc_profile = library.icc_profile
     if isinstance(library, OpenSlideReader):
-        own.vendor = library.vendor
+        direct.vendor = library.vendor
 
 
 def _refuse_truncated(path: Path, tiff: tifffile.TiffFile) -> None:

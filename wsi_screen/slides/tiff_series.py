@@ -80,7 +80,9 @@ def _layout(series: tifffile.TiffPageSeries) -> tuple[str, tuple[int, ...]]:
 def _pages(series: tifffile.TiffPageSeries) -> list[tifffile.TiffPage]:
     """Later releases of tifffile also drop the planes that they do not count from an SVS file's series."""
     every = series.parent.pages if series.kind == "svs" and series.keyframe.is_tiled else ()
-    return [own for own in every if own.is_tiled and own.shape == series.keyframe.shape] or list(series.pages)
+    return [page for page in every if page.is_tiled and page.shape == series.keyframe.shape] or list(
+        series.pages
+    )
 
 
 def _tiles(
