@@ -68,7 +68,7 @@ def requery(
             if isinstance(failure, VocabularyError) and (len(found) == 1 or not vocabulary.taught_with):
                 raise
             result = SlideResult(slide, folder.path, folder.with_first_cause(cause_of(failure)))
-        folder.remember_query(stored.store, name, result.error)
+        folder.remember_query(stored.store, name, result.error, SlideFolder(stored.place).record.case)
         watcher.advance("slides", 1)
         return shared.announce(result)
 

@@ -154,11 +154,17 @@ class SlideFolder:
         else:  # which has also mended whatever was wrong with the store
             self._remember(**asdict(Record(str(real_path(source)), last_run=name, case=self.record.case)))
 
-    def remember_query(self, store: Path, name: str, error: str | None) -> None:
+    def remember_query(self, store: Path, name: str, error: str | None, case: str | None) -> None:
         is_own = self.has_own_store or store == real_path(self.path / STORE_NAME)
         is_finished = not error and self.record.run_error == NOT_YET  # its run was stopped at the very end
         run_error = None if is_finished else self.record.run_error
-        self._note(name, error, store=None if is_own else str(store), run_error=run_error)
+        self._note(
+            name,
+            error,
+            store=None if is_own else str(store),
+            run_error=run_error,
+            case=self.record.case or case,
+        )
 
     def with_first_cause(self, error: str) -> str:
         """That a store is unfinished says less than why its run ended."""

@@ -2,12 +2,13 @@
 and uploaded once it is finished."""
 
 import hashlib
+import json
 import logging
 from pathlib import Path
 from typing import Any
 
 from wsi_screen.cohort import replacing
-from wsi_screen.cohort.folders import RECORD_NAME, slide_folders
+from wsi_screen.cohort.folders import RECORD_NAME, SlideFolder, slide_folders
 from wsi_screen.cohort.stores import at_address
 from wsi_screen.errors import StoreError
 from wsi_screen.files import file_name
@@ -60,7 +61,10 @@ def upload_slide(folder: Path, address: Path, *, overwrite: bool) -> None:
             _remove_under(there / STORE_NAME)
         _publish(files, names, source, there)
         _remove_under(staging)
-        remove(there / RECORD_NAME)
+        if case := SlideFolder(folder).record.case:  # the rest of the record is about this machine
+            (there / RECORD_NAME).write_text(json.dumps({"case": case}))
+        else:
+            remove(there / RECORD_NAME)
 
 
 def upload_cohort(out: Path, address: Path) -> None:

@@ -256,7 +256,7 @@ def _taking_over(library: Reader, direct: Reader) -> Reader:
 
 
 def _adopt_metadata(direct: Reader, library: Reader) -> None:
-    """For a vendor's direct format the library knows best; generic TIFF tags come last."""
+    """For a vendor's own format the library knows best; generic TIFF tags come last."""
     tags = (i for i, size in enumerate(direct.pixel_sizes) if size.source == TIFF_TAGS)
     place = next(tags, len(direct.pixel_sizes))
     direct.pixel_sizes[place:place] = library.pixel_sizes
