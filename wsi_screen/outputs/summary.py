@@ -83,7 +83,7 @@ def _slide_level(findings: Findings) -> dict[str, Any]:
     if "group" in findings.cells:
         facts["groups"] = {
             "count": len(findings.groups),
-            "largest": max(map(len, findings.groups), default=0),
+            "largest": int(findings.cells["group_size"][findings.cells["group"] >= 0].max(initial=0)),
         }
     return facts
 
