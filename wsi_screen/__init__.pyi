@@ -1,4 +1,6 @@
 from .api.demo import demo as demo
+from .api.embed import EmbedResult as EmbedResult
+from .api.embed import embed as embed
 from .api.evaluate import evaluate as evaluate
 from .api.export import cells as cells
 from .api.export import export as export

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from wsi_screen import __version__
-from wsi_screen.cli import banks, display, export, inspect, learning, lessons, run, search, view
+from wsi_screen.cli import banks, display, embed, export, inspect, learning, lessons, run, search, view
 from wsi_screen.errors import WsiScreenError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     view.view,
     search.search,
     search.index,
+    embed.embed,
     export.export,
     inspect.inspect,
     learning.train,

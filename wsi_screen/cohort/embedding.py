@@ -1,0 +1,132 @@
+"""The steps of `embed`. One process and a cluster's workers run this same code."""
+
+import threading
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wsi_screen.errors import ModelError, StoreError
+from wsi_screen.extract import embedding, patches
+from wsi_screen.extract.plan import Compute
+from wsi_screen.networks.encoders.loading import Source, load_encoder
+from wsi_screen.networks.runtime.choice import resolve_device
+from wsi_screen.paths import usable_cores
+from wsi_screen.query.embedded import slide_of
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.store import writing
+from wsi_screen.store.reading import Store
+
+if TYPE_CHECKING:
+    from wsi_screen.networks.encoders.inference import Inference
+
+CHUNK_ROWS = 512
+"""The most that an interruption loses."""
+_MOST_READERS = 8
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class EmbedJob:
+    """What is to be added to each store, in a form that can be sent to a worker."""
+
+    encoder: Source = field(compare=False)
+    transform: Callable[..., Any] | None = field(compare=False)
+    table: str
+    name: str
+    crop_um: float | None
+    compute: Compute
+    trust_remote_code: bool = False
+    overwrite: bool = False
+    attempt: uuid.UUID = field(default_factory=uuid.uuid4)
+    """Makes each call's job a new one, since a folder or a function may have other weights by now."""
+
+
+@lru_cache(1)
+def _load(job: EmbedJob) -> tuple["Inference", dict[str, Any]]:
+    import torch
+
+    from wsi_screen.networks.encoders.inference import Inference
+
+    if job.compute.threads:
+        torch.set_num_threads(job.compute.threads * job.compute.tasks_per_process)
+    device = resolve_device(job.compute.device)
+    encoder = load_encoder(job.encoder, job.transform, trust_remote_code=job.trust_remote_code)
+    inference = Inference(encoder, device, job.compute.batch_size)
+    return inference, {
+        "source": encoder.source,
+        "weights_sha256": inference.sha256(),
+        "channels": inference.channels,
+        "preprocessing": asdict(encoder.preprocessing),
+        "logit_scale": encoder.logit_scale and round(encoder.logit_scale, 2),
+        "crop_um": job.crop_um,
+        "version": embedding.VERSION,
+    }
+
+
+def unload() -> None:
+    _load.cache_clear()
+
+
+def describe(job: EmbedJob) -> dict[str, Any]:
+    """Load the encoder, and return what its embeddings record as having made them."""
+    with _loading:
+        return _load(job)[1]
+
+
+def prepare(job: EmbedJob, path: Path, made_by: Mapping[str, Any]) -> tuple[int, list[slice]]:
+    """The number of rows, and the chunks of them that are still to do."""
+    if job.table == "patches":
+        _lay_patches(job, path)
+    encoded = EncodedSlide(path)
+    encoded.store.finished_records()
+    rows, store = encoded.rows(job.table), Store(path, writable=True)
+    if job.overwrite:  # the old embedding must not go if the new cannot be made
+        slide_of(encoded).reader.close()
+    settings = {"chunk_rows": CHUNK_ROWS, "overwrite": job.overwrite}
+    return len(rows), writing.create_embedding(
+        store, rows, job.name, made_by["channels"], made_by, **settings
+    )
+
+
+def _lay_patches(job: EmbedJob, path: Path) -> None:
+    assert job.crop_um is not None
+    store = Store(path, writable=True)
+    if "patches" in store.tables:
+        if (side_um := store.made_by("patches")["side_um"]) == job.crop_um:
+            return
+        if not job.overwrite:
+            raise StoreError(
+                f"{path}: its patches are {side_um:g} µm wide, not {job.crop_um:g}. Give --crop-um "
+                f"{side_um:g}, or --overwrite to replace them and all their embeddings."
+            )
+    with slide_of(EncodedSlide(path)) as slide:
+        table = patches.find_patches(slide, store, job.crop_um)
+    writing.write_table(store, table, {"side_um": job.crop_um, "version": patches.VERSION})
+
+
+def fill(
+    job: EmbedJob,
+    path: Path,
+    made_by: Mapping[str, Any],
+    chunks: Sequence[slice],
+    advance: Callable[[int], None] = lambda rows: None,
+) -> None:
+    if describe(job) != made_by:
+        raise ModelError(f"{made_by['source']} differs between the workers. Put the same model on them all.")
+    encoded, store, inference = EncodedSlide(path), Store(path, writable=True), _load(job)[0]
+    rows = encoded.rows(job.table)
+    squares = embedding.squares_of(rows, encoded.mpp, job.crop_um)
+    was_readable = store.finished_records()["unreadable_share"][rows.tile] == 0
+    readers = (
+        1 if inference.device.type == "cpu" else min(job.compute.threads or usable_cores(), _MOST_READERS)
+    )
+    with slide_of(encoded) as slide:
+        stream = embedding.embed_chunks(slide, squares, was_readable, chunks, inference, readers, advance)
+        with closing(stream):
+            for chunk, values in stream:
+                writing.write_embedding(store, job.table, job.name, chunk, values)
