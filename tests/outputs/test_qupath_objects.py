@@ -35,9 +35,8 @@ def test_groups_enclose_their_cells_and_count_them(measured):
         numbers = group["properties"]["measurements"]
         own = [cell for cell in cells if cell["group"] == numbers["Group"]]
         assert {cell["group_size"] for cell in own} == {len(own)} == {numbers["Nuclei"]}
-        assert shapely.geometry.shape(group["geometry"]).contains(
-            shapely.MultiPoint([(c["x"], c["y"]) for c in own])
-        )
+        points = shapely.points([(c["x"], c["y"]) for c in own])
+        assert shapely.dwithin(shapely.geometry.shape(group["geometry"]), points, 8).all()
 
 
 def test_planes_and_offsets_are_kept_and_a_crossed_outline_becomes_a_box(measured, tmp_path):

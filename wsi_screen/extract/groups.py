@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.geometry.group_measurements import Observed, measure
+from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS, Observed, measure
 from wsi_screen.geometry.groups import NO_GROUP, members, pooled, touching, touching_pairs
 from wsi_screen.geometry.maps import (
     DENSITY_STEP,
@@ -107,6 +107,13 @@ def groups_of_members(cells: Table, mpp: np.ndarray) -> Table:
     return table.add(tile=cells.tile[first], location=cells.location[first])
 
 
+def no_groups() -> Table:
+    nothing = np.empty(0, np.float32)
+    columns = dict.fromkeys(("x", "y", *BOX, "sheet", *GROUP_MEASUREMENTS), nothing)
+    columns |= dict.fromkeys(("tile", "location", "plane"), nothing.astype(int))
+    return Table(columns | {"outline": ragged([])}, "groups")
+
+
 def _reach_um(cells: Table) -> np.ndarray:
     nucleus_um, cell_um = (np.sqrt(cells[name] / np.pi) for name in ("nucleus_area_um2", "cell_area_um2"))
     rim_um = np.nan_to_num(nucleus_um, nan=_NUCLEUS_RADIUS_UM) + _RIM_UM
@@ -150,7 +157,7 @@ def _table(
     box = shapely.bounds(shells).astype(np.float32)
     plane = pooled(nuclei["plane"], nuclei["group"], len(shapes_px)).round().astype(np.int16)
     place = {"x": x, "y": y, **dict(zip(BOX, box.T, strict=True)), "plane": plane, "outline": outline}
-    return Table({**place, "sheet": sheet, **measure(observed)})
+    return Table({**place, "sheet": sheet, **measure(observed)}, "groups")
 
 
 def _places(pixels: np.ndarray, grid: TileGrid) -> dict[str, np.ndarray]:

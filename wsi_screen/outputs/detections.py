@@ -1,15 +1,17 @@
-"""Cells as CSV, streamed a slice at a time, and other tables in the same dialect."""
+"""Cells and groups as CSV, and other tables in the same dialect."""
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.query.findings import Findings
 from wsi_screen.sheets import as_text_cell
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import BOX, Table
 
 _CELLS_PER_SLICE = 20_000
 
@@ -18,7 +20,9 @@ def write_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
     classes = findings.scorer.classes
     names = [csv_line([as_text_cell(c.name)]).rstrip("\n") for c in classes]
     cell_score = "%.4f" if "cell_score" in findings.cells else "%.0s"
-    template = f"%s,%.1f,%.1f,%.1f,%.1f,%s,%.4f,{cell_score}" + ",%.4f" * len(classes) + "\n"
+    # A class that is not screened for has no score. 0 would say that it was looked for and not found.
+    scores = "".join(",%.0s" if obstacle else ",%.4f" for obstacle in findings.scorer.not_screened)
+    template = f"%s,%.1f,%.1f,%.1f,%.1f,%s,%.4f,{cell_score}{scores}\n"
     header = [
         "id",
         "x1",
@@ -36,6 +40,28 @@ def write_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
             numbers = np.column_stack([cells.score, cells.objectness, cells.scores]).tolist()
             rows = zip(ids, boxes, cells.best.tolist(), numbers, strict=True)
             file.writelines([template % (i, *box, names[k], *values) for i, box, k, values in rows])
+
+
+def write_groups_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
+    """Every group, with or without a class."""
+    groups, classes = findings.groups, findings.scorer.classes
+    names = np.array([c.name for c in classes], object)
+    boxes = (groups.box_px.astype(np.float64) + np.tile(offset_px, 2)).round(1)
+    scores = np.where([bool(obstacle) for obstacle in findings.scorer.not_screened], np.nan, groups.scores)
+    columns = {
+        "id": findings.encoded.ids(groups),
+        "group": range(len(groups)),
+        **dict(zip(BOX, boxes.T.tolist(), strict=True)),
+        "class": np.where(groups.score >= findings.min_score, names[groups.best], ""),
+        "score": _rounded(groups.score),
+        **{name: _rounded(groups[name]) for name in ("flagged_cells", *GROUP_MEASUREMENTS)},
+        **{f"score:{name}": _rounded(values) for name, values in zip(names, scores.T, strict=True)},
+    }
+    write_table(path, [list(columns), *zip(*columns.values(), strict=True)])
+
+
+def _rounded(values: np.ndarray) -> list[float | None]:
+    return [None if math.isnan(value) else round(value, 4) for value in values.tolist()]
 
 
 def csv_line(cells: Sequence[object]) -> str:
@@ -62,10 +88,10 @@ def write_table(path: Path, rows: Sequence[Sequence[object]]) -> None:
 
 def _slices(
     findings: Findings, offset_px: np.ndarray
-) -> Iterator[tuple[Cells, list[str], list[list[float]]]]:
+) -> Iterator[tuple[Table, list[str], list[list[float]]]]:
     rows = np.flatnonzero(findings.classified)
     for start in range(0, len(rows), _CELLS_PER_SLICE):
         cells = findings.cells[rows[start : start + _CELLS_PER_SLICE]]
         boxes = (cells.box_px.astype(np.float64) + np.tile(offset_px, 2)).tolist()
-        ids = findings.encoded.cell_ids(cells.tile, cells.location)
+        ids = findings.encoded.ids(cells)
         yield cells, ids, boxes

@@ -2,9 +2,9 @@
 
 import gzip
 import json
-import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,18 @@ import geojson
 import numpy as np
 import orjson
 
+from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.geometry.rings import are_simple
 from wsi_screen.query.findings import Findings
-from wsi_screen.qupath import PREDICTED_KEY, qupath_name
-from wsi_screen.store.cells import Cells
+from wsi_screen.qupath import PREDICTED_MEASUREMENT, class_code, qupath_name
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.criteria import MEASUREMENTS
 from wsi_screen.vocabulary.schema import CellClass
 
-_CELLS_PER_SLICE = 10_000
+_ROWS_PER_SLICE = 10_000
+_OF_CELLS = {name: name for name in MEASUREMENTS} | {"cell_score": "Cell score"}
+_OF_GROUPS = {name: name for name in GROUP_MEASUREMENTS}
+_OF_GROUPS |= {"group": "Group", "nuclei": "Nuclei", "flagged_cells": "Flagged"}
 _BOX_RING = [0, 1, 2, 1, 2, 3, 0, 3, 0, 1]
 
 
@@ -33,7 +37,8 @@ def feature(
 ) -> geojson.Feature:
     ring = np.array(box_px, float)[_BOX_RING].reshape(-1, 2).tolist()
     numbers = {key: round(float(value), 4) for key, value in measurements.items()}
-    properties = {"objectType": "detection", **_labels(cell_class), "name": name, "measurements": numbers}
+    properties = {"objectType": "detection", **_classification(cell_class), "name": name}
+    properties["measurements"] = numbers | _prediction(cell_class)
     return geojson.Feature(cell_id, geojson.Polygon([ring], precision=1, **_plane(plane)), properties)
 
 
@@ -50,59 +55,83 @@ def write_cells(
     ranked: bool = False,
     compress: bool = False,
 ) -> None:
-    """`ranked` numbers the cells of each class in the order of `rows`.
-
-    The text is put together directly: building an object per cell would take most of a requery.
-    """
-    labels = [_compact(_labels(c))[1:-1] for c in findings.scorer.classes]
-    ranks: Counter[int] = Counter()
-    with gzip.open(path, "wt", 3, encoding="ascii") if compress else path.open("w", encoding="ascii") as file:
-        file.write('{"type":"FeatureCollection","features":[')
-        for start in range(0, len(rows), _CELLS_PER_SLICE):
-            cells, lines = findings.cells[rows[start : start + _CELLS_PER_SLICE]], []
-            ids = findings.encoded.cell_ids(cells.tile, cells.location)
-            parts = zip(
-                ids, cells.best.tolist(), _shapes(cells, offset_px), _measurements(cells), strict=True
-            )
-            for cell_id, index, (kind, shape), numbers in parts:
-                ranks[index] += 1
-                name, rank = (f'"name":"#{ranks[index]}",', f',"Rank":{ranks[index]}') if ranked else ("", "")
-                lines.append(
-                    f'{{"type":"Feature","id":"{cell_id}",{shape},"properties":{{"objectType":"{kind}",'
-                    f'{labels[index]},{name}"measurements":{{{numbers}{rank}}}}}}}'
-                )
-            file.write((",\n" if start else "\n") + ",\n".join(lines))
-        file.write("\n]}\n")
+    """The model's result. `ranked` numbers the cells of each class in the order of `rows`."""
+    labels = [_Label.predicted(c) for c in findings.scorer.classes]
+    lines = _lines(findings, findings.cells, rows, findings.cells.best, labels, offset_px, ranked)
+    _write(path, "model", lines, compress)
 
 
 def write_groups(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
-    """Groups have no class, so that they teach nothing when they come back from QuPath with some examples."""
+    """The model's result: every group, with or without a class."""
+    groups = findings.groups
+    labels = [*map(_Label.predicted, findings.scorer.classes), _Label()]
+    chosen = np.where(groups.score >= findings.min_score, groups.best, -1)
+    _write(path, "model", _lines(findings, groups, np.arange(len(groups)), chosen, labels, offset_px))
+
+
+@dataclass(frozen=True)
+class _Label:
+    """What an object's class adds to its properties and to its measurements, as JSON."""
+
+    properties: str = ""
+    measurements: str = ""
+
+    @classmethod
+    def predicted(cls, cell_class: CellClass) -> "_Label":
+        return cls(f"{_members(_classification(cell_class))},", f",{_members(_prediction(cell_class))}")
+
+
+def _write(path: Path, shows: str, lines: Iterable[str], compress: bool = False) -> None:
+    with gzip.open(path, "wt", 3, encoding="ascii") if compress else path.open("w", encoding="ascii") as file:
+        file.write(f'{{"type":"FeatureCollection","shows":"{shows}","features":[')
+        file.writelines((",\n" if number else "\n") + line for number, line in enumerate(lines))
+        file.write("\n]}\n")
+
+
+def _lines(
+    findings: Findings,
+    table: Table,
+    rows: np.ndarray,
+    chosen: np.ndarray,
+    labels: Sequence[_Label],
+    offset_px: np.ndarray,
+    ranked: bool = False,
+) -> Iterator[str]:
+    """A feature for each of `rows`. `chosen` gives every row of the table its place in `labels`.
+
+    The text is put together directly: building an object per cell would take most of a requery.
+    """
+    ranks: Counter[int] = Counter()
+    for start in range(0, len(rows), _ROWS_PER_SLICE):
+        part = table[(some := rows[start : start + _ROWS_PER_SLICE])]
+        if table.kind == "groups":
+            shapes, measured = _group_shapes(part, offset_px), _measurements(part.add(group=some), _OF_GROUPS)
+        else:
+            shapes, measured = _cell_shapes(part, offset_px), _measurements(part, _OF_CELLS)
+        parts = zip(findings.encoded.ids(part), chosen[some].tolist(), shapes, measured, strict=True)
+        for object_id, index, (kind, shape), numbers in parts:
+            ranks[index] += 1
+            name, rank = (f'"name":"#{ranks[index]}",', f',"Rank":{ranks[index]}') if ranked else ("", "")
+            label = labels[index]
+            yield (
+                f'{{"type":"Feature","id":"{object_id}",{shape},"properties":{{"objectType":"{kind}",'
+                f'{label.properties}{name}"measurements":{{{numbers}{rank}{label.measurements}}}}}}}'
+            )
+
+
+def _group_shapes(groups: Table, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
     import shapely
 
-    cells, classes, features = findings.cells, findings.scorer.classes, []
-    is_flagged = findings.classified & np.array([c.role == "abnormal" for c in classes])[cells.best]
-    corners_px = cells.box_px[:, _BOX_RING[:8]].reshape(-1, 4, 2)
-    planes, numbers = cells["plane"], cells["group"]
-    for rows in findings.groups:
-        hull = shapely.convex_hull(shapely.linestrings((corners_px[rows].reshape(-1, 2) + offset_px).round()))
-        [first_id] = findings.encoded.cell_ids(cells.tile[rows[:1]], cells.location[rows[:1]])
-        flagged = int(is_flagged[rows].sum())
-        properties = {
-            "objectType": "annotation",
-            "name": f"{len(rows)} nuclei" + (f", {flagged} flagged" if flagged else ""),
-            "color": [178, 24, 43] if flagged else [127, 127, 127],
-            "measurements": {"Group": int(numbers[rows[0]]), "Nuclei": len(rows), "Flagged": flagged},
-        }
-        outline = {"type": "Polygon", "coordinates": [shapely.get_coordinates(hull).tolist()]}
-        outline |= _plane(int(np.bincount(planes[rows]).argmax()))
-        group_id = uuid.uuid5(uuid.UUID(first_id), "group")
-        features.append({"type": "Feature", "id": group_id, "geometry": outline, "properties": properties})
-    path.write_bytes(orjson.dumps({"type": "FeatureCollection", "features": features}))
+    for outline, z in zip(groups["outline"], groups["plane"].tolist(), strict=True):
+        shape = shapely.Polygon((outline + offset_px.astype(float)).round(1))
+        sound = shape if shape.is_valid else shape.convex_hull
+        geometry = {"type": "Polygon", "coordinates": [shapely.get_coordinates(sound).tolist()], **_plane(z)}
+        yield "annotation", _members({"geometry": geometry})
 
 
-def _shapes(cells: Cells, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
+def _cell_shapes(cells: Table, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
     """Each cell's kind of object, and its geometry. Without an outline of its own, it ends at its nucleus."""
-    planes = {z: "," + _compact(_plane(z))[1:-1] if z else "" for z in np.unique(cells["plane"]).tolist()}
+    planes = {z: "," + _members(_plane(z)) if z else "" for z in np.unique(cells["plane"]).tolist()}
     boxes = _rings(cells.box_px[:, _BOX_RING].reshape(-1, 5, 2) + offset_px)
     nuclei, bodies = (_outlines(cells, name, offset_px) for name in ("nucleus", "cytoplasm"))
     for z, box, nucleus, body in zip(cells["plane"].tolist(), boxes, nuclei, bodies, strict=True):
@@ -113,7 +142,7 @@ def _shapes(cells: Cells, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
             yield "detection", shape
 
 
-def _outlines(cells: Cells, name: str, offset_px: np.ndarray) -> list[str]:
+def _outlines(cells: Table, name: str, offset_px: np.ndarray) -> list[str]:
     """Empty where there is none, or where rounding would make it cross itself."""
     rings = np.full(len(cells), "", object)
     if name in cells:
@@ -130,24 +159,28 @@ def _rings(points: np.ndarray) -> list[str]:
     return [orjson.dumps(ring, option=orjson.OPT_SERIALIZE_NUMPY).decode() for ring in rings]
 
 
-def _measurements(cells: Cells) -> list[str]:
+def _measurements(rows: Table, labels: Mapping[str, str]) -> list[str]:
     """One that could not be made is left out, since older versions of QuPath refuse NaN and null."""
-    texts = [f'"Score":{score:.4f}' for score in cells.score.tolist()]
-    for name in (name for name in MEASUREMENTS if name in cells):
-        label, values = "Cell score" if name == "cell_score" else name, cells[name]
+    texts = [f'"Score":{score:.4f}' for score in rows.score.tolist()]
+    for name in (name for name in labels if name in rows):
+        label, values = labels[name], rows[name]
         made = zip(texts, values.tolist(), np.isfinite(values).tolist(), strict=True)
         texts = [f'{text},"{label}":{value:.4f}' if is_made else text for text, value, is_made in made]
     return texts
 
 
-def _labels(cell_class: CellClass) -> dict[str, Any]:
-    name = qupath_name(cell_class.name)
-    return {"classification": {"name": name, "color": cell_class.rgb}, "metadata": {PREDICTED_KEY: name}}
+def _classification(cell_class: CellClass) -> dict[str, Any]:
+    return {"classification": {"name": qupath_name(cell_class.name), "color": cell_class.rgb}}
+
+
+def _prediction(cell_class: CellClass) -> dict[str, int]:
+    return {PREDICTED_MEASUREMENT: class_code(cell_class.name)}
 
 
 def _plane(z: int) -> dict[str, Any]:
     return {"plane": {"c": -1, "z": z, "t": 0}} if z else {}
 
 
-def _compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"))
+def _members(values: Mapping[str, Any]) -> str:
+    """An object's JSON without its braces."""
+    return json.dumps(values, separators=(",", ":"))[1:-1]

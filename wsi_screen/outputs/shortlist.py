@@ -1,4 +1,4 @@
-"""The few cells of each class that a reviewer should see."""
+"""The few cells or groups of each class that a reviewer should see."""
 
 from dataclasses import dataclass
 
@@ -30,16 +30,16 @@ def review_order(findings: Findings) -> list[int]:
     return sorted(range(len(classes)), key=lambda index: ROLES.index(classes[index].role))
 
 
-def shortlist(findings: Findings) -> list[Pick]:
-    classes, cells = findings.scorer.classes, findings.cells
+def shortlist(findings: Findings, table: str = "cells") -> list[Pick]:
+    classes, cells = findings.scorer.classes, findings.table(table)
     share = min(1.0, _MAX_SHOWN / sum(_SHOWN[c.role] for c in classes))
     points_um = centres(cells.box_px) * findings.encoded.mpp
     picks = []
     for index in review_order(findings):
         room, scores = max(1, int(_SHOWN[classes[index].role] * share)), cells.scores[:, index]
-        members = findings.members(index)
+        members = findings.members(index, table)
         picks += [Pick(row, index, False) for row in spread_out(members, scores, points_um, room)]
-        if classes[index].role in ROLES[:2] and len(members) < min(room, _NEAR_MISSES):
+        if classes[index].is_flagged and len(members) < min(room, _NEAR_MISSES):
             others = np.setdiff1d(np.flatnonzero(scores >= FAINTEST_NEAR_MISS), members, assume_unique=True)
             closest = spread_out(others, scores, points_um, min(room, _NEAR_MISSES) - len(members))
             picks += [Pick(row, index, True) for row in closest]

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from wsi_screen.geometry import groups
 from wsi_screen.query.coverage import Coverage, coverage_of
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.groups import group_table, score_groups
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import Table
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Findings:
     encoded: EncodedSlide
     scorer: Scorer
     coverage: Coverage
-    cells: Cells
+    cells: Table
     min_score: float
 
     @cached_property
@@ -30,12 +30,16 @@ class Findings:
         return np.bincount(self.cells.best[self.classified], minlength=len(self.scorer.classes)).tolist()
 
     @cached_property
-    def groups(self) -> list[np.ndarray]:
-        """The rows of each group of touching cells. Empty, unless the model finds groups."""
-        return groups.members(self.cells["group"]) if "group" in self.cells else []
+    def groups(self) -> Table:
+        """Scored like the cells, whose `group` is a row of this table. Empty, if the model finds none."""
+        return score_groups(group_table(self.encoded, self.cells), self.scorer, self.cells, self.min_score)
 
-    def members(self, class_index: int) -> np.ndarray:
-        return np.flatnonzero(self.classified & (self.cells.best == class_index))
+    def table(self, name: str) -> Table:
+        return self.groups if name == "groups" else self.cells
+
+    def members(self, class_index: int, table: str = "cells") -> np.ndarray:
+        rows = self.table(table)
+        return np.flatnonzero((rows.best == class_index) & (rows.score >= self.min_score))
 
 
 def find(encoded: EncodedSlide, scorer: Scorer, min_score: float | None = None) -> Findings:

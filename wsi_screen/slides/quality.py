@@ -75,16 +75,16 @@ def sharpness(pixels: np.ndarray) -> float:
 def edge_width_px(greys: Iterable[np.ndarray]) -> float:
     """The Gaussian blur of these images' strong edges, whatever their number and contrast.
 
-    A further blur r lowers the slope of an edge of width w by sqrt(w² + r²) / w, and the fourth power of
-    the gradient, summed across the edge, by the cube of that.
+    It reads the mixed derivative, which is blind to level and upright edges: a scanner's seams and padding
+    stay sharp when the specimen is not. A further blur r widens an edge from w to sqrt(w² + r²), and the
+    fourth power of that derivative, summed across the edge, falls with the seventh power of the width.
     """
     energies = [1e-6, 1e-6]
     for grey in (grey.astype(np.float32) for grey in greys):
         for step, image in enumerate((grey, cv2.GaussianBlur(grey, (11, 11), _REBLUR_PX))):
-            for ahead, behind in ((image[:, 2:], image[:, :-2]), (image[2:], image[:-2])):
-                slope = cv2.subtract(ahead, behind)
-                energies[step] += cv2.norm(cv2.multiply(slope, slope, slope), cv2.NORM_L2SQR)
-    ratio = (energies[0] / energies[1]) ** (1 / 3)
+            twist = cv2.Sobel(image, -1, 1, 1)
+            energies[step] += cv2.norm(cv2.multiply(twist, twist, twist), cv2.NORM_L2SQR)
+    ratio = (energies[0] / energies[1]) ** (1 / 7)
     return float(_REBLUR_PX / np.sqrt(max(ratio**2 - 1, 1e-3)))
 
 

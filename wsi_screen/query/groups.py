@@ -1,0 +1,71 @@
+"""Every group of a slide, with its scores for the same classes as the cells."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wsi_screen.extract.groups import groups_of_members, no_groups
+from wsi_screen.geometry.groups import NO_GROUP, pooled
+from wsi_screen.heads.groups import class_fit, dark_and_crowded, shared_evidence
+from wsi_screen.query.encoded import Encoded
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.store.table import Table
+
+if TYPE_CHECKING:
+    from wsi_screen.query.findings import Findings
+
+
+def group_table(encoded: Encoded, cells: Table) -> Table:
+    """Empty for a model that finds no groups."""
+    if encoded.has("groups"):
+        return encoded.rows("groups")
+    return groups_of_members(cells, encoded.mpp) if "group" in cells else no_groups()
+
+
+def score_groups(groups: Table, scorer: Scorer, cells: Table, min_score: float) -> Table:
+    """A group is flagged if enough of its members are, or if it is dark and crowded.
+
+    Otherwise it has the benign class that fits it best. No group is background: blood and pus form none.
+    """
+    count, classes = len(groups), scorer.classes
+    group = cells["group"] if "group" in cells else np.full(len(cells), NO_GROUP)
+    nuclei, group = cells[group != NO_GROUP], group[group != NO_GROUP]
+    flags = np.array([c.is_flagged for c in classes])
+    is_flagged = flags[nuclei.best] & (nuclei.score >= min_score)
+    near_miss = (nuclei.scores * flags).max(axis=1).clip(max=0.99 * min_score)
+    evidence = shared_evidence(np.where(is_flagged, nuclei.score, near_miss), group, count)
+
+    fit = class_fit(nuclei.scores, group, np.zeros((count, len(classes))))
+    scores = fit * [c.role != "background" for c in classes]
+    # The flagged class that fits best gets all of the evidence, so that doubt about the grade hides no group.
+    scores[:, flags] *= (evidence / (fit * flags).max(axis=1).clip(1e-6))[:, None]
+    crowded = dark_and_crowded(groups)
+    if (unexplained := scorer.rules.unexplained) is not None:
+        scores[:, unexplained] = np.maximum(scores[:, unexplained], crowded * (evidence < min_score))
+    scores = scores.astype(np.float32)
+    is_finding = (scores * flags).max(axis=1) >= max(min_score, 1e-6)
+    atypia = nuclei["atypia"] if "atypia" in nuclei else np.zeros(len(nuclei))
+    return groups.add(
+        scores=scores,
+        best=np.where(is_finding, (scores * flags).argmax(axis=1), scores.argmax(axis=1)),
+        atypia=shared_evidence(atypia, group, count),
+        dark_and_crowded=crowded,
+        flagged_cells=np.bincount(group[is_flagged], minlength=count),
+        cell_score=np.fmax(pooled(nuclei.objectness, group, count), groups["sheet"]),
+    )
+
+
+def flagged(findings: "Findings") -> np.ndarray:
+    groups, flags = findings.groups, np.array([c.is_flagged for c in findings.scorer.classes])
+    return np.asarray(flags[groups.best] & (groups.score >= findings.min_score))
+
+
+def summary(findings: "Findings") -> dict[str, Any]:
+    groups, classes = findings.groups, findings.scorer.classes
+    counts = np.bincount(groups.best[groups.score >= findings.min_score], minlength=len(classes)).tolist()
+    return {
+        "count": len(groups),
+        "largest": int(groups["nuclei"].max(initial=0)),
+        "flagged": int(flagged(findings).sum()),
+        "classes": {c.name: count for c, count in zip(classes, counts, strict=True) if count},
+    }
