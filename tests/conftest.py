@@ -9,7 +9,6 @@ import wsi_screen
 from tests import measuring
 from tests.support import write_slide
 from wsi_screen.errors import ModelError
-from wsi_screen.networks.catalog import ARCHITECTURES
 from wsi_screen.networks.text.embedding import load_encoder
 from wsi_screen.training.synthetic.demo_slide import draw_specimen
 
@@ -77,7 +76,7 @@ def measured_once(tmp_path_factory, specimen):
     folder = tmp_path_factory.mktemp("measured")
     slide = write_slide(folder / "case.svs", specimen[0].repeat(2, axis=0).repeat(2, axis=1), "0.25")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(ARCHITECTURES, "measuring", measuring.Measuring())
+        measuring.install(patch)
         model = measuring.write_model(folder / "model")
         [result] = wsi_screen.run(slide, domain="cervical", model=model, out=folder / "out", report=False)
     assert result.error is None
@@ -87,5 +86,5 @@ def measured_once(tmp_path_factory, specimen):
 @pytest.fixture
 def measured(measured_once, tmp_path, monkeypatch):
     """A private copy of the output folder of `measured_once`."""
-    monkeypatch.setitem(ARCHITECTURES, "measuring", measuring.Measuring())
+    measuring.install(monkeypatch)
     return shutil.copytree(measured_once[1].folder.parent, tmp_path / "measured")

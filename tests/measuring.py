@@ -5,10 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from wsi_screen.extract import groups
+from wsi_screen.extract.stage_one import STAGES
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.geometry.groups import group_columns
+from wsi_screen.networks.catalog import ARCHITECTURES
 from wsi_screen.networks.lite import Lite
 from wsi_screen.networks.model import WEIGHTS_FILE, read_spec
+from wsi_screen.networks.runtime.choice import run_network
 from wsi_screen.paths import bundled
 from wsi_screen.store.regions import Regions
 
@@ -22,22 +25,27 @@ class Measuring(Lite):
 
     name = "measuring"
     columns = {  # noqa: RUF012
-        **dict.fromkeys(("x", "y", "nucleus_area_um2", "cell_area_um2", "nc_ratio", "atypia"), ()),
+        **dict.fromkeys(
+            ("x", "y", "nucleus_area_um2", "cell_area_um2", "nc_ratio", "atypia", "nucleus_darkness"), ()
+        ),
         **dict.fromkeys(("nucleus", "cytoplasm"), (32, 2)),
     }
 
-    def stage_one(self, model, device, **settings):
-        detector = super().stage_one(model, device, **settings)
-        detect = detector.encode
-        detector.encode = lambda tiles, frames: list(map(measure, detect(tiles), frames))
-        return detector
 
-    def finish(self, cells, head, mpp):
-        area = cells["nucleus_area_um2"]
-        return {
-            "nucleus_darkness": area / np.median(area) if len(area) else area,
-            **group_columns(cells, mpp / 4),  # as if closer, since the drawn cells lie apart
-        }
+def stage_one(model, device, **settings):
+    detector = run_network(model, device, **settings)
+    detect = detector.encode
+    detector.encode = lambda tiles, frames: list(map(measure, detect(tiles), frames))
+    return detector
+
+
+def install(patch):
+    patch.setitem(ARCHITECTURES, "measuring", Measuring())
+    patch.setitem(STAGES, "measuring", stage_one)
+    patch.setattr("wsi_screen.heads.cells.is_standard", lambda area, *_: area > 0)
+    patch.setattr(
+        groups, "_reach_um", lambda cells, reach=groups._reach_um: 4 * reach(cells)
+    )  # cells lie apart
 
 
 def measure(regions, frame):
@@ -52,6 +60,7 @@ def measure(regions, frame):
         "cytoplasm": centre[:, None] + circle * scale[:, None, None],
         "nucleus_area_um2": area,
         "cell_area_um2": area * scale**2,
+        "nucleus_darkness": area,
         "nc_ratio": 1 / scale**2,
         "atypia": (found.location % 97 + 0.5) / 100,
     }

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wsi_screen.extract.measuring import Outlines, Shape
-from wsi_screen.heads.atypia import Judge
+from wsi_screen.heads.atypia import AtypiaHead
 from wsi_screen.networks.morph import rays
 
 TURNS = np.arctan2(rays.DIRECTIONS[:, 1], rays.DIRECTIONS[:, 0])
@@ -65,7 +65,7 @@ def test_rays_sample_the_pixel_that_they_point_at():
 
 
 def test_a_larger_nucleus_is_more_atypical_only_in_a_cell_that_looks_suspect():
-    judge, areas = Judge(np.array([True, False]), bias=0.0), np.array([40.0, 100.0, 200.0])
+    judge, areas = AtypiaHead(np.array([True, False]), bias=0.0), np.array([40.0, 100.0, 200.0])
     suspect, bland = (
         judge.atypia(np.tile(logits, (3, 1)), areas, np.eye(3, 2) * 100)
         for logits in ([2.0, 0.0], [0.0, 6.0])
@@ -76,7 +76,11 @@ def test_a_larger_nucleus_is_more_atypical_only_in_a_cell_that_looks_suspect():
 def test_a_size_counts_only_as_far_as_its_outline_is_sure():
     doubt = np.array([0.02, 0.09, 0.15, 0.25])[:, None, None] * np.ones((2, rays.RAYS))
     outlines = Outlines.of(np.zeros((4, 2)), np.full((4, 2, rays.RAYS), 18.0), doubt, np.ones(4))
-    judge, logits, apart = Judge(np.array([True, False]), 0.0), np.tile([2.0, 0], (4, 1)), np.eye(4, 3) * 99
+    judge, logits, apart = (
+        AtypiaHead(np.array([True, False]), 0.0),
+        np.tile([2.0, 0], (4, 1)),
+        np.arange(8).reshape(4, 2) * 99,
+    )
     sharp, usual, vague, withheld = judge.atypia(
         logits, outlines.nucleus.area_um2, apart, outlines.nucleus_trust
     )
@@ -88,7 +92,7 @@ def test_a_size_counts_only_as_far_as_its_outline_is_sure():
 
 
 def test_suspect_neighbours_raise_a_doubtful_cell_and_bland_ones_do_not_lower_it():
-    judge, areas = Judge(np.array([True, False]), bias=0.0), np.full(3, 50.0)
+    judge, areas = AtypiaHead(np.array([True, False]), bias=0.0), np.full(3, 50.0)
     together = np.array([[0.0, 0], [12, 0], [0, 12]])
 
     def doubtful(neighbours, centres_um):

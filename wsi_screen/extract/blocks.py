@@ -13,21 +13,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wsi_screen.errors import ModelError
-from wsi_screen.extract.merging import SEAM_SLACK, merge
+from wsi_screen.extract.merging import SEAM_SLACK
 from wsi_screen.extract.plan import Compute, Job, tiles_in
-from wsi_screen.heads.head import Head
+from wsi_screen.extract.stage_one import load_stage_one
 from wsi_screen.networks.architecture import Frame, StageOne
+from wsi_screen.networks.catalog import architecture_of
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.runtime.choice import load_stage_one
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import usable_cores
 from wsi_screen.slides.quality import tile_maps
 from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import Tile, TileReader
-from wsi_screen.store.layout import FORMAT_VERSION, Status
+from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.writing import BlockWriter, tidy_up, write_table
+from wsi_screen.store.writing import BlockWriter
 from wsi_screen.threads import prefetch
 
 _MAX_TILES_PER_BATCH = 64
@@ -68,9 +68,10 @@ def _encode(
     in_roi = tiles_in(store.roi, grid)
     with ExitStack() as stack:
         slide = stack.enter_context(open_slide())
-        in_windows = job.compute.windows and spec.kind.location_stride is not None
+        kind = architecture_of(spec)
+        in_windows = job.compute.windows and kind.location_stride is not None
         size, plane = spec.tile_size(grid), store.provenance.settings["plane"]
-        reader = TileReader(slide, grid, size, plane, in_windows, spec.kind.looks_between_windows)
+        reader = TileReader(slide, grid, size, plane, in_windows, kind.looks_between_windows)
         results = stack.enter_context(
             closing(encode_tiles(reader, stage_one, todo, in_roi, job.compute.threads))
         )
@@ -90,14 +91,9 @@ def _encode(
 
 
 def finish(path: Path) -> None:
-    """Merge the regions of a fully encoded store into its cell table."""
-    store = Store(path)
-    head, records = Head.of(store), store.finished_records()
-    lacks_table = store.format == FORMAT_VERSION and not head.spec.is_dense and store.table("cells") is None
-    if lacks_table and not store.too_much_is_unreadable(records):  # those tiles will be tried again
-        planes = records["plane"].astype(np.int16)
-        write_table(store, merge(store.read(extras=True), head, store.grid, store.mpp, store.roi, planes), {})
-    tidy_up(store)
+    from wsi_screen.query import finishing
+
+    finishing.finish(path)
 
 
 def encode_tiles(
@@ -125,7 +121,8 @@ def encode_tiles(
         return [(tile, None if tile.pixels is None else place(tile, next(found))) for tile in batch]
 
     def place(tile: Tile, regions: Regions) -> Regions:
-        if not np.isfinite(regions.table).all():
+        traits = (values for name, values in regions.columns.items() if name.startswith("trait."))
+        if not all(np.isfinite(values).all() for values in (regions.table, regions.codes, *traits)):
             raise ModelError("The network's output is not finite. Try --device cpu, or other weights.")
         regions.move(grid.to_slide_px(tile.index, np.zeros(4))[:2], scale)
         assert tile.pixels is not None

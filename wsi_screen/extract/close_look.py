@@ -1,22 +1,10 @@
-"""Everything that morph notes of the cells in one tile: outlines, measurements, atypia and the embedding."""
+"""Everything that morph notes of the cells in one tile: outlines, measurements and the embedding."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from wsi_screen.extract.measuring import Outlines, glass_of, stain_traits, with_grain
-from wsi_screen.heads.atypia import LOGIT_SCALE, Judge, logit
-from wsi_screen.heads.concepts import (
-    ABUNDANT_NC_RATIO,
-    SEEN_TRAITS,
-    concept_values,
-    is_standard,
-    relative_darkness,
-    shape_traits,
-)
-from wsi_screen.heads.matcher import sigmoid
 from wsi_screen.networks.morph import rays
 from wsi_screen.networks.morph.crops import crops_at
 from wsi_screen.networks.morph.runtime import Network
@@ -25,8 +13,6 @@ CONTEXT_CHANNELS = 128
 """The last of lite's feature, which no label has shaped. They see a group that is wider than the crop."""
 _NEIGHBOURS, _CROWD_PX = 7, 15 / rays.MPP
 _SURE = 0.5
-_NOT_A_CELL = -1.5
-"""How false every concept is of a red cell or of debris."""
 _SIMILAR_SIZE = 0.6
 
 
@@ -34,14 +20,8 @@ _SIMILAR_SIZE = 0.6
 class CloseLook:
     outliner: Network
     encoder: Network
-    tensors: dict[str, np.ndarray]
-    options: dict[str, Any]
-
-    @cached_property
-    def judge(self) -> Judge:
-        return Judge(
-            np.isin(self.options["classes"], self.options["abnormal_classes"]), self.options["atypia_bias"]
-        )
+    context_channels: int
+    """How many of the detector's last channels end the embedding. Only old fine-tuned models have any."""
 
     def __call__(
         self,
@@ -58,40 +38,35 @@ class CloseLook:
         shown = pixels[top : max(bottom, top + 1), left : max(right, left + 1)]
         samples = rays.around(with_grain(shown), origins_px - (left, top))
         outlines = Outlines.of(origins_px, *self.outliner(samples[..., :3]))
-        outputs, description = self.encoder(crops_at(pixels, outlines.nucleus.centre_px))
-        logits, seen = np.hsplit(outputs, [len(self.options["classes"])])
-        atypia = self.judge.atypia(
-            logits, outlines.nucleus.area_um2, origins_px * rays.MPP, outlines.nucleus_trust
-        )
-        chances = self.judge.chances(logits, atypia)
+        [embedding] = self.encoder(crops_at(pixels, outlines.nucleus.centre_px))
+        embedding = np.hstack([embedding, context[:, context.shape[1] - self.context_channels :]])
         distances, neighbours = _nearest(origins_px, cell_score > _SURE)
+        area_scale = (um_per_px / rays.MPP) ** 2
+        traits = _shape_traits(outlines) | stain_traits(samples, glass_of(shown), outlines)
+        traits["crowding"] = (distances < _CROWD_PX).sum(axis=1)
 
-        traits = dict(zip(SEEN_TRAITS, sigmoid(seen.T), strict=True))
-        traits |= shape_traits(outlines, traits["abundant"]) | stain_traits(
-            samples, glass_of(shown), outlines
-        )
-        darkness = traits["darkness"]
-        traits["darkness"] = relative_darkness(
-            darkness, is_standard(outlines.nucleus.area_um2, atypia, cell_score)
-        )
-        traits["halo"] = np.where(traits["nc_ratio"] < 0.25, traits["halo"], -0.3)
-        traits["crowding"], traits["atypia"] = (distances < _CROWD_PX).sum(axis=1), logit(atypia)
-        concepts = concept_values(traits, self.options["traits"], self.tensors["ranges"])
-        not_a_cell = chances[:, np.isin(self.options["classes"], self.options["not_cells"])].sum(axis=1)
-        concepts += not_a_cell[:, None] * (_NOT_A_CELL - concepts)
-        general = description @ self.tensors["projection"]
-        parts = [logit(chances) / LOGIT_SCALE, concepts, general, context[:, -CONTEXT_CHANNELS:]]
-
-        has_nucleus = (
-            outlines.has_nucleus & _within(outlines.nucleus.points_px, shown_px) & (not_a_cell < _SURE)
-        )
+        has_nucleus = outlines.has_nucleus & _within(outlines.nucleus.points_px, shown_px)
         has_cell = has_nucleus & outlines.has_cell & _within(outlines.cell.points_px, shown_px)
         has_cell &= ~_shares_outline(outlines, origins_px, distances, neighbours)
-        # Where the two networks disagree, the outline has probably stopped at a fold or a halo.
-        has_cell &= (traits["abundant"] < _SURE) | (outlines.nc_ratio < 2 * ABUNDANT_NC_RATIO)
-        columns = _reported(outlines, darkness, has_nucleus, has_cell, (um_per_px / rays.MPP) ** 2)
+        columns = _reported(outlines, traits["darkness"], has_nucleus, has_cell, area_scale)
         x, y = np.where(has_nucleus[:, None], outlines.nucleus.centre_px, origins_px).T
-        return np.hstack(parts, dtype=np.float32), columns | {"x": x, "y": y, "atypia": atypia * cell_score}
+        return embedding, columns | {"x": x, "y": y} | {f"trait.{k}": v for k, v in traits.items()}
+
+
+def _shape_traits(outlines: Outlines) -> dict[str, np.ndarray]:
+    """Of every outline, however unsure. Heads say how far to trust them."""
+    nucleus, cell = outlines.nucleus, outlines.cell
+    return {
+        "nucleus_um2": nucleus.area_um2,
+        "elongation": nucleus.elongation,
+        "irregularity": nucleus.irregularity,
+        "nucleus_trust": outlines.nucleus_trust,
+        "cell_um2": cell.area_um2,
+        "cell_elongation": cell.elongation,
+        "cell_irregularity": cell.irregularity,
+        "has_cell": outlines.has_cell,
+        "offset": np.linalg.norm(nucleus.centre_px - cell.centre_px, axis=1) / cell.lengths_px.mean(axis=1),
+    }
 
 
 def _reported(

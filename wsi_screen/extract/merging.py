@@ -1,44 +1,37 @@
 """From the regions of overlapping tiles to a table with each cell once."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.geometry.merge import suppress
-from wsi_screen.heads.head import Head
-from wsi_screen.store.regions import Regions
+from wsi_screen.geometry.merge import suppress, suppress_outlines
+from wsi_screen.networks.spec import ModelSpec
+from wsi_screen.store.regions import PerRegion, Regions
 from wsi_screen.store.table import BOX, Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
+VERSION = 1
 SEAM_SLACK = 6
 """Network pixels by which two tiles may disagree about a cell's centre without losing it."""
 _LOWEST_CANDIDATE = 0.001
-
-PerRegion = Callable[[Regions], np.ndarray]
-"""From one whole tile to a row of numbers for each of its regions."""
-
-
-def column_names(head: Head) -> list[str]:
-    """What a model says of a cell, known before it has seen any."""
-    nothing = _no_cells(head).add(x=np.empty(0), y=np.empty(0), plane=np.empty(0, int))
-    names = nothing.add(**head.spec.kind.finish(nothing, head, np.ones(2))).names
-    return [name for name in names if name != "cell_score" or not head.spec.is_dense]
+_MAX_SHARED = 0.5
+"""Of the smaller of two nuclei. If they share more, they are one nucleus that was found twice."""
 
 
-def _no_cells(head: Head) -> Table:
-    return Table.of(Regions.none(head.spec.kind.columns))
+def column_names(head: Any) -> list[str]:
+    return list(head.columns)
 
 
 def merge(
     tiles: Iterable[tuple[int, Regions]],
-    head: Head,
+    spec: ModelSpec,
+    shapes: Mapping[str, tuple[int, ...]],
     grid: TileGrid,
-    mpp: np.ndarray,
     roi: "Geometry | None",
     planes: np.ndarray,
     score: PerRegion | None = None,
@@ -50,33 +43,35 @@ def merge(
     Only a dense model needs them. Its cells are the locations that score best, down to half of `min_score`
     so that there are near misses to show.
     """
-    kind, max_iou = head.spec.kind, head.spec.nms_iou
-    nothing = _no_cells(head).add(scores=np.empty((0, width), np.float32))
-    parts = {name: [nothing[name]] for name in nothing.names if score or name != "scores"}
+    max_iou = spec.nms_iou
+    nothing = Table.of(Regions.none(shapes)).add(scores=np.empty((0, width), np.float32))
+    parts = {name: [nothing[name]] for name in nothing.all_names if score or name != "scores"}
     for tile, regions in tiles:
         if not len(regions):
             continue
         cells, keep = Table.of(regions, tile), grid.owns(tile, regions.box, SEAM_SLACK)
         if score:
             cells = cells.add(scores=score(regions))
-        if kind.is_dense:
+        if spec.is_dense:
             keep &= cells.score >= max(min_score / 2, _LOWEST_CANDIDATE)
             keep[keep] = suppress(regions.box[keep], cells.score[keep], max_iou)
         for name, column in parts.items():
             column.append(cells[name][keep])
     columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-    if kind.is_dense:
+    if spec.is_dense:
         del columns["cell_score"]
     cells, size_px = Table(columns), np.array([grid.width_px, grid.height_px], np.float32)
-    keep = suppress(cells.box_px, cells.score if kind.is_dense else cells.objectness, max_iou)
+    keep = suppress(cells.box_px, cells.score if spec.is_dense else cells.objectness, max_iou)
     if roi is not None:
         import shapely
 
         keep &= shapely.intersects_xy(roi, *centres(cells.box_px).T)
     box_px = cells.box_px.clip(0, np.tile(size_px, 2))
     keep &= (box_px[:, 2:] - box_px[:, :2] >= 0.5).all(axis=1)
+    if "nucleus" in cells:
+        keep[keep] = suppress_outlines(cells["nucleus"][keep], cells.objectness[keep], _MAX_SHARED)
     x, y = centres(cells.box_px).clip(0, size_px).T
     box = dict(zip(BOX, box_px.T, strict=True))
     columns = {"x": x, "y": y, **columns, **box, "plane": planes[cells.tile]}
-    cells = Table({name: columns.pop(name)[keep] for name in list(columns)})
-    return cells.add(**kind.finish(cells, head, mpp))
+    kept = {name: columns.pop(name)[keep] for name in list(columns)}
+    return Table(kept, "regions" if spec.is_dense else "cells")

@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -16,8 +17,7 @@ import shapely
 from wsi_screen import __version__
 from wsi_screen.errors import ModelError, SlideError, StoreError
 from wsi_screen.geometry.grid import TileGrid, downsample_for
-from wsi_screen.heads.head import Head
-from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.catalog import architecture_of, features_id, find_model
 from wsi_screen.networks.model import Model
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings
@@ -57,7 +57,7 @@ class Job:
     slide: Path
     store: Path
     model: str
-    model_sha256: str
+    model_identity: str
     settings: EncodeSettings = field(default_factory=EncodeSettings)
     compute: Compute = Compute()
     overwrite: bool = False
@@ -72,13 +72,13 @@ class Job:
         )
 
     def load_model(self) -> Model:
-        return _model(self.model, self.model_sha256)
+        return _model(self.model, self.model_identity)
 
 
 @lru_cache(4)
-def _model(name: str, sha256: str) -> Model:
+def _model(name: str, identity: str) -> Model:
     model = find_model(name)
-    if model.sha256 != sha256:
+    if identity not in (model.identity, model.sha256):
         raise ModelError(
             f"{model.weights}: these are not the weights that this run was started with. Put the same model "
             "on every machine, or start afresh with --model and --overwrite."
@@ -137,13 +137,13 @@ def prepare(job: Job) -> dict[int, int]:
             grid = grid_for(slide, model.spec, job.settings.model_mpp)
             writing.create_store(
                 job.store,
-                _provenance(job, slide, model.spec, facts, roi),
-                Head.of(model).tensors,
+                _provenance(job, slide, _model_facts(job), facts, roi),
+                architecture_of(model.spec).head_tensors(model),
                 tile_count=len(grid),
                 channels=model.spec.stored_channels,
                 code_type=model.spec.code_type(job.settings.lossless),
                 chunk_rows=_DENSE_CHUNK_ROWS if model.spec.is_dense else _CHUNK_ROWS,
-                extras=model.spec.kind.columns,
+                extras=architecture_of(model.spec).columns,
                 tile_size=model.spec.tile_size(grid),
             )
     return _tiles_left(Store(job.store, writable=True))
@@ -165,13 +165,20 @@ def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
     }
 
 
+def _model_facts(job: Job) -> dict[str, Any]:
+    model = job.load_model()
+    hashes = {"identity": model.identity, "embedding": model.embedding_id, "features": features_id(model)}
+    return {"source": job.model, "sha256": model.sha256, **hashes, "spec": model.spec.to_json()}
+
+
 def _provenance(
-    job: Job, slide: Slide, spec: ModelSpec, facts: dict[str, Any], roi: shapely.Geometry | None
+    job: Job, slide: Slide, model: Mapping[str, Any], facts: dict[str, Any], roi: shapely.Geometry | None
 ) -> Provenance:
+    spec = ModelSpec.from_json(model["spec"])
     grid = grid_for(slide, spec, job.settings.model_mpp)
     return Provenance(
         slide=facts | {"warnings": warnings_for(slide, grid)},
-        model={"source": job.model, "sha256": job.model_sha256, "spec": spec.to_json()},
+        model=model,
         settings={
             "mpp": [round(slide.pixel_size.x_um, 6), round(slide.pixel_size.y_um, 6)],
             "model_mpp": job.settings.model_mpp or spec.mpp,
@@ -189,15 +196,22 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
     """False means that the store is to be replaced, which only --overwrite allows."""
     try:
         store = Store(job.store, writable=True)
-        spec = Head.of(store).spec
-        old, new = store.provenance, _provenance(job, slide, spec, facts, roi)
+        store.head_tensors()
+        old = store.provenance
+        # A store's own model need not be at hand, and is not loaded unless there are tiles left.
+        model = (
+            old.model
+            if job.model_identity in (old.model["identity"], old.model["sha256"])
+            else _model_facts(job)
+        )
+        new = _provenance(job, slide, model, facts, roi)
         changed = [
             _SETTING_NAMES.get(key, key) for key in new.settings if new.settings[key] != old.settings[key]
         ]
         if old.slide["fingerprint"] != facts["fingerprint"]:
             changed = ["slide"]
-        elif old.model["sha256"] != job.model_sha256:
-            changed = [f"model ({spec.name})"]
+        elif not migrate.has_same_features(old.model, model):
+            changed = [f"model ({old.model['spec']['name']})"]
         elif changed:
             changed = [f"setting ({', '.join(changed)})"]
         if changed:
@@ -213,7 +227,14 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
         if job.overwrite:
             return False
         raise
-    moved = {key: facts[key] for key in ("path", "size_and_mtime", "bounds_offset_px")}
+    if store.format == FORMAT_VERSION and model["identity"] != old.model["identity"]:
+        log.info("%s: the networks are the same, so the store only takes the new model's heads.", store.path)
+        loaded = job.load_model()
+        writing.replace_head(store, model, architecture_of(loaded.spec).head_tensors(loaded))
+    moved = {
+        key: facts[key]
+        for key in ("path", "size_and_mtime", "bounds_offset_px", "mpp_override", "mpp_source")
+    }
     if any(old.slide[key] != value for key, value in moved.items()):
         writing.update_slide(store, {**old.slide, **moved})
     return True

@@ -14,22 +14,41 @@ def suppress(boxes: np.ndarray, priority: np.ndarray, max_iou: float) -> np.ndar
 
     Of two that overlap by more than `max_iou`, the higher priority wins, then the earlier.
     """
-    rank = np.empty(len(boxes), np.int64)
-    rank[np.argsort(-priority, kind="stable")] = np.arange(len(boxes))
-    winners, losers = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for first, second in _neighbours(boxes, boxes, max_iou):
-        ahead = rank[first] < rank[second]
-        first, second = first[ahead], second[ahead]
-        clash = iou(boxes[first], boxes[second]) > max_iou
-        winners.append(first[clash])
-        losers.append(second[clash])
-    winner, loser = np.concatenate(winners), np.concatenate(losers)
+    clashes = [np.empty((2, 0), np.int64)]
+    for pairs in _neighbours(boxes, boxes, max_iou):
+        pairs = pairs[:, pairs[0] < pairs[1]]
+        clashes.append(pairs[:, iou(*boxes[pairs]) > max_iou])
+    return _greedy(np.hstack(clashes), priority)
+
+
+def suppress_outlines(rings: np.ndarray, priority: np.ndarray, max_shared: float) -> np.ndarray:
+    """As `suppress`, where more than `max_shared` of the smaller outline lies in the other. NaN stays."""
+    import shapely
+
+    drawn = np.flatnonzero(~np.isnan(rings).any(axis=(1, 2)))
+    bounds = shapely.box(*np.hstack([rings.min(axis=1), rings.max(axis=1)])[drawn].T)
+    tree, clashes = shapely.STRtree(bounds), [np.empty((2, 0), np.int64)]
+    for start in range(0, len(drawn), _BOXES_PER_PASS):
+        pairs = drawn[tree.query(bounds[start : start + _BOXES_PER_PASS]) + np.array([[start], [0]])]
+        pairs = pairs[:, pairs[0] < pairs[1]]
+        shapes = shapely.polygons(rings[pairs])
+        invalid = ~shapely.is_valid(shapes)
+        shapes[invalid] = shapely.make_valid(shapes[invalid])
+        shared = shapely.area(shapely.intersection(*shapes))
+        clashes.append(pairs[:, shared > max_shared * shapely.area(shapes).min(axis=0)])
+    return _greedy(np.hstack(clashes), priority)
+
+
+def _greedy(clashes: np.ndarray, priority: np.ndarray) -> np.ndarray:
+    """Which rows stay, given the pairs [2, N] that cannot both."""
+    rank = np.argsort(np.argsort(-priority, kind="stable"))
+    winner, loser = np.where(rank[clashes[0]] < rank[clashes[1]], clashes, clashes[::-1])
     order = np.argsort(rank[winner], kind="stable")
     winner, loser = winner[order], loser[order]
     starts = np.flatnonzero(np.diff(winner, prepend=-1)).tolist()
-    keep = np.ones(len(boxes), bool)
+    keep = np.ones(len(priority), bool)
     for start, stop in zip(starts, [*starts[1:], len(winner)], strict=False):
-        if keep[winner[start]]:  # a suppressed box suppresses nothing
+        if keep[winner[start]]:  # what is suppressed suppresses nothing
             keep[loser[start:stop]] = False
     return keep
 

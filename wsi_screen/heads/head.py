@@ -1,21 +1,23 @@
 """A model's scoring side: all that a store must carry to outlive the network."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any, ClassVar
 
 import numpy as np
 
 from wsi_screen.heads.spm import Array, unit
+from wsi_screen.networks.catalog import architecture_of
+from wsi_screen.networks.model import Model, tensors_digest
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.qupath import class_key
 from wsi_screen.store.layout import digest
 from wsi_screen.store.reading import Store
 
-if TYPE_CHECKING:
-    from wsi_screen.networks.model import Model
+_VERSION = 1
+"""Raise this when a head's formula changes, so that results from before and after are told apart."""
+_PLACE = ("x", "y", "tile", "row", "location", "x1", "y1", "x2", "y2", "plane")
 
 
 def adapt(embeddings: Array, weights: Mapping[str, Array]) -> Array:
@@ -33,30 +35,33 @@ class Head:
 
     spec: ModelSpec
     sha256: str
+    """Of the weights that shape the embedding, to which lessons and searches by example are tied."""
     tensors: Mapping[str, np.ndarray]
+    matcher_type: ClassVar[Any] = None
+    """The `Matcher` of a kind of head that brings its own."""
 
     @classmethod
-    def of(cls, source: "Store | Model") -> "Head":
+    def of(cls, source: Store | Model) -> "Head":
         if not isinstance(source, Store):
-            return source.head
+            return cls(source.spec, source.embedding_id, architecture_of(source.spec).head_tensors(source))
         model = source.provenance.model
         return cls(ModelSpec.from_json(model["spec"]), model["embedding"], source.head_tensors())
 
     @cached_property
     def identity(self) -> str:
         """Scores can be ranked together only if this is equal."""
-        hashes = {name: hashlib.sha256(t.tobytes()).hexdigest() for name, t in self.tensors.items()}
-        return digest([self.sha256, self.spec.to_json(), hashes])
+        return digest([self.sha256, self.spec.to_json(), tensors_digest(self.tensors), _VERSION])
 
     @property
     def columns(self) -> list[str]:
         """What the model says of a cell, known before it has seen any."""
-        from wsi_screen.extract.merging import column_names
-
-        return column_names(self)
+        own = [name for name in architecture_of(self.spec).columns if "." not in name]
+        judged = ["atypia", "nucleus_darkness", "group", "group_size"] if "nucleus" in own else []
+        return list(dict.fromkeys([*_PLACE, *([] if self.spec.is_dense else ["cell_score"]), *own, *judged]))
 
     @property
     def has_heads(self) -> bool:
+        """Whether classes and attributes are linear heads on the embedding."""
         return "class_weight" in self.tensors
 
     def text_vectors(self, embeddings: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wsi_screen.heads.atypia import sigmoid
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.spm import Array, PromptBank
 from wsi_screen.networks.text.embedding import embed_classes
@@ -11,12 +12,9 @@ from wsi_screen.store.regions import Regions, weights_for_codes
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.schema import CellClass
 
+_CACHED_ROWS = 2048
 _PLACEHOLDER = "Debris"
 """Any text whose embedding is shipped. A class known by examples alone then needs no text encoder."""
-
-
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-logits.clip(-60, 60)))
 
 
 class Matcher:
@@ -25,8 +23,8 @@ class Matcher:
     def __init__(self, head: Head, classes: Sequence[CellClass], use_names: bool = True) -> None:
         self.spec = spec = head.spec
         self.texts = [c.text_for(spec.architecture) for c in classes]
-        self.width = len(classes)
-        """How many numbers `match` gives for a region."""
+        self.width = 0 if head.has_heads else len(classes)
+        """How many numbers `match` gives for a region. None are needed where heads describe the cells."""
         self.is_trained = np.array([spec.was_trained_on(text) for text in self.texts])
         self.unread: list[tuple[str, ...]] = [()] * len(classes)
         """For each class, the texts that mean nothing to the model."""
@@ -65,6 +63,8 @@ class Matcher:
 
     def match(self, regions: Regions) -> np.ndarray:
         """[regions, width]. `regions` must be one whole tile, which is the Top-P window."""
+        if not self.width:
+            return np.empty((len(regions), 0), np.float32)
         if len(self._folded) == 1 and len(regions):
             return self._match_level(regions, 0)
         logits = np.empty((len(regions), len(self.texts)), np.float32)
@@ -78,11 +78,22 @@ class Matcher:
         return self._logits(regions.similarity(self._folded[level]), level)
 
     def _logits(self, similarity: Array, level: int) -> Array:
-        total = self.bank.match(similarity).total(self.spec.spm, name_weight=self.name_weight)
+        terms = self.bank.match(similarity, windowed=self.width > 0)
+        total = terms.total(self.spec.spm, name_weight=self.name_weight)
         return (total * self._scale[level] + self._bias[level]).T
 
+    def logits(self, matched: np.ndarray, cells: Table) -> np.ndarray:
+        """[cells, classes], a new array, from what `match` gave or else from the cells' descriptions."""
+        if self.width:
+            return matched.copy()
+        description, logits = cells["head.description"], np.empty((len(cells), len(self.texts)), np.float32)
+        for start in range(0, len(cells), _CACHED_ROWS):
+            rows = slice(start, start + _CACHED_ROWS)
+            logits[rows] = self._logits(self.bank.vectors @ description[rows].T, 0)
+        return logits
+
     def weigh(self, matched: np.ndarray, cells: Table) -> np.ndarray:
-        """Logits [cells, classes], from what `match` gave for the cells and from any of their columns."""
+        """Logits [cells, classes], from `logits` and from any of the cells' columns."""
         return matched
 
     def scores(self, logits: np.ndarray, cells: Table) -> np.ndarray:

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wsi_screen.heads.atypia import sigmoid
+
+_MAX_STEPS, _TOLERANCE = 50, 1e-9
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -25,15 +29,13 @@ def fit_probe(
     bias_l2: float = 0.1,
     standardise: bool = True,
 ) -> Probe:
-    """Logistic regression by L-BFGS, on top of the fixed logits `offset`.
+    """Logistic regression by Newton's method, on top of the fixed logits `offset`.
 
     It minimises the weighted sum of log losses plus `l2 * weight**2 / 2`, on standardised features unless
     told otherwise. `targets` are probabilities, and an infinite `bias_l2` leaves the bias out.
-    scikit-learn's takes neither an offset nor such targets.
+    scikit-learn's takes neither an offset nor such targets, and importing it or SciPy's optimisers would
+    double the time of a taught requery.
     """
-    from scipy.optimize import minimize
-    from scipy.special import expit
-
     features, has_bias = np.asarray(features, np.float64), np.isfinite(bias_l2)
     count, channels = features.shape
     mean, spread = np.zeros(channels), np.ones(channels)
@@ -44,11 +46,25 @@ def fit_probe(
     penalty = np.append(np.broadcast_to(l2, channels), bias_l2 if has_bias else 1)
     row_weights = np.ones(count) if weights is None else weights
 
-    def objective(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = inputs @ coefficients + (0 if offset is None else offset)
-        loss = row_weights @ (np.logaddexp(0, logits) - targets * logits) + penalty @ coefficients**2 / 2
-        return loss, (row_weights * (expit(logits) - targets)) @ inputs + penalty * coefficients
+    start = np.zeros(count) if offset is None else offset
 
-    fitted = minimize(objective, np.zeros(channels + 1), jac=True, method="L-BFGS-B").x
+    def loss(coefficients: np.ndarray) -> float:
+        logits = start + inputs @ coefficients
+        return float(
+            row_weights @ (np.logaddexp(0, logits) - targets * logits) + penalty @ coefficients**2 / 2
+        )
+
+    fitted = np.zeros(channels + 1)
+    for _ in range(_MAX_STEPS):
+        predicted = sigmoid(start + inputs @ fitted)
+        gradient = (row_weights * (predicted - targets)) @ inputs + penalty * fitted
+        scaled = inputs * np.sqrt(row_weights * predicted * (1 - predicted))[:, None]
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalty + 1e-9), gradient)
+        if gradient @ step < _TOLERANCE:
+            break
+        before = loss(fitted)
+        while loss(fitted - step) > before - gradient @ step / 4 and gradient @ step > _TOLERANCE:
+            step /= 2
+        fitted -= step
     weight = fitted[:-1] / spread
     return Probe(weight.astype(np.float32), float(fitted[-1] - weight @ mean))

@@ -6,37 +6,18 @@ fewer channels than the embedding has.
 """
 
 import copy
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
 
+from wsi_screen.networks.spec import SpmSettings
+
 Array = Any
 """A NumPy array or a torch tensor."""
 
 _ABSENT = -1e30
-
-
-@dataclass(frozen=True)
-class SpmSettings:
-    top_p: float = 0.01
-    top_q: float = 0.95
-    tau: float = 0.1
-    lambda1: float = 0.1
-    lambda2: float = 0.05
-
-    def regions_kept(self, count: int) -> int:
-        return max(1, math.floor(self.top_p * count)) if self.top_p < 1 else min(round(self.top_p), count)
-
-    def prompts_kept(self, count: int) -> int:
-        if self.top_q == 0:
-            return count
-        if self.top_q < 1:  # the published model rounds a float32 product, halves to even
-            return max(1, round(float(np.float32(self.top_q) * np.float32(count))))
-        return min(round(self.top_q), count)
 
 
 class Terms(NamedTuple):
@@ -71,11 +52,16 @@ class PromptBank:
         vars(other).update({k: convert(v) for k, v in vars(self).items() if isinstance(v, np.ndarray)})
         return other
 
-    def match(self, similarity: Array) -> Terms:
-        """The three terms for the regions of one window, from `vectors @ regions.T`."""
+    def match(self, similarity: Array, *, windowed: bool = True) -> Terms:
+        """The three terms for the regions of one window, from `vectors @ regions.T`.
+
+        Without a window all prompts count alike, and no region's score depends on another's.
+        """
         xp, (classes, slots) = namespace_of(similarity), self.mask.shape
         to_prompts = similarity[classes:].reshape(classes, slots, -1)
         best, kept = _max_over(to_prompts, self.mask), self.mask
+        if not windowed:
+            return Terms(similarity[:classes], self._prototype(xp.astype(kept, best.dtype), to_prompts), best)
         top = _largest(best, self.settings.regions_kept(best.shape[1]))  # Top-P
         support = xp.max(_no_gradient(to_prompts)[self._class_rows, :, top], axis=1)
         support = xp.where(self.mask, support, _ABSENT)
@@ -83,9 +69,13 @@ class PromptBank:
             kept = xp.argsort(xp.argsort(-support, axis=1, stable=True), axis=1) < self._kept  # Top-Q
             best = _max_over(to_prompts, kept)
         lead = xp.where(kept, support - xp.max(support, axis=1, keepdims=True), 0.0)
-        weights = (xp.exp(lead / self.settings.tau) * kept)[:, None]  # a softmax, once p is normalised
-        length = xp.sqrt(abs(weights @ _no_gradient(self._gram) @ weights.mT) + 1e-24)
-        return Terms(similarity[:classes], (weights / length @ to_prompts)[:, 0], best)
+        weights = xp.exp(lead / self.settings.tau) * kept  # a softmax, once p is normalised
+        return Terms(similarity[:classes], self._prototype(weights, to_prompts), best)
+
+    def _prototype(self, weights: Array, to_prompts: Array) -> Array:
+        weights = weights[:, None]
+        length = (abs(weights @ _no_gradient(self._gram) @ weights.mT) + 1e-24) ** 0.5
+        return (weights / length @ to_prompts)[:, 0]
 
 
 def namespace_of(values: Array) -> Any:
@@ -100,7 +90,7 @@ def unit(vectors: Array) -> Array:
 
 def _max_over(to_prompts: Array, chosen: Array) -> Array:
     if isinstance(to_prompts, np.ndarray):  # NumPy's masked maximum is not vectorised
-        return np.array([own[rows].max(axis=0) for own, rows in zip(to_prompts, chosen, strict=True)])
+        return np.array([terms[rows].max(axis=0) for terms, rows in zip(to_prompts, chosen, strict=True)])
     return to_prompts.masked_fill(~chosen[..., None], _ABSENT).amax(dim=1)
 
 

@@ -10,21 +10,14 @@ import numpy as np
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.windows import Window
-from wsi_screen.heads.head import Head
-from wsi_screen.heads.matcher import Matcher
 from wsi_screen.networks.hub import HubFile
 from wsi_screen.networks.model import Model
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import bundled
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.table import Table
-from wsi_screen.vocabulary.schema import CellClass
 
 if TYPE_CHECKING:
     from torch import nn
-
-_CELLS_PER_MM2 = (100, 10_000)
-"""From a sparse fluid to a thick smear."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +55,8 @@ class Architecture:
     """If locations number a grid of this step row by row, a dusty tile can be run as small windows."""
     looks_between_windows = True
     """Whether Stage I needs the rest of such a tile's pixels too."""
-    code_type = "int16"
+    version = 1
+    """Raise this when Stage I computes differently, so that earlier stores are told apart."""
     columns: Mapping[str, tuple[int, ...]] = MappingProxyType({})
     """What Stage I adds to a region, by shape. `x`, `y` and outlines (n, 2) are in the tile's pixels."""
 
@@ -83,21 +77,8 @@ class Architecture:
     def optimise(self, network: Any) -> None:
         """Make the network faster on a CPU, just before it is compiled."""
 
-    def stage_one(self, model: Model, device: str, **settings: Any) -> StageOne:
-        from wsi_screen.networks.runtime.choice import run_network
-
-        return run_network(model, device, **settings)
-
     def tile_size(self, grid: TileGrid) -> tuple[int, int]:
         return grid.snug_size()
 
     def likely_regions(self, spec: ModelSpec, tile_mm2: float) -> list[float]:
-        """The fewest and the most that a tile is likely to have."""
-        return [density * tile_mm2 for density in _CELLS_PER_MM2]
-
-    def finish(self, cells: Table, head: Head, mpp: np.ndarray) -> Mapping[str, np.ndarray]:
-        """Columns that take the whole slide to work out. The table may be empty."""
-        return {}
-
-    def matcher(self, head: Head, classes: Sequence[CellClass], use_names: bool) -> Matcher:
-        return Matcher(head, classes, use_names)
+        return spec.likely_regions(tile_mm2)

@@ -1,34 +1,43 @@
 """Which model a name means."""
 
-import logging
 from pathlib import Path
+from typing import Any
 
 from wsi_screen.errors import ModelError, UsageError
+from wsi_screen.networks.architecture import Architecture
 from wsi_screen.networks.cytospm import CytoSpm
 from wsi_screen.networks.lite import Lite
 from wsi_screen.networks.model import SPEC_FILE, WEIGHTS_FILE, Model, read_spec
 from wsi_screen.networks.morph import Morph
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import bundled
+from wsi_screen.store.layout import digest
 
-log = logging.getLogger(__name__)
+ARCHITECTURES = {kind.name: kind for kind in (Morph(), CytoSpm(), Lite())}
+DEFAULT = "morph"
+"""What `auto` means where there is no store. It is bundled, and so the same on every machine."""
 
-ARCHITECTURES = {kind.name: kind for kind in (CytoSpm(), Morph(), Lite())}
-"""`auto` takes the first if it can be fetched, and otherwise the second, which is bundled."""
-PREFERRED, FALLBACK, *_ = ARCHITECTURES
+
+def architecture_of(spec: ModelSpec) -> Architecture:
+    if spec.architecture not in ARCHITECTURES:
+        raise ModelError(f"The architecture {spec.architecture!r} is not known. Upgrade wsi-screen.")
+    return ARCHITECTURES[spec.architecture]
+
+
+def network_of(model: Model) -> Any:
+    return architecture_of(model.spec).network(model)
+
+
+def features_id(model: Model) -> str:
+    """Equal for two models that would store the same numbers, whatever their heads."""
+    spec = model.spec
+    geometry = (spec.mpp, spec.tile, spec.margin, spec.nms_iou, spec.stored_channels, spec.detector_sha256)
+    return digest([model.embedding_id, spec.architecture, architecture_of(spec).version, *geometry])
 
 
 def find_model(name: str | Path) -> Model:
     """`auto`, a model's name, a folder that `train` wrote, or a copy of the published checkpoint."""
-    if name == "auto":
-        try:
-            return find_model(PREFERRED)
-        except ModelError as error:
-            cause = str(error).partition(". Try again")[0].rstrip(".")
-            log.warning(
-                "Using the bundled %s model. %s. (--model %s skips this attempt.)", FALLBACK, cause, FALLBACK
-            )
-            return find_model(FALLBACK)
+    name = DEFAULT if name == "auto" else name
     if name in ARCHITECTURES:
         return ARCHITECTURES[str(name)].fetch()
     path = Path(name)
@@ -47,9 +56,7 @@ def is_here(name: str) -> bool:
 
 def find_spec(name: str) -> ModelSpec:
     """The settings of the model that `name` would mean, without downloading anything."""
-    if name == "auto":
-        name = PREFERRED if is_here(PREFERRED) else FALLBACK
-    return read_spec(bundled("models") / name) if name in ARCHITECTURES else find_model(name).spec
+    return read_spec(bundled("models") / name) if name == CytoSpm.name else find_model(name).spec
 
 
 def source_of(name: str, model: Model) -> str:

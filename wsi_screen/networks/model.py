@@ -1,5 +1,6 @@
 """A model on disk: a folder with `model.json` and `weights.safetensors`, or the published checkpoint."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from safetensors.numpy import save
 
 from wsi_screen.errors import ModelError
 from wsi_screen.files import atomic, read_text, sha256_of, write_text
-from wsi_screen.heads.head import Head
+from wsi_screen.networks import migrate
 from wsi_screen.networks.spec import MODEL_FORMAT, ModelSpec
+from wsi_screen.store.layout import digest
 
 SPEC_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 
@@ -28,15 +30,34 @@ class Model:
     def from_folder(cls, folder: Path) -> "Model":
         if not (folder / WEIGHTS_FILE).is_file():
             raise ModelError(f"{folder}: it holds no {WEIGHTS_FILE}. Give a folder that `train` finished.")
-        return cls(read_spec(folder), folder / WEIGHTS_FILE)
+        model = cls(read_spec(folder), folder / WEIGHTS_FILE)
+        if model.spec.architecture == "morph" and model.spec.format == 1:
+            if "class_weight" not in (head := model.tensors("head.")):
+                raise model._mismatch()
+            return cls(migrate.upgraded_spec(model.spec, head), model.weights)
+        return model
 
     @cached_property
     def sha256(self) -> str:
         return sha256_of(self.weights)
 
     @cached_property
-    def head(self) -> Head:
-        return Head(self.spec, self.sha256, self.spec.kind.head_tensors(self))
+    def identity(self) -> str:
+        """Of the weights and the settings together."""
+        return digest([self.sha256, self.spec.to_json()])
+
+    @cached_property
+    def embedding_id(self) -> str:
+        """Of the weights that shape the embedding. Only morph's are ever kept under other heads."""
+        if self.spec.architecture != "morph":
+            return self.sha256
+        return tensors_digest({k: v for k, v in self.tensors("").items() if not k.startswith("head.")})
+
+    @cached_property
+    def head(self) -> Any:
+        from wsi_screen.heads.head import Head
+
+        return Head.of(self)
 
     def network(self) -> Any:
         return self.spec.kind.network(self)
@@ -47,19 +68,31 @@ class Model:
         try:
             network.load_state_dict({k: torch.from_numpy(v) for k, v in self.tensors(prefix).items()})
         except RuntimeError:
-            raise ModelError(
-                f"{self.weights}: these are not the weights of a {self.spec.architecture} network. Keep a "
-                f"model's {SPEC_FILE} and weights together."
-            ) from None
+            raise self._mismatch() from None
         return network.eval()
 
     def tensors(self, prefix: str) -> dict[str, np.ndarray]:
         try:
             with safe_open(self.weights, "numpy") as file:
-                names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
-                return {name.removeprefix(prefix): file.get_tensor(name).astype(np.float32) for name in names}
+                names = file.keys()
+                is_old = migrate.MARK in names
+                found = {name: file.get_tensor(name) for name in names if is_old or name.startswith(prefix)}
         except (SafetensorError, OSError) as cause:
             raise ModelError(f"{self.weights}: the file is damaged ({cause}). Copy it again.") from None
+        found = migrate.upgraded_tensors(found) if is_old else found
+        return {
+            k.removeprefix(prefix): v.astype(np.float32) for k, v in found.items() if k.startswith(prefix)
+        }
+
+    def _mismatch(self) -> ModelError:
+        return ModelError(
+            f"{self.weights}: these are not the weights of a {self.spec.architecture} network. Keep a "
+            f"model's {SPEC_FILE} and weights together."
+        )
+
+
+def tensors_digest(tensors: Mapping[str, np.ndarray]) -> str:
+    return digest({name: hashlib.sha256(values.tobytes()).hexdigest() for name, values in tensors.items()})
 
 
 def read_spec(folder: Path) -> ModelSpec:
@@ -86,4 +119,4 @@ def save_model(
     with atomic(folder / WEIGHTS_FILE) as scratch:
         scratch.write_bytes(save({name: np.array(value, order="C") for name, value in tensors.items()}))
     write_text(folder / SPEC_FILE, json.dumps(spec.to_json(), indent=2, ensure_ascii=False) + "\n")
-    return Model(spec, folder / WEIGHTS_FILE)
+    return Model.from_folder(folder)

@@ -1,20 +1,40 @@
 """A model's settings, as `model.json` and every store record them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from wsi_screen.errors import ModelError
+import numpy as np
+
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.heads.spm import SpmSettings
 from wsi_screen.qupath import class_key
 
 if TYPE_CHECKING:
     from wsi_screen.networks.architecture import Architecture
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _CELLS_PER_MM2 = (100, 10_000)
 """From a sparse fluid to a thick smear."""
+
+
+@dataclass(frozen=True)
+class SpmSettings:
+    top_p: float = 0.01
+    top_q: float = 0.95
+    tau: float = 0.1
+    lambda1: float = 0.1
+    lambda2: float = 0.05
+
+    def regions_kept(self, count: int) -> int:
+        return max(1, math.floor(self.top_p * count)) if self.top_p < 1 else min(round(self.top_p), count)
+
+    def prompts_kept(self, count: int) -> int:
+        if self.top_q == 0:
+            return count
+        if self.top_q < 1:  # the published model rounds a float32 product, halves to even
+            return max(1, round(float(np.float32(self.top_q) * np.float32(count))))
+        return min(round(self.top_q), count)
 
 
 @dataclass(frozen=True)
@@ -57,11 +77,9 @@ class ModelSpec:
 
     @property
     def kind(self) -> "Architecture":
-        from wsi_screen.networks.catalog import ARCHITECTURES
+        from wsi_screen.networks.catalog import architecture_of
 
-        if self.architecture not in ARCHITECTURES:
-            raise ModelError(f"The architecture {self.architecture!r} is not known. Upgrade wsi-screen.")
-        return ARCHITECTURES[self.architecture]
+        return architecture_of(self)
 
     @property
     def is_dense(self) -> bool:
@@ -80,7 +98,8 @@ class ModelSpec:
         return [0.8 * locations, locations]  # the lower figure allows for compression
 
     def code_type(self, lossless: bool) -> str:
-        return "float32" if lossless else self.kind.code_type
+        """A dense model has thousands of regions to a tile, and gentle scores."""
+        return "float32" if lossless else "uint8" if self.is_dense else "int16"
 
     def was_trained_on(self, text: str) -> bool:
         return class_key(text) in map(class_key, self.trained_texts)

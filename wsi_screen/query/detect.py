@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from wsi_screen.extract.merging import PerRegion
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.store.regions import PerRegion
 from wsi_screen.store.table import Table
 
 
 def detect(encoded: Encoded, score: PerRegion, width: int, min_score: float = 0) -> Table:
     """The cells, including those below `min_score`, with the `width` values of `score` as `scores`."""
-    if encoded.keeps_table and (table := encoded.table) is not None:
+    if (table := encoded.table) is not None:
         return table.add(scores=encoded.per_cell(table, score, width))
     return encoded.merge(score, width, min_score)
 

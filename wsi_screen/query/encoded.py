@@ -2,19 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsi_screen.errors import UsageError, WsiScreenError
-from wsi_screen.extract.merging import PerRegion, merge
+from wsi_screen.errors import StoreError, UsageError, WsiScreenError
+from wsi_screen.extract.groups import find_groups, groups_of_members
+from wsi_screen.extract.merging import merge
+from wsi_screen.extract.obscured import find_obscured
 from wsi_screen.geometry.grid import TileGrid
+from wsi_screen.geometry.maps import mosaic
+from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import architecture_of, features_id
+from wsi_screen.networks.model import Model
 from wsi_screen.remote import as_path, kind_at, size_and_mtime
+from wsi_screen.store.layout import MAP_NAMES
 from wsi_screen.store.reading import Embedding, Store
-from wsi_screen.store.regions import Regions
+from wsi_screen.store.regions import PerRegion, Regions
 from wsi_screen.store.table import ID_KINDS, LOCATION_BITS, TILE_BITS, Table
 
 if TYPE_CHECKING:
@@ -34,8 +41,6 @@ class Encoded:
 
     name = "The image"
     roi: "Geometry | None" = None
-    keeps_table = False
-    """If not, each query merges the regions as it scores them, which takes one pass instead of two."""
 
     def __init__(self, head: Head, grid: TileGrid, mpp: np.ndarray, regions: Mapping[int, Regions]) -> None:
         self.head, self.spec, self.grid, self.mpp, self._regions = head, head.spec, grid, mpp, regions
@@ -43,7 +48,31 @@ class Encoded:
     @cached_property
     def table(self) -> Table | None:
         """None for a dense model, which has no cells until it has a vocabulary."""
-        return None if self.spec.is_dense else self.merge()
+        return None if (cells := self.observed("cells")) is None else self._judged(cells)
+
+    def observed(self, name: str) -> Table | None:
+        """A table as it is stored or would be, without what heads add."""
+        if name == "obscured":
+            maps = self._whole_maps
+            return Table(find_obscured(maps, self.grid, self.mpp).columns, name) if maps else None
+        return None if self.spec.is_dense else self._merged.get(name)
+
+    @cached_property
+    def _merged(self) -> dict[str, Table]:
+        if "nucleus_area_um2" not in (cells := self.merge()):
+            return {"cells": cells}
+        judged = self._judged(cells)
+        epithelial = judged["head.epithelial"] if self.head.has_heads else np.ones(len(cells))
+        columns, groups = find_groups(judged, epithelial, self._whole_maps, self.grid, self.mpp, self.roi)
+        return {"cells": cells.add(**columns), "groups": Table(groups.columns, "groups")}
+
+    @cached_property
+    def _whole_maps(self) -> dict[str, np.ndarray]:
+        joined = {name: mosaic(self.maps, name, self.grid) for name in MAP_NAMES}
+        return {name: raster for name, raster in joined.items() if raster is not None}
+
+    def _judged(self, cells: Table) -> Table:
+        return with_heads(cells, self.head, self.mpp, partial(self.per_cell, cells))
 
     @property
     def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
@@ -59,7 +88,7 @@ class Encoded:
         return rows
 
     def _table(self, name: str) -> Table | None:
-        return self.table if name == "cells" else None
+        return self.table if name == "cells" else self.observed(name)
 
     def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
         chosen = self._regions if wanted is None else sorted(self._regions.keys() & wanted)
@@ -67,7 +96,9 @@ class Encoded:
 
     def merge(self, score: PerRegion | None = None, width: int = 0, min_score: float = 0) -> Table:
         tiles, planes = self._unmerged()
-        return merge(tiles, self.head, self.grid, self.mpp, self.roi, planes, score, width, min_score)
+        return merge(
+            tiles, self.spec, self._column_shapes(), self.grid, self.roi, planes, score, width, min_score
+        )
 
     def by_tile(self, cells: Table) -> Iterator[tuple[np.ndarray, Regions, np.ndarray]]:
         """For each tile: which of `cells` lie in it, all of its regions, and those cells' rows among them."""
@@ -79,7 +110,7 @@ class Encoded:
 
     def per_cell(self, cells: Table, function: PerRegion, width: int) -> np.ndarray:
         values = np.empty((len(cells), width), np.float32)
-        for places, regions, rows in self.by_tile(cells):
+        for places, regions, rows in self.by_tile(cells) if width else ():
             values[places] = function(regions)[rows]
         return values
 
@@ -106,19 +137,28 @@ class Encoded:
         """The regions with all their columns, and each tile's focal plane."""
         return self.tiles(), np.zeros(len(self.grid), np.int16)
 
+    def _column_shapes(self) -> Mapping[str, tuple[int, ...]]:
+        return architecture_of(self.spec).columns
+
 
 class EncodedSlide(Encoded):
-    def __init__(self, path: Path, *, keep: bool = False) -> None:
-        """With `keep`, features stay in memory once read, unless they are a dense model's gigabytes."""
+    def __init__(self, path: Path, *, keep: bool = False, model: Model | None = None) -> None:
+        """With `keep`, features stay in memory once read, unless they are a dense model's gigabytes.
+
+        The heads of `model`, which must have the same networks, then stand in for the store's own.
+        """
         self.store = store = Store(path)
-        super().__init__(Head.of(store), store.grid, store.mpp, {})
+        if model and features_id(model) != store.provenance.model.get("features"):
+            raise StoreError(
+                f"{path} was encoded by other networks than those of {model.spec.name}, or by an earlier "
+                "release, so its heads do not fit. Screen the slide with that model."
+            )
+        super().__init__(Head.of(model or store), store.grid, store.mpp, {})
         self.provenance, self.roi, self.id_prefix = store.provenance, store.roi, store.provenance.id_prefix
-        self.name, self._tables = str(path), cache(store.table)
+        self.name = str(path)
+        self._tables: dict[str, Table | None] = {}
         self._embeddings = cache(store.embedding)
         self._keep = keep and not self.spec.is_dense
-        if (cells := store.table("cells")) is not None:
-            self.table = cells
-        self.keeps_table = keep or cells is not None
 
     def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
         if not self._regions:
@@ -131,12 +171,26 @@ class EncodedSlide(Encoded):
     def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
         return self.store.read(extras=True), self.store.finished_records()["plane"].astype(np.int16)
 
+    def _column_shapes(self) -> Mapping[str, tuple[int, ...]]:
+        return self.store.extra_shapes
+
     @property
     def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
         return self.store.maps
 
-    def _table(self, name: str) -> Table | None:
-        return self.table if name == "cells" else self._tables(name)
+    def observed(self, name: str) -> Table | None:
+        if name not in self._tables:
+            stored = self.store.table(name)
+            if stored is None and name == "groups" and "cells" in self.store.tables:
+                stored = self._groups_of_members()
+            elif stored is None and name in ("cells", "groups", "obscured"):  # never written, or not yet
+                stored = super().observed(name)
+            self._tables[name] = stored
+        return self._tables[name]
+
+    def _groups_of_members(self) -> Table | None:
+        cells = self.rows("cells")
+        return Table(groups_of_members(cells, self.mpp).columns, "groups") if "group" in cells else None
 
     def embedding(self, rows: Table, name: str | None = None) -> np.ndarray:
         """Without a name, the model's own. Patches have none of those, and get their only one."""

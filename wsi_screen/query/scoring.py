@@ -1,24 +1,30 @@
 """One vocabulary, ready to score the cells of one model: the model's matching, the rules, then lessons."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from wsi_screen.errors import VocabularyError
+from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.matcher import Matcher
+from wsi_screen.heads.morph_matcher import MorphMatcher
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons, check_taught_with
 from wsi_screen.query.trust import EXAMPLES, TEXT_ONLY, class_trust
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import SlideLessons
-from wsi_screen.vocabulary.schema import CellClass, Vocabulary
+from wsi_screen.vocabulary.schema import Vocabulary
 
 __all__ = ["EXAMPLES", "TEXT_ONLY", "Scorer"]
+
+
+def _matcher_for(head: Head) -> type[Matcher]:
+    return MorphMatcher if head.spec.architecture == "morph" else Matcher
 
 
 class Scorer:
@@ -31,7 +37,6 @@ class Scorer:
         *,
         use_names: bool = True,
         flag_atypia: bool = True,
-        matcher: Callable[[Head, Sequence[CellClass], bool], Matcher] | None = None,
     ) -> None:
         """With `flag_atypia`, a model that measures atypia adds the class `Atypical, unexplained`."""
         spec = head.spec
@@ -45,7 +50,9 @@ class Scorer:
         if flag_atypia:
             self.vocabulary = with_unexplained(self.vocabulary, head)
         self.classes = classes = self.vocabulary.classes
-        self.matcher = (matcher or spec.kind.matcher)(head, [as_matched(c, spec) for c in classes], use_names)
+        self.matcher = (head.matcher_type or _matcher_for(head))(
+            head, [as_matched(c, spec) for c in classes], use_names
+        )
         self.rules = Rules(classes, self.matcher, spec, head.columns)
         self.is_trained = self.matcher.is_trained
         self.lessons = Lessons(self.vocabulary, self.is_trained, spec.embedding_channels)
@@ -90,14 +97,16 @@ class Scorer:
     def conclude(self, matched: np.ndarray, cells: Table) -> np.ndarray:
         """Scores [cells, classes] from 0 to 1, from what `match` gave for the cells. `lessons` act next."""
         by_text, learned = np.hsplit(matched, [self.matcher.width])
-        logits = self.matcher.weigh(by_text.copy(), cells)
+        logits = self.matcher.weigh(self.matcher.logits(by_text, cells), cells)
         for column, (index, lesson) in enumerate(self._taught):
             logits[:, index] = lesson.text_weight * logits[:, index] + learned[:, column] + lesson.bias
         return self.rules.applied(self.matcher.scores(logits, cells), cells)
 
     def scores(self, regions: Regions) -> np.ndarray:
         """For one whole tile, unmerged."""
-        scores = self.conclude(self.match(regions), Table.of(regions))
+        mpp = np.full(2, self.head.spec.mpp)
+        cells = with_heads(Table.of(regions), self.head, mpp, lambda function, _: function(regions))
+        scores = self.conclude(self.match(regions), cells)
         if not self.lessons:
             return scores
         embedding = self.head.embedding(regions.features(), regions.level)

@@ -46,13 +46,17 @@ class Provenance:
     @cached_property
     def identity(self) -> str:
         """The same for any two stores of one slide, model and settings, wherever they were made."""
-        return self._digest(self.model["sha256"], self.settings)
+        return self._digest(self.model["identity"], self.settings)
 
     @cached_property
     def id_prefix(self) -> str:
         """All but the last 48 bits of a version 8 UUID. Those say which cell it is."""
         detector = self.model["spec"].get("detector_sha256")
-        digits = self._digest(detector, self.grid) if detector else self.identity
+        digits = (
+            self._digest(detector, self.grid)
+            if detector
+            else self._digest(self.model["sha256"], self.settings)
+        )
         return f"{digits[:8]}-{digits[8:12]}-8{digits[12:15]}-a{digits[15:18]}-"
 
     def _digest(self, *parts: object) -> str:

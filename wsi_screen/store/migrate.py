@@ -6,11 +6,12 @@ column, and the features begin with what words are matched against. Its head has
 Tables and embeddings can be added to both, since those only add folders.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from wsi_screen.errors import StoreError
-from wsi_screen.store.layout import Provenance
+from wsi_screen.store.layout import Provenance, digest
 
 REMEDY = (
     "An earlier release wrote it, so it cannot be added to. Screen the slide again with `wsi-screen run "
@@ -23,6 +24,14 @@ def upgraded(attributes: dict[str, Any]) -> dict[str, Any]:
     model = attributes["model"]
     # One hash, of the file of weights, stood for the whole model and for its embedding.
     return attributes | {"model": {"identity": model["sha256"], "embedding": model["sha256"]} | model}
+
+
+def has_same_features(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    """Whether two models store the same numbers. An older store cannot take other settings of its heads."""
+    if "features" in old:
+        return bool(old["features"] == new["features"])
+    settings = [digest({key: model["spec"][key] for key in old["spec"]}) for model in (old, new)]
+    return old["embedding"] == new["embedding"] and settings[0] == settings[1]
 
 
 def refuse_if_misread(path: Path, old: Provenance, new: Provenance) -> None:

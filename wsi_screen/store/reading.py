@@ -53,7 +53,7 @@ class Store:
                     "Upgrade wsi-screen."
                 )
             self.tile_count: int = attributes.pop("tile_count")
-            self._head_sha256 = attributes.pop("head_sha256")
+            self.head_name, self._head_sha256 = attributes.pop("head", "head"), attributes.pop("head_sha256")
             self.provenance = Provenance(**migrate.upgraded(attributes))
             self.tiles, self.regions = self.group["tiles"], self.group["regions"]
             self.features = self.group["features"]
@@ -78,7 +78,7 @@ class Store:
 
     @property
     def tables(self) -> list[str]:
-        return [name for name in self.listing("") if name not in _NOT_TABLES and self._has(name)]
+        return [name for name in self.listing("") if name.partition("-")[0] not in _NOT_TABLES]
 
     def table(self, name: str) -> Table | None:
         """As it is stored, without what heads add. None until it has been written."""
@@ -147,7 +147,7 @@ class Store:
 
     def head_tensors(self) -> dict[str, np.ndarray]:
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
-            data = self.group["head"][:].tobytes()
+            data = self.group[self.head_name][:].tobytes()
             if hashlib.sha256(data).hexdigest() != self._head_sha256:
                 raise ValueError("its scoring head fails its checksum")
             return load(data)
@@ -200,10 +200,15 @@ class Store:
                             raise ValueError("a tile fails its checksum")
                     yield block * self.block_size + slot, regions
 
+    @cached_property
+    def extra_shapes(self) -> dict[str, tuple[int, ...]]:
+        with self._undamaged():
+            return self.group["extras"].attrs["shapes"] if self._has("extras") else {}
+
     def _extras(self, span: tuple[int, slice]) -> dict[str, np.ndarray]:
-        if not self._has("extras"):
+        if not (shapes := self.extra_shapes):
             return {}
-        packed, shapes = (array := self.group["extras"])[span], array.attrs["shapes"]
+        packed = self.group["extras"][span]
         if np.isposinf(packed).all(axis=1).any():  # the fill value, which stands in for a missing chunk
             raise ValueError("some of its measurements are missing")
         parts = np.hsplit(packed, np.cumsum([math.prod(shape) for shape in shapes.values()]))

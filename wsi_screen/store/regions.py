@@ -1,6 +1,6 @@
 """What Stage I makes of a tile: boxes, features and any further columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -107,6 +107,10 @@ class Regions:
             inputs[:, channels], inputs[:, channels + 1] = self.low[rows], 1
             np.matmul(weights, inputs.T, out=result[:, rows])
         return result
+
+
+PerRegion = Callable[[Regions], np.ndarray]
+"""From one whole tile to a row of numbers for each of its regions."""
 
 
 def weights_for_codes(matrix: np.ndarray, offset: np.ndarray) -> np.ndarray:

@@ -9,19 +9,19 @@ import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zarr
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from safetensors.numpy import save
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from wsi_screen.errors import ModelError, StoreError, UsageError
-from wsi_screen.files import file_name, writing_to
+from wsi_screen.files import file_name, locked, writing_to
 from wsi_screen.geometry.maps import MAP_STRIDE
 from wsi_screen.store import layout
 from wsi_screen.store.layout import Provenance, Status
@@ -53,7 +53,7 @@ def create_store(
     """Replaces whatever is at `path`. It has room for maps if `tile_size`, a width and a height, is given."""
     block_size = layout.tiles_per_block(tile_count)
     blocks, rows = -(-tile_count // block_size), block_size * _MAX_ROWS_PER_TILE
-    head_bytes = save({name: np.array(tensor, order="C") for name, tensor in head.items()})
+    head_bytes = _packed(head)
     attributes = {
         "format": layout.FORMAT_VERSION,
         "tile_count": tile_count,
@@ -79,8 +79,32 @@ def create_store(
             for name in layout.MAP_NAMES:
                 shape = (blocks, block_size, height, width)
                 _create_array(group, f"maps/{name}", shape=shape, chunks=chunks, dtype="uint8")
-        data = np.frombuffer(head_bytes, np.uint8)
-        group.create_array("head", data=data, chunks=data.shape, chunk_key_encoding=_FLAT_KEYS)
+        _write_head(group, "head", head_bytes)
+
+
+def replace_head(store: Store, model: Mapping[str, Any], head: Mapping[str, np.ndarray]) -> None:
+    """The new one has a name of its own, so that the root's attributes switch to it in one step."""
+    attributes, old, data = store.group.attrs[layout.ATTRIBUTE], store.head_name, _packed(head)
+    sha256 = hashlib.sha256(data).hexdigest()
+    name = old if sha256 == attributes["head_sha256"] else f"head-{sha256[:12]}"
+    with writing_to(store.path):
+        if name != old:
+            _write_head(store.group, name, data)
+        store.group.attrs[layout.ATTRIBUTE] = attributes | {
+            "model": model,
+            "head": name,
+            "head_sha256": sha256,
+        }
+    if name != old:
+        _remove(store.path / old)
+
+
+def _packed(tensors: Mapping[str, np.ndarray]) -> bytes:
+    return save({name: np.array(tensor, order="C") for name, tensor in tensors.items()})
+
+
+def _write_head(group: zarr.Group, name: str, data: bytes) -> None:
+    _create_array(group, name, data=np.frombuffer(data, np.uint8), chunks=(len(data),), overwrite=True)
 
 
 def write_table(store: Store, table: Table, made_by: Mapping[str, Any]) -> None:
@@ -214,20 +238,16 @@ def _create_array(group: zarr.Group, name: str, **settings: Any) -> None:
 
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
-    """One run per store. The system releases the lock when its holder dies, so it is never stale."""
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
-    with writing_to(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise StoreError(
-                f"{path}: another process is writing it. Wait for that, or use another --out."
-            ) from None
-    try:
+    """One writer per store."""
+    with ExitStack() as stack:
+        with writing_to(path.parent):
+            try:
+                stack.enter_context(locked(path.with_name(f".{path.name}.lock"), wait=False))
+            except Timeout:
+                raise StoreError(
+                    f"{path}: another process is writing it. Wait for that, or use another --out."
+                ) from None
         yield
-    finally:
-        lock.release()
 
 
 def update_slide(store: Store, slide: Mapping[str, object]) -> None:
@@ -238,7 +258,8 @@ def update_slide(store: Store, slide: Mapping[str, object]) -> None:
 
 def drop_cells(store: Store) -> None:
     """So that the finishing step runs again. Embeddings stay."""
-    _remove(store.path / "cells")
+    for name in ("cells", "groups", "obscured"):
+        _remove(store.path / name)
 
 
 def clear_block(store: Store, block: int) -> None:
@@ -262,9 +283,9 @@ class BlockWriter:
     def __init__(self, store: Store, block: int) -> None:
         self._store, self._block = store, block
         # A worker that was given up for lost may still be at this block.
-        self._lock = FileLock(store.path / ".locks" / str(block))
+        self._lock = ExitStack()
         with writing_to(store.path):
-            self._lock.acquire()
+            self._lock.enter_context(locked(store.path / ".locks" / str(block)))
         self._records = store.block_records(block).copy()
         self._stored_rows = int(self._records["rows"].sum())
         self._waiting: list[Regions] = []
@@ -294,10 +315,8 @@ class BlockWriter:
             self._flush()
 
     def close(self) -> None:
-        try:
+        with self._lock:
             self._flush()
-        finally:
-            self._lock.release()
 
     def _flush(self) -> None:
         store, block = self._store, self._block

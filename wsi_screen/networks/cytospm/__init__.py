@@ -12,7 +12,6 @@ from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.networks.architecture import Architecture
 from wsi_screen.networks.hub import HubFile
 from wsi_screen.networks.model import Model, read_spec
-from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import bundled
 
 log = logging.getLogger(__name__)
@@ -33,7 +32,6 @@ class CytoSpm(Architecture):
     name = "cytospm"
     description = "The authors' checkpoint, about 950 MB; GPL-3.0 assumed"
     is_dense = True
-    code_type = "uint8"  # it has thousands of regions to a tile, and gentle scores
 
     def downloads(self) -> Sequence[HubFile]:
         """The network is no use without its text encoder, so both must be there before any slide is read."""
@@ -79,7 +77,3 @@ class CytoSpm(Architecture):
     def tile_size(self, grid: TileGrid) -> tuple[int, int]:
         """Top-P takes a share of a tile's locations, so a tile is never cut down to fit a small slide."""
         return grid.tile, grid.tile
-
-    def likely_regions(self, spec: ModelSpec, tile_mm2: float) -> list[float]:
-        locations = sum((spec.tile / stride) ** 2 for stride in (8, 16, 32))
-        return [0.8 * locations, locations]  # the lower figure allows for compression

@@ -95,6 +95,21 @@ class Encoder(nn.Module):
                 parameter.copy_(torch.cat([source[f"encoder.layer.{number}.{p}.{kind}"] for p in parts]))
 
 
+class Embedder(Encoder):
+    """The trained encoder without its last layer: 192 hidden units, then 64 principal components."""
+
+    projection: Tensor
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        del self.head[3]
+        self.register_buffer("projection", torch.zeros(DESCRIPTION_CHANNELS, 64))
+
+    def forward(self, crops: Tensor) -> tuple[Tensor]:  # type: ignore[override]
+        hidden, description = super().forward(crops)
+        return (torch.cat([hidden, description @ self.projection], dim=1),)
+
+
 _DINOV2_NAMES = {
     "ask": [f"attention.attention.{part}" for part in ("query", "key", "value")],
     "gather": ["attention.output.dense"],

@@ -22,11 +22,12 @@ _CPU_BATCH, _GPU_BATCH = 32, 1024
 
 
 def load_network(model: Model, part: str) -> Any:
-    from wsi_screen.networks.morph.encoder import Encoder
+    from wsi_screen.networks.morph.encoder import Embedder
     from wsi_screen.networks.morph.outliner import Outliner
 
-    network = Outliner() if part == "outliner" else Encoder(len(model.tensors("encoder.head.3.")["bias"]))
-    return model.load_into(network, f"{part}.")
+    if part == "outliner":
+        return model.load_into(Outliner(), "segmenter.")
+    return model.load_into(Embedder(), "encoder.")
 
 
 def eager(network: Any, part: str, device: str) -> Network:

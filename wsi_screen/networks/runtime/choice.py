@@ -6,6 +6,7 @@ import logging
 import re
 import warnings
 from contextlib import suppress
+from typing import Any
 
 from wsi_screen.errors import ModelError, UsageError
 from wsi_screen.networks.architecture import StageOne
@@ -78,17 +79,10 @@ def resolve_device(device: str) -> str:
     return device
 
 
-def load_stage_one(
-    model: Model,
-    device: str = "auto",
-    *,
-    threads: int,
-    lossless: bool = False,
-    compiled: bool = True,
-    batch_size: int | None = None,
-) -> StageOne:
-    settings = {"threads": threads, "lossless": lossless, "compiled": compiled, "batch_size": batch_size}
-    return model.spec.kind.stage_one(model, resolve_device(device), **settings)
+def load_stage_one(model: Model, device: str = "auto", **settings: Any) -> StageOne:
+    from wsi_screen.extract import stage_one
+
+    return stage_one.load_stage_one(model, device, **settings)
 
 
 def run_network(

@@ -80,7 +80,7 @@ def as_onnx(
     model: Model, part: str, network: Callable[[], Any], shape: tuple[int, ...], free_axes: dict[int, str]
 ) -> Path:
     """A network of `model` that reads pixels of `shape`, cached by its weights."""
-    path = cache_folder() / "compiled" / f"{model.sha256[:24]}-{__version__}-{_GRAPHS}-{part}.onnx"
+    path = cache_folder() / "compiled" / f"{model.embedding_id[:24]}-{__version__}-{_GRAPHS}-{part}.onnx"
     if not path.exists():
         import torch
 

@@ -1,0 +1,40 @@
+"""A `morph` folder of format 1, read as one of format 2. The files stay as they are.
+
+Its classes and attributes were the encoder's last layer, and are now linear heads. Its embedding is that
+layer's input, followed by a projection of what the transformer saw. It has no detector, and uses lite's.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from wsi_screen.networks.spec import MODEL_FORMAT, ModelSpec
+
+MARK = "look.projection"
+"""A tensor that only format 1 has."""
+_ATTRIBUTES = ["lobed", "vacuoles", "abundant"]
+_CONTEXT_CHANNELS = 128
+"""The last of lite's feature. The names of a fine-tuned model read them, so its embedding keeps them."""
+
+
+def upgraded_tensors(old: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    renamed = {MARK: "encoder.projection", "look.ranges": "head.ranges"}
+    new = {renamed.get(name, name).replace("outliner.", "segmenter."): value for name, value in old.items()}
+    weight, bias = new.pop("encoder.head.3.weight"), new.pop("encoder.head.3.bias")
+    unread = old[MARK].shape[1] + _CONTEXT_CHANNELS * ("head.name_bias" in old)
+    for part, values in (("weight", np.pad(weight, [(0, 0), (0, unread)])), ("bias", bias)):
+        new[f"head.class_{part}"], new[f"head.attribute_{part}"] = np.split(values, [-len(_ATTRIBUTES)])
+    return new
+
+
+def upgraded_spec(old: ModelSpec, head: Mapping[str, np.ndarray]) -> ModelSpec:
+    channels, context = head["class_weight"].shape[1], _CONTEXT_CHANNELS * ("name_bias" in head)
+    return replace(
+        old,
+        format=MODEL_FORMAT,
+        stored_channels=channels,
+        embedding_channels=channels,
+        group_channels=context // 2,
+        options=old.options | {"attributes": _ATTRIBUTES, "context_channels": context},
+    )
