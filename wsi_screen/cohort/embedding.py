@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from wsi_screen.query.embedded import slide_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store import writing
 from wsi_screen.store.reading import Store
+from wsi_screen.threads import prefetch
 
 if TYPE_CHECKING:
     from wsi_screen.networks.encoders.inference import Inference
@@ -127,6 +128,6 @@ def fill(
     )
     with slide_of(encoded) as slide:
         stream = embedding.embed_chunks(slide, squares, was_readable, chunks, inference, readers, advance)
+        write = partial(writing.write_embedding, store, job.table, job.name)
         with closing(stream):
-            for chunk, values in stream:
-                writing.write_embedding(store, job.table, job.name, chunk, values)
+            list(prefetch(lambda done: write(*done), stream, threads=1, ahead=1))

@@ -13,6 +13,8 @@ from wsi_screen.store.table import Table
 from wsi_screen.threads import prefetch
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from wsi_screen.networks.encoders.inference import Inference
 
 VERSION = 1
@@ -48,14 +50,14 @@ def embed_chunks(
     side_px = side_to_read(slide, squares.side_um.max(), inference.encoder.preprocessing.side_px)
     step = max(inference.batch_size, min(256, _PIXELS_PER_READ // side_px**2))
 
-    def read(rows: slice) -> np.ndarray:
+    def read(rows: slice) -> "Tensor":
         crops, is_lost = read_crops(slide, squares[rows], side_px)
         if (is_lost & was_readable[rows]).any():  # they would be embedded as glass
             raise SlideError(
                 f"{slide.path}: a part that was screened can no longer be decoded. Copy the slide again, and "
                 "repeat the command."
             )
-        return crops
+        return inference.staged(crops)
 
     parts = (slice(a, min(a + step, c.stop)) for c in chunks for a in range(c.start, c.stop, step))
     with closing(prefetch(read, parts, threads=readers, ahead=readers + 1)) as stream:

@@ -48,6 +48,7 @@ class Inference:
         if not _agree(self._expected, again):
             raise ModelError(f"{encoder.source} gives one picture two embeddings. Put it in `eval()` mode.")
         self.channels = self._expected.shape[1]
+        self._copies = torch.cuda.Stream(self.device) if on_gpu else None
         if on_gpu:
             self.lower_precision()
 
@@ -68,7 +69,15 @@ class Inference:
         planes = np.random.RandomState(0).standard_normal((_HASH_BITS, len(answers)))
         return hashlib.sha256(np.packbits(planes @ answers > 0).data).hexdigest()
 
-    def batches(self, crops: np.ndarray) -> Iterator[np.ndarray]:
+    def staged(self, crops: np.ndarray) -> Tensor:
+        """For a reading thread. Its copy to a GPU has a stream of its own, so the network never waits."""
+        batch = torch.from_numpy(crops)
+        if self._copies is not None:
+            with suppress(torch.OutOfMemoryError), torch.cuda.stream(self._copies):
+                batch = batch.to(self.device)
+        return batch
+
+    def batches(self, crops: np.ndarray | Tensor) -> Iterator[np.ndarray]:
         """The embeddings of uint8 [N, H, W, 3], a batch at a time."""
         while len(crops):
             with self._lock:  # a Dask worker's threads share one network
@@ -77,7 +86,7 @@ class Inference:
                 crops = crops[len(values) :]
                 yield values
 
-    def _attempt(self, batch: np.ndarray) -> np.ndarray | None:
+    def _attempt(self, batch: np.ndarray | Tensor) -> np.ndarray | None:
         """None if it has to be tried again, with the settings that it has just changed."""
         values = None
         with suppress(torch.OutOfMemoryError):
@@ -95,8 +104,8 @@ class Inference:
             log.warning("%s overflowed in half precision; going on in float32.", self.encoder.source)
         return values
 
-    def _embed(self, crops: np.ndarray) -> np.ndarray:
-        return embed_batch(self.encoder, torch.from_numpy(crops), self.device, self.dtype).cpu().numpy()
+    def _embed(self, crops: np.ndarray | Tensor) -> np.ndarray:
+        return embed_batch(self.encoder, torch.as_tensor(crops), self.device, self.dtype).cpu().numpy()
 
     def _no_room(self) -> ModelError:
         return ModelError(f"The GPU has no room for {self.encoder.source}. Free it, or use --device cpu.")
