@@ -1,4 +1,4 @@
-"""A store as seen through an embedding that `embed` added, so that scoring and teaching need not know."""
+"""A store as seen through an embedding that `embed` added, so that scoring need not know."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsi_screen.errors import SlideError
-from wsi_screen.geometry.groups import pooled
+from wsi_screen.errors import SlideError, UsageError
 from wsi_screen.heads.clip import ClipHead
 from wsi_screen.networks.encoders.clip_text import text_encoder_name
 from wsi_screen.networks.spec import SpmSettings
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.reading import Embedding
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.table import ID_KINDS, Table
+from wsi_screen.store.table import Table
 
 if TYPE_CHECKING:
     from wsi_screen.slides.slide import Slide
+
+
+_MIN_SCORE = 0.3
+"""Half of the most that words can give, which a class reaches when it is likelier than all the rest."""
 
 
 def open_encoded(
@@ -30,7 +33,6 @@ def open_encoded(
     taught_with: str | None = None,
     **options: Any,
 ) -> EncodedSlide:
-    """`taught_with` is a vocabulary's. If no embedding is named, it picks the one that its lessons are of."""
     return seen_through(EncodedSlide(path, **options), table, embedding, taught_with=taught_with)
 
 
@@ -41,74 +43,50 @@ def seen_through(
     *,
     taught_with: str | None = None,
 ) -> EncodedSlide:
-    if embedding is None and taught_with not in (None, encoded.head.sha256):
-        kinds = ID_KINDS if table == "cells" else (table,)
-        found = ((kind, added) for kind in kinds for added in encoded.store.embeddings(kind).values())
-        table, embedding = next(((k, e.name) for k, e in found if e.identity == taught_with), (table, None))
+    """For scoring words, or a vocabulary with this `taught_with`.
+
+    Lessons name their own embedding, and correct the model's scores. So they need no other view of cells or
+    groups, and no text tower.
+    """
     if table != "cells":
         encoded.rows(table)  # which says how to get a table that is not there
+    if taught_with:
+        return ZeroShot(encoded, table, None) if table == "patches" else encoded
     if (added := encoded._added(table, embedding)) is None:
         return encoded
-    keeps_heads = table == "cells" and not added.made_by.get("logit_scale") and not encoded.spec.is_dense
-    return (Reembedded if keeps_heads else ZeroShot)(encoded, table, added)
+    if not added.made_by.get("logit_scale"):
+        raise UsageError(
+            f"The embedding {added.name!r} reads no text: only that of an open_clip model does. Ask it by "
+            "example, with `search --like ID` or `requery --examples FILE`."
+        )
+    return ZeroShot(encoded, table, added)
 
 
-class Reembedded(EncodedSlide):
-    """The model's own classes, words and atypia stay. Lessons are learned on the other embedding."""
+class ZeroShot(EncodedSlide):
+    """The rows of any table take the place of the cells, and a CLIP model that of the store's own."""
 
-    def __init__(self, source: EncodedSlide, table: str, added: Embedding) -> None:
+    def __init__(self, source: EncodedSlide, table: str, clip: Embedding | None) -> None:
         vars(self).update(vars(source))
         vars(self).pop("table", None)
-        self.source, self.kind, self._added_embedding = source, table, added
-        options = {
-            **source.spec.options,
-            "embedding": {"table": table, "name": added.name, "id": added.identity},
-        }
-        self.spec = replace(source.spec, embedding_channels=added.channels, group_channels=0, options=options)
-        self.head = replace(source.head, spec=self.spec, sha256=added.identity)
-
-    @cached_property
-    def table(self) -> Table:
-        return self.source.rows(self.kind)
-
-    def observed(self, name: str) -> Table | None:
-        return self.source.observed(name)
-
-    def _added(self, table: str, name: str | None) -> Embedding | None:
-        return self._added_embedding if name is None else self.source._added(table, name)
-
-    def embedding(self, rows: Table, name: str | None = None) -> np.ndarray:
-        if name is None and (self.kind, rows.kind) == ("cells", "groups"):
-            groups = self.rows("groups")
-            members = self.table[np.isin(self.table["group"], wanted := groups.rows_numbered(rows.numbers))]
-            return pooled(self.embedding(members), members["group"], len(groups))[wanted]
-        return super().embedding(rows, name)
-
-
-class ZeroShot(Reembedded):
-    """The rows of any table take the place of the cells, and the embedding that of the model."""
-
-    def __init__(self, source: EncodedSlide, table: str, added: Embedding) -> None:
-        super().__init__(source, table, added)
-        made_by, scale = added.made_by, added.made_by.get("logit_scale")
-        about = {
-            "embedding": self.spec.options["embedding"],
-            "logit_scale": scale,
-            "columns": self.table.names,
-        }
+        self.source, self.kind, self._clip = source, table, clip
+        made_by = clip.made_by if clip else {}
         self.spec = replace(
-            self.spec,
-            name=added.name,
+            source.spec,
+            name=clip.name if clip else source.spec.name,
             architecture="embedding",
-            text_encoder=text_encoder_name(made_by["weights_sha256"], made_by["source"]) if scale else "",
-            min_score=0.3,
+            text_encoder=text_encoder_name(made_by["weights_sha256"], made_by["source"]) if clip else "",
+            min_score=_MIN_SCORE,
             calibrated=False,
             spm=SpmSettings(),
             text_only=None,
             trained_texts=(),
-            options=about,
+            options={
+                "embedding": {"table": table, "name": clip and clip.name, "id": clip and clip.identity},
+                "logit_scale": made_by.get("logit_scale"),
+                "columns": self.table.names,
+            },
         )
-        self.head = ClipHead(self.spec, added.identity, {})
+        self.head = ClipHead(self.spec, source.head.sha256, {})
 
     @cached_property
     def table(self) -> Table:
@@ -120,21 +98,22 @@ class ZeroShot(Reembedded):
 
     def observed(self, name: str) -> Table | None:
         """Groups are judged by their members, which only cells have."""
-        return None if name == "groups" and self.kind != "cells" else super().observed(name)
+        return None if name == "groups" and self.kind != "cells" else self.source.observed(name)
+
+    def embedding(self, rows: Table, name: str | None = None) -> np.ndarray:
+        stored = self.source.rows(rows.kind)  # whose `row` is the store's
+        return self.source.embedding(stored[stored.rows_numbered(rows.numbers)], name)
 
     def rows(self, table: str = "cells") -> Table:
         return self.table if table == self.kind else super().rows(table)
 
-    def table_of(self, row_id: str) -> str | None:
-        kind = super().table_of(row_id)
-        return kind if self.kind == "cells" else "cells" if kind == self.kind else None
-
     def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
+        assert self._clip is not None, "with no text tower, nothing is matched"
         for tile in np.unique(self.table.tile) if wanted is None else sorted(wanted):
             rows = self.table[self.table.tile == tile]
             yield (
                 int(tile),
-                Regions.pack(rows.box_px, rows.objectness, rows.location, self.embedding(rows), "float32"),
+                Regions.pack(rows.box_px, rows.objectness, rows.location, self._clip.of(rows), "float32"),
             )
 
 
