@@ -13,7 +13,7 @@ from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import SlideInput
 from wsi_screen.cohort.tasks import Runner, Silence, cause_of
 from wsi_screen.errors import SlideError, StoreError, UsageError
-from wsi_screen.extract.blocks import encode_block, encode_blocks, finish
+from wsi_screen.extract.blocks import encode_block, encode_blocks
 from wsi_screen.extract.plan import Compute, Job, prepare
 from wsi_screen.heads.head import Head
 from wsi_screen.networks.catalog import find_model, source_of
@@ -21,6 +21,7 @@ from wsi_screen.options import EncodeSettings, OutputSettings, picked
 from wsi_screen.outputs.files import ResultFiles, remove_results
 from wsi_screen.outputs.results import SlideResult, write_results_of
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.finishing import finish
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.remote import is_remote, kind_at
 from wsi_screen.store.layout import STORE_NAME
@@ -45,13 +46,13 @@ class Screening:
         self._checked: set[int] = set()
 
     def model_for(self, slide: SlideInput, vocabulary: Vocabulary, files: ResultFiles) -> tuple[str, str]:
-        """The model's source and hash. With `auto`, an existing store keeps the model that wrote it."""
+        """The model's source and identity. With `auto`, an existing store keeps the model that wrote it."""
         if slide.refusal or not (is_remote(slide.path) or kind_at(slide.path)):
             return "", ""  # it is about to fail, which needs no download
         if self._model_name == "auto" and not self._overwrite:
             try:
                 known = Store(files.folder / STORE_NAME).provenance.model
-                return known["source"], known["sha256"]
+                return known["source"], known["identity"]
             except (StoreError, OSError):
                 pass
         model = self._find_model(self._model_name)
@@ -66,7 +67,7 @@ class Screening:
         if id(vocabulary) not in self._checked:  # a fault in the text must show before the long work
             Scorer(Head.of(model), vocabulary)
             self._checked.add(id(vocabulary))
-        return source_of(self._model_name, model), model.sha256
+        return source_of(self._model_name, model), model.identity
 
     def screen(
         self,

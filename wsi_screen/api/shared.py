@@ -67,7 +67,7 @@ class Scorers:
         self._lock = threading.Lock()
 
     def get(self, encoded: EncodedSlide, vocabulary: Vocabulary) -> Scorer:
-        key = (encoded.provenance.model["sha256"], encoded.spec, id(vocabulary))
+        key = (encoded.head.identity, id(vocabulary))
         with self._lock:
             if key not in self._made:
                 self._made[key] = Scorer(encoded.head, vocabulary)

@@ -27,6 +27,14 @@ _TRUST_STYLES = {
     "text-only": "yellow",
 }
 
+_NOT_SCREENED_AREAS = {
+    "blank": "blank",
+    "outside_roi": "outside the region",
+    "unreadable": "unreadable",
+    "blurred": "too blurred",
+    "thick": "too thick",
+    "not_specimen": "not specimen",
+}
 _CAUTIONS = {
     "transferred": "the model learned this class on another type of specimen. Check its cells.",
     "text-only": "the model never saw this class. It is a ranking to look through, not a count to believe.",
@@ -125,12 +133,16 @@ def show_slide(result: "SlideResult") -> None:
     rows.append((label, "", f"{summary['unclassified']:,}", "", ""))
     table(["Class", "Role", "Count", "Top score", "Trust"], rows, right=(2, 3))
     _explain_trust([result])
-    if "priority" in summary:
+    if groups := summary.get("groups"):
+        say(f"Groups: {groups['count']:,}, of which {groups['flagged']:,} flagged.")
+    if summary.get("priority") is not None:
         say(f"Priority {summary['priority']:.2f}: an order for review, not a probability.")
-    say(
-        f"Screened {area['screened']:.2f} of {area['slide']:.2f} mm²; {area['blank']:.2f} blank, "
-        f"{area['unreadable']:.3g} unreadable."
+    elif "priority" in summary:
+        say("No priority: see the warning above.")
+    left_out = "".join(
+        f"; {area[key]:.3g} {words}" for key, words in _NOT_SCREENED_AREAS.items() if area[key]
     )
+    say(f"Screened {area['screened']:.2f} of {area['slide']:.2f} mm²{left_out}.")
     for label, kind in (("Report:", "report"), ("QuPath:", "geojson")):
         if kind in result.files:
             say(f"{label} {short(result.files[kind])}")

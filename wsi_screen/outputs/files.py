@@ -25,7 +25,7 @@ class ResultFiles:
         """In the order of writing. The vocabulary marks the name as ours even if the writer is killed, and
         while the summary is there, the others are of the same run."""
         geojson = (".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson")
-        return map(self.path, (VOCABULARY_SUFFIX, ".csv", *geojson, ".html", ".json"))
+        return map(self.path, (VOCABULARY_SUFFIX, ".csv", ".groups.csv", *geojson, ".html", ".json"))
 
     def refuse_if_foreign(self) -> None:
         """Results may be sent to the slide's own folder, where annotations can have the same name."""

@@ -41,7 +41,8 @@ class SlideResult:
     summary: dict[str, Any] = field(default_factory=dict, repr=False)
     """The content of the summary file."""
     files: dict[str, Path] = field(default_factory=dict, repr=False)
-    """`geojson`, `top_geojson`, `csv`, `summary`, `vocabulary` and perhaps `report` and `groups_geojson`."""
+    """`geojson`, `top_geojson`, `csv`, `summary`, `vocabulary`, and perhaps `report`, `groups_geojson`
+    and `groups_csv`."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -76,7 +77,7 @@ def write_results(
         "vocabulary": files.path(VOCABULARY_SUFFIX),
     } | ({"report": files.path(".html")} if settings.report else {})
     if "group" in findings.cells:
-        paths["groups_geojson"] = files.path(".groups.geojson")
+        paths |= {"groups_geojson": files.path(".groups.geojson"), "groups_csv": files.path(".groups.csv")}
     # Nothing replaces an earlier result until every file is written. A stack then unwinds backwards.
     with ExitStack() as stack:
         order = sorted(paths, key=lambda kind: -list(files.every()).index(paths[kind]))
@@ -87,6 +88,7 @@ def write_results(
         write_cells(scratch["top_geojson"], findings, np.array(best, int), offset, ranked=True)
         if "groups_geojson" in paths:
             write_groups(scratch["groups_geojson"], findings, offset)
+            detections.write_groups_csv(scratch["groups_csv"], findings, offset)
         shareable = replace(scorer.vocabulary, lessons=unnamed(scorer.vocabulary.lessons))
         scratch["vocabulary"].write_text(to_yaml(shareable), encoding="utf-8")
         written = time.monotonic()

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsi_screen import __version__
 from wsi_screen.outputs.shortlist import review_order
+from wsi_screen.query import groups
 from wsi_screen.query.adequacy import estimate_adequacy
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.notices import notices
@@ -17,6 +18,7 @@ from wsi_screen.store.layout import Status
 from wsi_screen.summaries import SUMMARY_MARK
 
 DISCLAIMER = "Research software, not a diagnostic device. It gives no diagnosis."
+_AREAS_LISTED = 200
 
 
 def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
@@ -61,6 +63,14 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
                 unreadable.tolist(), records["unreadable_share"][unreadable].tolist(), strict=True
             )
         ],
+        "not_screened": [
+            {
+                "cause": area.cause,
+                "area_mm2": round(area.area_mm2, 6),
+                "box_px": (np.array(area.shape_px.bounds) + np.tile(offset, 2)).round().tolist(),
+            }
+            for area in findings.coverage.unscreened[:_AREAS_LISTED]
+        ],
         "warnings": findings.coverage.warnings,
         "notices": notices(findings.scorer),
         "provenance": {
@@ -68,6 +78,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
             "slide_fingerprint": slide["fingerprint"],
             "model": spec.name,
             "model_sha256": encoded.provenance.model["sha256"],
+            "model_identity": encoded.head.identity,
             "text_encoder": spec.text_encoder,
             "settings": {k: v for k, v in encoded.provenance.settings.items() if k != "roi_wkb"},
             "has_roi": encoded.roi is not None,
@@ -79,12 +90,11 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
 def _slide_level(findings: Findings) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     if findings.scorer.rules.unexplained is not None:
-        facts |= priority_facts(findings)
+        # A slide that could not be judged must not rank among those where nothing was found.
+        is_unseen = findings.coverage.shapes_px and not findings.coverage.area_mm2["screened"]
+        facts |= {"priority": None, "priority_evidence": []} if is_unseen else priority_facts(findings)
     if "group" in findings.cells:
-        facts["groups"] = {
-            "count": len(findings.groups),
-            "largest": int(findings.cells["group_size"][findings.cells["group"] >= 0].max(initial=0)),
-        }
+        facts["groups"] = groups.summary(findings)
     return facts
 
 
@@ -101,7 +111,7 @@ def _class(findings: Findings, index: int) -> dict[str, Any]:
         "not_screened": obstacle,
         "where": [str(criterion) for criterion in findings.scorer.rules.where[index]],
         "unread": list(findings.scorer.rules.unread[index]),
-        "top_score": round(float(cells.scores[:, index].max(initial=0)), 4),
+        "top_score": None if obstacle else round(float(cells.scores[:, index].max(initial=0)), 4),
         "examples": int(findings.scorer.lessons.members[index])
         + (cell_class.lesson.count if cell_class.lesson else 0),
         "box_side_um_quartiles": np.percentile(sides_um, [25, 50, 75]).round(1).tolist()
