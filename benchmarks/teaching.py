@@ -22,7 +22,7 @@ from wsi_screen.query.scoring import Scorer
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.learning import learn
 from wsi_screen.query.teach.offer import offer
-from wsi_screen.query.teach.placing import cells_under
+from wsi_screen.query.teach.placing import rows_under
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.vocabulary.loading import load_vocabulary
@@ -151,10 +151,8 @@ class Measures:
         labels = np.full(len(findings.cells), "", object)
         for left, field in zip(lefts, fields, strict=False):
             for centre, label in zip(field.centres, field.labels, strict=True):
-                for cell in cells_under(shapely.Point(centre[0] + left, centre[1]), encoded):
-                    labels[encoded.rows_of(findings.cells, encoded.cell_ids(cell.tile, cell.location))] = (
-                        label
-                    )
+                point = shapely.Point(centre[0] + left, centre[1])
+                labels[rows_under(point, findings.cells, encoded.mpp)] = label
         return findings, labels
 
 

@@ -10,11 +10,14 @@ from wsi_screen.cli import display, options
 lessons = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="List and withdraw lessons, and find cells worth labelling.",
+    help="List, withdraw and reteach lessons, and find cells worth labelling.",
 )
 
 Taught = Annotated[
     Path, Argument(metavar="TAUGHT.yaml", help="A vocabulary that `requery --examples` saved.")
+]
+Stores = Annotated[
+    list[Path] | None, Argument(metavar="[STORE_OR_FOLDER...]", help="Default: all under --out.")
 ]
 
 
@@ -24,16 +27,16 @@ def list_lessons(taught: Taught) -> None:
     from wsi_screen.vocabulary.loading import load_vocabulary
 
     vocabulary = load_vocabulary(taught)
-    was = {e.cell: e.was or "no class" for own in vocabulary.lessons for e in own.examples}
+    was = {e.cell: e.was or "no class" for slide in vocabulary.lessons for e in slide.examples}
     rows = [
-        (own.slide, cell, label, was.get(cell, ""))
-        for own in vocabulary.lessons
-        for label, cells in own.decisions.items()
+        (slide.slide, cell, label, was.get(cell, ""))
+        for slide in vocabulary.lessons
+        for label, cells in slide.decisions.items()
         for cell in cells
     ]
     if rows:
         display.table(["Slide", "Cell", "Label", "Untaught"], rows)
-    display.say(f"{len(rows):,} decision(s) on {len(vocabulary.lessons)} slide(s).")
+    display.say(f"{len(rows):,} decision(s) on {len({row[0] for row in rows})} slide(s).")
     if linear := [c.name for c in vocabulary.classes if c.lesson]:
         display.say(
             f"Taught by version 0.1, which kept no cells, so withdrawn by class: {', '.join(linear)}."
@@ -53,10 +56,25 @@ def withdraw(
 
 
 @lessons.command()
-def offer(
-    stores: Annotated[
-        list[Path] | None, Argument(metavar="[STORE_OR_FOLDER...]", help="Default: all under --out.")
+def reteach(
+    taught: Taught,
+    stores: Stores = None,
+    out: options.Out = options.OUT,
+    examples: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The decisions that it was taught from, if it asks for them."),
     ] = None,
+    embedding: options.Embedding = None,
+) -> None:
+    """Teach a vocabulary's decisions again, to stores of other weights or to another embedding."""
+    from wsi_screen.api import teach
+
+    display.say(teach.reteach(taught, stores or [out], out, examples, embedding))
+
+
+@lessons.command()
+def offer(
+    stores: Stores = None,
     vocab: Annotated[str | None, options.flag("vocab")] = None,
     domain: options.Domain = None,
     out: options.Out = options.OUT,

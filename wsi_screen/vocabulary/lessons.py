@@ -6,7 +6,7 @@ Nothing fitted is kept. So lessons add up in any order, each can be withdrawn, a
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ NOT_A_FINDING = "Not a finding"
 MAX_DECISIONS = 20_000
 MAX_EXAMPLES = 1500
 """With both limits reached, the file is still within the size that a vocabulary may have."""
+_TEXTS = ("table", "embedding", "embedding_id", "fingerprint")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Example:
 
 @dataclass(frozen=True)
 class SlideLessons:
+    """Of one table of one slide."""
+
     slide: str
     decisions: Mapping[str, tuple[str, ...]]
     """Cell ids by label."""
@@ -46,13 +49,20 @@ class SlideLessons:
     mean: bytes = b""
     variance: bytes = b""
     """Of the embeddings of the slide's cells, which give distances their scale."""
+    table: str = "cells"
+    embedding: str = ""
+    embedding_id: str = ""
+    """The name of the embedding that was taught, and what made it. Both are empty for the model's own."""
+    fingerprint: str = ""
+    places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """With the slide's fingerprint, these find the decided cells again after a change of weights."""
 
 
 def labels_by_cell(lessons: Iterable[SlideLessons]) -> dict[str, list[str]]:
     """For each decided cell, its class or the classes that it was rejected from, as `Not CLASS`."""
     labels = defaultdict(list)
-    for own in lessons:
-        for label, cells in own.decisions.items():
+    for slide in lessons:
+        for label, cells in slide.decisions.items():
             for cell in cells:
                 labels[cell].append(label)
     return dict(labels)
@@ -74,15 +84,17 @@ def unpacked(vectors: Iterable[bytes]) -> np.ndarray:
 def lessons_document(lessons: Iterable[SlideLessons]) -> list[dict[str, Any]]:
     return [
         {
-            "slide": own.slide,
-            "decisions": {label: list(cells) for label, cells in own.decisions.items()},
-            "mean": _text(own.mean),
-            "variance": _text(own.variance),
+            "slide": slide.slide,
+            **{key: getattr(slide, key) for key in _TEXTS if getattr(slide, key)},
+            "decisions": {label: list(cells) for label, cells in slide.decisions.items()},
+            "places": {cell: f"{x:.1f} {y:.1f}" for cell, (x, y) in slide.places.items()},
+            "mean": _text(slide.mean),
+            "variance": _text(slide.variance),
             "examples": [
-                vars(e) | {"embedding": _text(e.embedding), "scores": dict(e.scores)} for e in own.examples
+                vars(e) | {"embedding": _text(e.embedding), "scores": dict(e.scores)} for e in slide.examples
             ],
         }
-        for own in lessons
+        for slide in lessons
     ]
 
 
@@ -115,7 +127,14 @@ def _slide_lessons(entry: Any) -> SlideLessons:
     if any(cells and not isinstance(cells, list) for cells in dict(entry["decisions"]).values()):
         raise ValueError("a label has no list of ids")
     decisions = {label: tuple(map(str, cells)) for label, cells in dict(entry["decisions"]).items() if cells}
-    return SlideLessons(str(entry["slide"]), decisions, examples, mean, variance)
+    places = {cell: _point(text) for cell, text in dict(entry.get("places") or {}).items()}
+    texts = {key: str(entry[key]) for key in _TEXTS if key in entry}
+    return SlideLessons(str(entry["slide"]), decisions, examples, mean, variance, places=places, **texts)
+
+
+def _point(text: str) -> tuple[float, float]:
+    x, y = np.asarray_chkfinite(text.split(), float).tolist()
+    return x, y
 
 
 def _plain(node: Node) -> Any:

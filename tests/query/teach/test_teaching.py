@@ -103,7 +103,7 @@ def assert_each_rejection_is_local(encoded, vocabulary, name):
     def members(words):
         findings = find(encoded, Scorer(encoded.head, words))
         cells = findings.cells[findings.members(findings.scorer.vocabulary.index_of(name))]
-        return np.array(encoded.cell_ids(cells.tile, cells.location))[np.argsort(cells.score)].tolist()
+        return np.array(encoded.ids(cells))[np.argsort(cells.score)].tolist()
 
     before = members(vocabulary)
     assert len(before) > 8
@@ -266,7 +266,7 @@ def test_three_examples_on_one_real_slide_do_not_flood_another(data, tmp_path):
     scorer = Scorer(fluid.head, cervical := load_vocabulary("cervical"))
     index, cells = scorer.vocabulary.index_of("Neutrophil"), find(fluid, scorer).cells
     best = cells[np.argsort(-cells.scores[:, index])[:3]]
-    given = [Decision("Neutrophil", cell) for cell in fluid.cell_ids(best.tile, best.location)]
+    given = [Decision("Neutrophil", cell) for cell in fluid.ids(best)]
     taught = Scorer(fluid.head, learning.learn(cervical, given, {"": fluid}).vocabulary)
     before, after = find(smear, scorer), find(smear, taught)
     assert len(np.setdiff1d(after.members(index), before.members(index))) <= 0.05 * len(before.cells)

@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wsi_screen.heads.probe import fit_probe
+
 KERNEL_WIDTH = 2.5
 _SHIFT_VARIANCE = {True: 5.0, False: 80.0}
 """The prior variance of a logit's shift, by whether the model was trained on the class."""
@@ -26,7 +28,6 @@ _LOSS_RADIUS = 0.9
 _MAX_CENTRES = 192
 """Scoring takes time in proportion to the examples that each cell is compared with. All are fitted."""
 _MAX_SLIDE_CENTRES = 16
-_STEPS = 120
 _CACHED_ROWS = 2048
 
 
@@ -47,6 +48,7 @@ class Evidence:
     """A row of `means` and `variances`, which are [slides, channels]."""
     means: np.ndarray
     variances: np.ndarray
+    cell_score: np.ndarray | float = 1.0
 
     def __len__(self) -> int:
         return len(self.reach)
@@ -87,9 +89,9 @@ def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 class Correction:
     def __init__(self, evidence: Evidence, is_trained: np.ndarray) -> None:
-        self._columns = np.flatnonzero((evidence.is_member | evidence.is_removed).any(axis=0))
+        self.columns = np.flatnonzero((evidence.is_member | evidence.is_removed).any(axis=0))
         member, other, removed, chance = (
-            part[:, self._columns]
+            part[:, self.columns]
             for part in (evidence.is_member, evidence.is_other, evidence.is_removed, evidence.chance)
         )
         self._space = Space(evidence.means, evidence.variances)
@@ -105,13 +107,13 @@ class Correction:
         self._can_gain = self._member.sum(axis=0) > 1
         self._gain_radius = np.zeros((len(kept), 1), np.float32)
         for column in np.flatnonzero(self._can_gain):
-            rows, own = member[:, column], self._member[:, column]
-            usual = max(np.median(apart[rows][:, own].min(axis=1)), np.median(reach[rows]))
-            self._gain_radius[own] = _GAIN_RADIUS * usual
+            rows, centres = member[:, column], self._member[:, column]
+            usual = max(np.median(apart[rows][:, centres].min(axis=1)), np.median(reach[rows]))
+            self._gain_radius[centres] = _GAIN_RADIUS * usual
 
         # A slide's ordinary cells are one more row: their mean, further from all by their spread.
-        is_trained = is_trained[self._columns]
-        absent = np.zeros((len(slides), len(self._columns)))
+        is_trained = is_trained[self.columns]
+        absent = np.zeros((len(slides), len(self.columns)))
         presumption = absent + _SLIDE_WEIGHT / len(slides) * (self._can_gain & ~is_trained)
         weight = member * _agreement(member) + removed * _agreement(removed) + (other & ~removed)
         rows, fading = (
@@ -122,13 +124,13 @@ class Correction:
         self._centres = rows[centres]
         exact = rows.astype(np.float64)
         kernel = np.exp(-distances(exact, exact[centres]) / KERNEL_WIDTH) * np.outer(fading, fading[centres])
-        coefficients = _regress(
+        coefficients = _kernel_probes(
             kernel,
             centres,
             _logit(np.vstack([chance, absent])),
             np.vstack([member, absent]),
             np.vstack([weight, presumption]),
-            np.array([_SHIFT_VARIANCE[trained] for trained in is_trained.tolist()]),
+            [_SHIFT_VARIANCE[trained] for trained in is_trained.tolist()],
         )
         self._coefficients = (coefficients.T * fading[centres]).astype(np.float32)
 
@@ -137,7 +139,7 @@ class Correction:
         result = chance.astype(np.float32)
         for start in range(0, len(chance), _CACHED_ROWS):
             rows = slice(start, start + _CACHED_ROWS)
-            result[rows, self._columns] = self._taught(embedding[rows], result[rows].T[self._columns]).T
+            result[rows, self.columns] = self._taught(embedding[rows], result[rows].T[self.columns]).T
         return result
 
     def _taught(self, embedding: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -187,26 +189,30 @@ def _some_of_each(marks: np.ndarray, count: int) -> np.ndarray:
     return np.sort(np.argsort(turn, kind="stable")[:count])
 
 
-def _regress(
+def _kernel_probes(
     kernel: np.ndarray,
     centres: np.ndarray,
     offset: np.ndarray,
-    goal: np.ndarray,
-    weight: np.ndarray,
-    variance: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    variances: list[float],
 ) -> np.ndarray:
-    """Coefficients [centres, classes] of the most probable shift of `offset`, given `kernel` [rows, centres].
-
-    Accelerated gradient descent, in a basis where a bound on the curvature is diagonal and gives the steps.
-    """
+    """Coefficients [centres, classes]: a linear probe for each class on Nyström features of `kernel`."""
     values, vectors = np.linalg.eigh(kernel[centres])
-    basis = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
-    features = kernel @ basis
-    curvature, rotation = np.linalg.eigh(features.T @ (features * weight.max(axis=1, keepdims=True)))
-    features, step = features @ rotation, 1 / (curvature[:, None] / 4 + 1 / variance)
-    current = ahead = np.zeros(step.shape)
-    for turn in range(_STEPS):
-        error = 1 / (1 + np.exp(-(offset + features @ ahead))) - goal
-        following = ahead - step * (features.T @ (weight * error) + ahead / variance)
-        current, ahead = following, following + turn / (turn + 3) * (following - current)
-    return basis @ rotation @ current
+    whitening = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
+    features, coefficients = kernel @ whitening, np.zeros((len(centres), len(variances)))
+    for k, variance in enumerate(variances):
+        known = {"weights": weights[:, k], "offset": offset[:, k], "l2": 1 / variance}
+        probe = fit_probe(features, targets[:, k], **known, bias_l2=np.inf, standardise=False)
+        coefficients[:, k] = whitening @ probe.weight
+    return coefficients
+
+
+def left_out(evidence: Evidence, is_trained: np.ndarray, folds: int = 5) -> np.ndarray:
+    """Cross-validation: each example's scores [examples, classes], as taught by the other folds."""
+    fold, chance = np.empty(len(evidence), int), evidence.chance.copy()
+    fold[np.lexsort(np.hstack([evidence.is_member, evidence.is_removed]).T)] = np.arange(len(fold)) % folds
+    for held in (fold == number for number in range(min(folds, len(fold)))):
+        if not held.all():
+            chance[held] = Correction(evidence[~held], is_trained)(evidence.embedding[held], chance[held])
+    return chance * np.reshape(evidence.cell_score, (-1, 1))

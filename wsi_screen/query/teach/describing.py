@@ -1,4 +1,4 @@
-"""What a lesson needs to know of a decided cell and its slide, taken while the store is at hand."""
+"""What a lesson needs to know of a decided row and its slide, taken while the store is at hand."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from wsi_screen.query.detect import detect, finished, score_cells
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.query.teach.correction import Space, distances
 from wsi_screen.query.teach.placing import cells_named, regions_of
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import Example, packed
 
 SAMPLE = 2000
@@ -23,90 +24,110 @@ _SURE_CELL_SCORE = 0.3
 _LEAST_SCORE = 0.0005
 
 
-class Study:
-    """One slide, matched once against a vocabulary's words, and then scored under different lessons."""
+def score_patches(encoded: EncodedSlide, scorer: Scorer) -> Table:
+    """A patch has no nucleus for the model to judge, so its scores come from lessons alone."""
+    patches = encoded.rows("patches")
+    scores = np.zeros((len(patches), len(scorer.classes)), np.float32)
+    scorer.lessons.correct(scores, encoded, patches)
+    scorer.lessons.enforce(scores, encoded, patches)
+    return patches.add(scores=scores)
 
-    def __init__(self, encoded: EncodedSlide, untaught: Scorer, min_score: float) -> None:
-        self.encoded, self._untaught, self._min_score = encoded, untaught, min_score
-        self._matched = None if encoded.table is None else detect(encoded, untaught.match, untaught.width)
+
+class TaughtTable:
+    """One table of one slide, matched once against a vocabulary's words, and scored under several lessons."""
+
+    def __init__(
+        self, encoded: EncodedSlide, table: str, embedding: str | None, untaught: Scorer, min_score: float
+    ) -> None:
+        self.encoded, self.table, self._embedding = encoded, table, embedding
+        self._untaught, self._min_score = untaught, min_score
+        self._is_dense = table == "cells" and encoded.spec.is_dense
+        self._matched = None
+        if table == "cells" and not self._is_dense:
+            self._matched = detect(encoded, untaught.match, untaught.width)
         self._plain = self.scored(untaught)
-        sample = self._ordinary_cells()
-        self._sample_ids = np.array(encoded.cell_ids(sample.tile, sample.location))
-        embedding = encoded.embedding(sample)
-        self.mean, self.variance = embedding.mean(axis=0), embedding.var(axis=0)
+        sample = self._ordinary_rows()
+        self._sample_ids, vectors = np.array(encoded.ids(sample)), self._vectors(sample)
+        self.mean, self.variance = vectors.mean(axis=0), vectors.var(axis=0)
         self._space = Space(self.mean[None], self.variance[None])
-        self._sample = self._space(embedding)
+        self._sample = self._space(vectors)
 
-    def scored(self, scorer: Scorer) -> Cells:
-        if self._matched is None:
+    def scored(self, scorer: Scorer) -> Table:
+        if self._matched is not None:
+            return finished(self.encoded, scorer, self._matched, self._min_score)
+        if self._is_dense:
             return score_cells(self.encoded, scorer, self._min_score)
-        return finished(self.encoded, scorer, self._matched, self._min_score)
+        if self.table == "groups":
+            return find(self.encoded, scorer, self._min_score).groups
+        return score_patches(self.encoded, scorer)
 
-    def classes_of(self, cells: Cells) -> np.ndarray:
-        """Each cell's class, or -1."""
-        return np.where(cells.score >= self._min_score, cells.best, -1)
+    def classes_of(self, rows: Table) -> np.ndarray:
+        """Each row's class, or -1."""
+        return np.where(rows.score >= self._min_score, rows.best, -1)
 
     def examples(self, against: Mapping[str, np.ndarray]) -> list[Example]:
-        """For each cell id that the store has. `against` masks the classes that its decision denies."""
-        cells, rows = cells_named(self.encoded, list(against))
-        ids, cells = (
-            [cell for cell, row in zip(against, rows, strict=True) if row >= 0],
-            cells[rows[rows >= 0]],
-        )
-        if not ids:
+        """For each id that the store has. `against` masks the classes that its decision denies."""
+        rows, found = self._plain, self.encoded.rows_of(self._plain, list(against))
+        if self._is_dense:
+            rows, found = cells_named(self.encoded, list(against))
+        if not (ids := self.encoded.ids(rows := rows[found[found >= 0]])):
             return []
-        if self._matched is None:
-            matched = self.encoded.per_cell(cells, self._untaught.match, self._untaught.width)
-            cells = cells.add(scores=self._untaught.conclude(matched, cells))
-        else:
-            cells = self._plain[rows[rows >= 0]]
-        embedding = self.encoded.embedding(cells)
+        if self._is_dense:
+            matched = self.encoded.per_cell(rows, self._untaught.match, self._untaught.width)
+            rows = rows.add(scores=self._untaught.conclude(matched, rows))
+        vectors = self._vectors(rows)
         reach = np.minimum(
-            _kth_nearest(self._space(embedding), ids, self._sample, self._sample_ids, NEIGHBOURS - 1),
-            self.safe_reach(embedding, {cell: against[cell] for cell in ids}, self._plain),
+            _kth_nearest(self._space(vectors), ids, self._sample, self._sample_ids, NEIGHBOURS - 1),
+            self.safe_reach(vectors, {row_id: against[row_id] for row_id in ids}, self._plain),
         )
         names = [c.name for c in self._untaught.classes]
         return [
             Example(
-                cell,
-                packed(embedding[row]),
+                row_id,
+                packed(vectors[n]),
                 {
-                    n: round(s, 4)
-                    for n, s in zip(names, cells.scores[row].tolist(), strict=True)
+                    k: round(s, 4)
+                    for k, s in zip(names, rows.scores[n].tolist(), strict=True)
                     if s > _LEAST_SCORE
                 },
-                round(float(cells.objectness[row]), 4),
+                round(float(rows.objectness[n]), 4),
                 names[was] if was >= 0 else None,
-                round(float(reach[row]), 5) if np.isfinite(reach[row]) else 0.0,
+                round(float(reach[n]), 5) if np.isfinite(reach[n]) else 0.0,
             )
-            for row, (cell, was) in enumerate(zip(ids, self.classes_of(cells), strict=True))
+            for n, (row_id, was) in enumerate(zip(ids, self.classes_of(rows), strict=True))
         ]
 
-    def safe_reach(
-        self, embedding: np.ndarray, against: Mapping[str, np.ndarray], scored: Cells
-    ) -> np.ndarray:
+    def safe_reach(self, vectors: np.ndarray, against: Mapping[str, np.ndarray], scored: Table) -> np.ndarray:
         """How far each decision can reach before too much of a class that it denies lies within."""
         ids, denied = np.array(list(against)), np.stack(list(against.values()))
-        points, classes, reach = self._space(embedding), self.classes_of(scored), np.full(len(ids), np.inf)
+        points, classes, reach = self._space(vectors), self.classes_of(scored), np.full(len(ids), np.inf)
         chosen = [
             _some(np.flatnonzero(classes == k), _SAMPLE_OF_CLASS) for k in np.flatnonzero(denied.any(axis=0))
         ]
         rows = np.concatenate([np.empty(0, int), *chosen])
-        members = self._space(self.encoded.embedding(scored[rows]))
-        member_ids = np.array(self.encoded.cell_ids(scored.tile[rows], scored.location[rows]))
+        members, member_ids = (
+            self._space(self._vectors(scored[rows])),
+            np.array(self.encoded.ids(scored[rows])),
+        )
         for index in np.unique(classes[rows]):
-            own, at_stake = denied[:, index], classes[rows] == index
+            denies, at_stake = denied[:, index], classes[rows] == index
             allowed = int(_SHARE_AT_STAKE * (at_stake.sum() - 1))
-            limit = _kth_nearest(points[own], ids[own], members[at_stake], member_ids[at_stake], allowed)
-            reach[own] = np.minimum(reach[own], limit)
+            limit = _kth_nearest(
+                points[denies], ids[denies], members[at_stake], member_ids[at_stake], allowed
+            )
+            reach[denies] = np.minimum(reach[denies], limit)
         return reach
 
-    def _ordinary_cells(self) -> Cells:
-        if (cells := self.encoded.table) is None:
+    def _vectors(self, rows: Table) -> np.ndarray:
+        return self.encoded.embedding(rows, self._embedding)
+
+    def _ordinary_rows(self) -> Table:
+        rows = self._plain
+        if self._is_dense:
             tiles = _some(np.flatnonzero(self.encoded.store.records()["rows"]), _SAMPLE_TILES)
-            cells = regions_of(self.encoded, set(tiles.tolist()))
-        sure = np.flatnonzero(cells.objectness >= _SURE_CELL_SCORE)
-        return cells[_some(sure if len(sure) > NEIGHBOURS else np.arange(len(cells)), SAMPLE)]
+            rows = regions_of(self.encoded, set(tiles.tolist()))
+        sure = np.flatnonzero(rows.objectness >= _SURE_CELL_SCORE)
+        return rows[_some(sure if len(sure) > NEIGHBOURS else np.arange(len(rows)), SAMPLE)]
 
 
 def _some(rows: np.ndarray, count: int) -> np.ndarray:
@@ -118,7 +139,7 @@ def _kth_nearest(
 ) -> np.ndarray:
     """Counting from 0, and never the point itself. With fewer than `k` others, the furthest."""
     apart = distances(points, others)
-    _, own, same = np.intersect1d(ids, other_ids, return_indices=True)
-    apart[own, same] = np.inf
+    _, rows, same = np.intersect1d(ids, other_ids, return_indices=True)
+    apart[rows, same] = np.inf
     k = max(0, min(k, len(others) - 2))
     return np.partition(apart, k, axis=1)[:, k]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,22 +11,19 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.rules import with_unexplained
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.query.teach.correction import left_out
 from wsi_screen.query.teach.decisions import Decision
-from wsi_screen.query.teach.describing import Study
-from wsi_screen.query.teach.placing import Placed, place
-from wsi_screen.qupath import class_key
-from wsi_screen.vocabulary.lessons import (
-    MAX_DECISIONS,
-    MAX_EXAMPLES,
-    SlideLessons,
-    labels_by_cell,
-    packed,
-    unpacked,
-)
-from wsi_screen.vocabulary.schema import MAX_CLASSES, REJECTED_PREFIX, CellClass, Vocabulary
+from wsi_screen.query.teach.describing import TaughtTable
+from wsi_screen.query.teach.keeping import by_label, key_of, merged, withdraw  # noqa: F401
+from wsi_screen.query.teach.labels import UNASSIGNED, meaning_of, role_of, spelled, standing
+from wsi_screen.query.teach.lessons import check_taught_with, refusal
+from wsi_screen.query.teach.placing import Placed, by_table, place, places_of
+from wsi_screen.store.table import ID_KINDS
+from wsi_screen.vocabulary.lessons import MAX_EXAMPLES, SlideLessons, labels_by_cell, packed, unpacked
+from wsi_screen.vocabulary.schema import MAX_CLASSES, CellClass, Vocabulary
 
-_ID_PREFIX = slice(0, -12)
-"""The part of a cell's id that names its slide."""
+_MAX_NUMBERS = 600_000
+"""In all examples together, so that a wide embedding keeps the vocabulary within its size."""
 
 
 @dataclass(frozen=True)
@@ -69,105 +66,38 @@ def learn(
     *,
     drawn_on: str | None = None,
     uncropped: bool = False,
+    table: str = "cells",
+    embedding: str | Mapping[str, str] | None = None,
 ) -> Round:
-    """Earlier lessons from any of `slides` are taken afresh, so they follow changes to the prompts."""
-    placed = place(decisions, slides, drawn_on=drawn_on, uncropped=uncropped)
+    """Earlier lessons from any of `slides` are taken afresh, so they follow changes to the prompts.
+
+    `table` is that of drawn shapes, since an id names its own. `embedding` may be given by table. Without
+    one, a table is taught on the one that it was taught on before, or else on the model's own.
+    """
+    placed = place(decisions, slides, drawn_on=drawn_on, uncropped=uncropped, table=table)
     head = _one_model(placed, slides, vocabulary).head
     vocabulary = replace(vocabulary.for_architecture(head.spec.architecture), taught_with=head.sha256)
-    vocabulary, added = _with_classes(with_unexplained(vocabulary, head), placed)
+    vocabulary = _with_classes(with_unexplained(vocabulary, head), placed)
+    if isinstance(name := embedding, str):
+        having = [kind for kind in ID_KINDS if any(name in e.store.embeddings(kind) for e in slides.values())]
+        embedding = dict.fromkeys(having or ID_KINDS, name)
+    if not (added := list(_new_lessons(vocabulary, placed, slides, embedding or {}))):
+        raise UsageError(f"{placed.notices[-1]} Teach it to the vocabulary that it was made with.")
     threshold = head.spec.min_score if min_score is None else min_score
 
     before = Scorer(head, vocabulary)
-    untaught = before.with_lessons(())
-    studies = _studies([*vocabulary.lessons, *added], slides, untaught, threshold, placed.notices)
-    if not (added := [own for own in added if _key(own) in studies]):
+    untaught, lessons = before.with_lessons(()), merged(vocabulary, added)
+    tables = _open_tables(lessons, slides, untaught, threshold, placed.notices)
+    if not (added := [new for new in added if key_of(new) in tables]):
         raise StoreError(placed.notices[-1])
-    lessons = _described(merged(vocabulary, added), studies, untaught)
-    after = before.with_lessons(_spare_taught_classes(lessons, studies, untaught))
+    lessons = tuple(_described(merged(vocabulary, added), tables, untaught))
+    after = before.with_lessons(_spare_taught_classes(lessons, tables, untaught))
 
-    count = len(after.classes)
-    moves = np.zeros((count + 1, count + 1), int)
-    for study in studies.values():
-        moves += _moves(study, before, after)
+    moves = np.sum([_moves(taught, before, after) for taught in tables.values()], axis=0)
     np.fill_diagonal(moves, 0)
-    learned = Counter(label for own in added for label, cells in own.decisions.items() for _ in cells)
-    reports = _reports(after, moves, threshold)
+    learned = Counter(label for new in added for label, cells in new.decisions.items() for _ in cells)
     taught = replace(vocabulary, lessons=after.vocabulary.lessons)
-    return Round(taught, dict(learned), int(moves.sum()), reports, placed.notices)
-
-
-def merged(vocabulary: Vocabulary, later: Iterable[SlideLessons]) -> tuple[SlideLessons, ...]:
-    """Its own lessons and the later ones, in an order that does not depend on the order of teaching."""
-    slides: dict[str, SlideLessons] = {}
-    for own in (*vocabulary.lessons, *later):
-        if own.decisions:
-            old = slides.get(_key(own), SlideLessons(own.slide, {}))
-            labels = labels_by_cell([old])
-            for cell, new in labels_by_cell([own]).items():
-                labels[cell] = standing([*labels.get(cell, []), *new], vocabulary)
-            examples = {example.cell: example for example in (*old.examples, *own.examples)}
-            slides[_key(own)] = SlideLessons(
-                own.slide,
-                _by_label(labels),
-                tuple(examples.values()),
-                own.mean or old.mean,
-                own.variance or old.variance,
-            )
-    if sum(len(cells) for own in slides.values() for cells in own.decisions.values()) > MAX_DECISIONS:
-        raise UsageError(f"a vocabulary holds at most {MAX_DECISIONS:,} decisions. Give or keep fewer.")
-    return tuple(slides[key] for key in sorted(slides))
-
-
-def withdraw(vocabulary: Vocabulary, what: Iterable[str]) -> Vocabulary:
-    """Without the decisions that `what` names: by cell id, label, class or slide.
-
-    A class that only its examples defined goes with the last of them.
-    """
-    keys = set(map(class_key, what))
-    named = {vocabulary.index_of(key) for key in keys} - {None}
-    lessons = []
-    for own in vocabulary.lessons:
-        decisions = {
-            label: kept
-            for label, cells in own.decisions.items()
-            if not keys & {class_key(label), class_key(own.slide)}
-            and (vocabulary.meaning_of(label) or [None])[0] not in named
-            and (kept := tuple(cell for cell in cells if cell not in keys))
-        }
-        if decided := {cell for cells in decisions.values() for cell in cells}:
-            examples = tuple(example for example in own.examples if example.cell in decided)
-            lessons.append(replace(own, decisions=decisions, examples=examples))
-    in_use = {vocabulary.meaning_of(label) for own in lessons for label in own.decisions}
-    classes = []
-    for index, cell_class in enumerate(vocabulary.classes):
-        rest = replace(cell_class, lesson=None) if index in named else cell_class
-        if rest.lesson or not cell_class.is_wordless or (index, True) in in_use:
-            classes.append(rest)
-    return replace(vocabulary, classes=tuple(classes), lessons=tuple(lessons))
-
-
-def standing(labels: Iterable[str], vocabulary: Vocabulary) -> list[str]:
-    """Which of one cell's labels, oldest first, still hold.
-
-    A class replaces all that was said before. A rejection replaces only the class that it denies.
-    """
-    kept: list[str] = []
-    for later in labels:
-        earlier = kept if vocabulary.is_rejection(later) else []
-        kept = [label for label in earlier if later not in (label, REJECTED_PREFIX + label)] + [later]
-    return kept
-
-
-def _key(lessons: SlideLessons) -> str:
-    return next(iter(lessons.decisions.values()))[0][_ID_PREFIX]
-
-
-def _by_label(labels: Mapping[str, list[str]]) -> dict[str, tuple[str, ...]]:
-    cells = defaultdict(list)
-    for cell, own in sorted(labels.items()):
-        for label in own:
-            cells[label].append(cell)
-    return {label: tuple(cells[label]) for label in sorted(cells)}
+    return Round(taught, dict(learned), int(moves.sum()), _reports(after, moves, threshold), placed.notices)
 
 
 def _one_model(placed: Placed, slides: Mapping[str, EncodedSlide], vocabulary: Vocabulary) -> EncodedSlide:
@@ -177,154 +107,162 @@ def _one_model(placed: Placed, slides: Mapping[str, EncodedSlide], vocabulary: V
         raise UsageError("its cells come from stores of different models. Teach one model at a time.")
     others = [name for name in weights if vocabulary.taught_with not in (None, weights[name])]
     if len(others) == len(weights):
-        raise UsageError(
-            f"{vocabulary.name} was taught on the features of another model than that of {others[0]}. Start "
-            "from a vocabulary that has no lessons, under another --name."
-        )
+        check_taught_with(vocabulary, slides[others[0]].head)
     for name in others:
         count = len(placed.labels.pop(name))
         placed.notices.append(f"{count} decision(s) on {name} are left out: another model screened it.")
     return slides[next(iter(placed.labels))]
 
 
-def _with_classes(vocabulary: Vocabulary, placed: Placed) -> tuple[Vocabulary, list[SlideLessons]]:
-    """The vocabulary with a class for each new label, and the decisions under their classes' own names."""
-    given = dict.fromkeys(label for own in placed.labels.values() for _, label in own)
-    for label in given:
-        if vocabulary.meaning_of(label) is None and not vocabulary.is_rejection(label):
+def _with_classes(vocabulary: Vocabulary, placed: Placed) -> Vocabulary:
+    """The vocabulary with a class for each new label. The classes that it has are never changed."""
+    roles = {decision.label: decision.role for labels in placed.labels.values() for _, decision in labels}
+    for label, given in roles.items():
+        if vocabulary.index_of(label) is None and not vocabulary.is_rejection(label):
             if len(vocabulary.classes) >= MAX_CLASSES:
                 raise UsageError(f"its labels would make more than {MAX_CLASSES} classes. Use fewer.")
-            role = "background" if label.endswith("*") else "abnormal"  # as QuPath's Ignore*
-            new = CellClass(label, role, from_examples=True)
+            new = CellClass(label, role_of(label, vocabulary, given), from_examples=True)
             vocabulary = replace(vocabulary, classes=(*vocabulary.classes, new))
-            placed.notices.append(
-                f"{label!r} is not in the vocabulary, so it is learned from its examples alone."
+            role = f"Its role is {new.role}."
+            if new.role == UNASSIGNED:
+                role = (
+                    "It has no role, so it is flagged but not abnormal. Set `role` in the saved vocabulary."
+                )
+            placed.notices.append(f"{label!r} is a new class, learned from its examples alone. {role}")
+    for label in (label for label in roles if meaning_of(label, vocabulary) is None):
+        placed.notices.append(f"{label!r} rejects a class that the vocabulary lacks, and is left out.")
+    return vocabulary
+
+
+def _new_lessons(
+    vocabulary: Vocabulary, placed: Placed, slides: Mapping[str, EncodedSlide], embeddings: Mapping[str, str]
+) -> Iterator[SlideLessons]:
+    """The decisions under their classes' own names, with no examples yet."""
+    earlier = {lessons.table: lessons for lessons in vocabulary.lessons}
+    for slide, decided in placed.labels.items():
+        encoded, labels = slides[slide], defaultdict(list)
+        given = {decision.label for _, decision in decided}
+        names = {label: spelled(label, vocabulary) for label in given if meaning_of(label, vocabulary)}
+        for row_id, decision in (pair for pair in decided if pair[1].label in names):
+            labels[row_id] = standing([*labels[row_id], names[decision.label]], vocabulary)
+        for ids, rows in by_table(encoded, sorted(labels)):
+            before = earlier.get(rows.kind)
+            name = embeddings.get(rows.kind) or (before.embedding if before else "")
+            identity = encoded.embedding_id(name or None, rows.kind).replace(encoded.head.sha256, "")
+            new = SlideLessons(
+                slide,
+                by_label({row_id: labels[row_id] for row_id in ids}),
+                table=rows.kind,
+                embedding=name,
+                embedding_id=identity,
+                fingerprint=encoded.provenance.slide["fingerprint"],
+                places=dict(
+                    zip(ids, map(tuple, places_of(rows).astype(float).round(1).tolist()), strict=True)
+                ),
             )
-    spelled = {}
-    for label in given:
-        if meaning := vocabulary.meaning_of(label):
-            spelled[label] = ("" if meaning[1] else REJECTED_PREFIX) + vocabulary.classes[meaning[0]].name
-        else:
-            placed.notices.append(f"{label!r} rejects a class that the vocabulary lacks, and is left out.")
-    if not spelled:
-        raise UsageError(f"{placed.notices[-1]} Teach it to the vocabulary that it was made with.")
-    added = []
-    for slide, own in placed.labels.items():
-        labels: dict[str, list[str]] = {}
-        for cell, label in own:
-            if label in spelled:
-                labels[cell] = standing([*labels.get(cell, []), spelled[label]], vocabulary)
-        if labels:
-            added.append(SlideLessons(slide, _by_label(labels)))
-    return vocabulary, added
+            if earlier.setdefault(rows.kind, new).embedding_id != identity:
+                raise refusal(vocabulary, f"on another embedding than {slide}'s", f" --embedding {name}")
+            yield new
 
 
-def _studies(
+def _open_tables(
     lessons: Sequence[SlideLessons],
     slides: Mapping[str, EncodedSlide],
     untaught: Scorer,
     min_score: float,
     notices: list[str],
-) -> dict[str, Study]:
-    """Of the slides that have lessons and can be read, by the prefix of their ids."""
-    wanted = set(map(_key, lessons))
-    studies: dict[str, Study] = {}
-    for name, encoded in slides.items():
-        if encoded.id_prefix in wanted - studies.keys() and encoded.head.sha256 == untaught.head.sha256:
+) -> dict[str, TaughtTable]:
+    """Those that have lessons and can be read, by their key."""
+    stores = {e.id_prefix: e for e in slides.values() if e.head.sha256 == untaught.head.sha256}
+    tables = {}
+    for taught in lessons:
+        if encoded := stores.get(key_of(taught)[:-1]):
+            name = taught.embedding or None
             try:
-                studies[encoded.id_prefix] = Study(encoded, untaught, min_score)
-            except StoreError as damage:
-                notices.append(f"{name} gives no new lessons. {damage}")
-    return studies
+                if encoded.embedding_id(name, taught.table) == (taught.embedding_id or encoded.head.sha256):
+                    tables[key_of(taught)] = TaughtTable(encoded, taught.table, name, untaught, min_score)
+            except (StoreError, UsageError) as damage:
+                notices.append(f"{taught.slide} gives no new lessons. {damage}")
+    return tables
 
 
 def _described(
-    lessons: Sequence[SlideLessons], studies: Mapping[str, Study], untaught: Scorer
-) -> tuple[SlideLessons, ...]:
+    lessons: Sequence[SlideLessons], tables: Mapping[str, TaughtTable], untaught: Scorer
+) -> Iterator[SlideLessons]:
     """With examples for as many decided cells as a vocabulary keeps, shared evenly among the labels."""
     turns, taken = {}, Counter[str]()
     labels = labels_by_cell(lessons)
     for cell in sorted(labels, key=lambda cell: zlib.crc32(cell.encode())):  # a fair, repeatable shuffle
         turns[cell] = taken[labels[cell][0]]
         taken[labels[cell][0]] += 1
-    chosen = {cell: rank for rank, cell in enumerate(sorted(turns, key=turns.__getitem__)[:MAX_EXAMPLES])}
+    channels = max([len(table.mean) for table in tables.values()] + [len(s.mean) // 4 for s in lessons])
+    room = min(MAX_EXAMPLES, _MAX_NUMBERS // channels)
+    chosen = {cell: rank for rank, cell in enumerate(sorted(turns, key=turns.__getitem__)[:room])}
     denied = _denied(lessons, untaught.vocabulary)
-    described = []
-    for own in lessons:
-        examples = [example for example in own.examples if example.cell in chosen]
-        if study := studies.get(_key(own)):
-            ids = [cell for cell in labels_by_cell([own]) if cell in chosen]
-            fresh = study.examples({cell: denied[cell] for cell in ids})
+    for slide in lessons:
+        examples = [example for example in slide.examples if example.cell in chosen]
+        if table := tables.get(key_of(slide)):
+            fresh = table.examples({cell: denied[cell] for cell in labels_by_cell([slide]) if cell in chosen})
             examples = list({example.cell: example for example in (*examples, *fresh)}.values())
-            own = replace(own, mean=packed(study.mean), variance=packed(study.variance))
-        described.append(replace(own, examples=tuple(sorted(examples, key=lambda e: chosen[e.cell]))))
-    return tuple(described)
+            slide = replace(slide, mean=packed(table.mean), variance=packed(table.variance))
+        yield replace(slide, examples=tuple(sorted(examples, key=lambda example: chosen[example.cell])))
 
 
 def _denied(lessons: Sequence[SlideLessons], vocabulary: Vocabulary) -> dict[str, np.ndarray]:
     """For each decided cell, the classes that it is not of."""
     classes = np.arange(len(vocabulary.classes))
     denied: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(classes), bool))
-    for own in lessons:
-        for label, cells in own.decisions.items():
-            if meaning := vocabulary.meaning_of(label):
-                mask = (classes == meaning[0]) != meaning[1]
+    for slide in lessons:
+        for label, cells in slide.decisions.items():
+            if meaning := meaning_of(label, vocabulary):
+                mask = (
+                    np.isin(classes, meaning.denied) if meaning.member is None else classes != meaning.member
+                )
                 denied |= {cell: denied[cell] | mask for cell in cells}
     return denied
 
 
 def _spare_taught_classes(
-    lessons: Sequence[SlideLessons], studies: Mapping[str, Study], untaught: Scorer
-) -> tuple[SlideLessons, ...]:
+    lessons: Sequence[SlideLessons], tables: Mapping[str, TaughtTable], untaught: Scorer
+) -> Iterator[SlideLessons]:
     """Shorten rejections so that they also spare the cells that examples, not words, put in their class."""
-    accepted = tuple(
-        replace(
-            own, decisions={k: v for k, v in own.decisions.items() if not untaught.vocabulary.is_rejection(k)}
-        )
-        for own in lessons
-    )
-    unrejected, labels = labels_by_cell(accepted), labels_by_cell(lessons)
-    if not unrejected or len(unrejected) == len(labels):
-        return tuple(lessons)
-    scorer, denied, spared = untaught.with_lessons(accepted), _denied(lessons, untaught.vocabulary), []
-    for own in lessons:
-        rejected = [example for example in own.examples if example.cell not in unrejected]
-        if rejected and (study := studies.get(_key(own))):
+    is_rejection = untaught.vocabulary.is_rejection
+    accepted = [
+        replace(slide, decisions={k: ids for k, ids in slide.decisions.items() if not is_rejection(k)})
+        for slide in lessons
+    ]
+    unrejected, denied = labels_by_cell(accepted), _denied(lessons, untaught.vocabulary)
+    scorer = untaught.with_lessons(accepted) if 0 < len(unrejected) < len(denied) else None
+    for slide in lessons:
+        rejected = [example for example in slide.examples if example.cell not in unrejected]
+        if scorer and rejected and (table := tables.get(key_of(slide))):
             against = {example.cell: denied[example.cell] for example in rejected}
-            safe = study.safe_reach(unpacked(e.embedding for e in rejected), against, study.scored(scorer))
+            safe = table.safe_reach(unpacked(e.embedding for e in rejected), against, table.scored(scorer))
             limits = dict(zip(against, safe.round(5).tolist(), strict=True))
-            examples = (replace(e, reach=min(e.reach, limits.get(e.cell, e.reach))) for e in own.examples)
-            own = replace(own, examples=tuple(examples))
-        spared.append(own)
-    return tuple(spared)
+            examples = (replace(e, reach=min(e.reach, limits.get(e.cell, e.reach))) for e in slide.examples)
+            slide = replace(slide, examples=tuple(examples))
+        yield slide
 
 
-def _moves(study: Study, before: Scorer, after: Scorer) -> np.ndarray:
-    """How many cells went from each class to each. The last row and column are for no class."""
-    scored = [study.scored(before), study.scored(after)]
-    # A dense model has other cells under other lessons, so they are paired by their place in the store.
-    places = [cells.tile.astype(np.int64) << 32 | cells["row"] for cells in scored]
-    every = np.union1d(*places)
+def _moves(table: TaughtTable, before: Scorer, after: Scorer) -> np.ndarray:
+    """How many rows went from each class to each. The last row and column are for no class."""
+    # A dense model has other cells under other lessons, so they are paired by id.
+    scored = [table.scored(before), table.scored(after)]
+    every = np.union1d(*(rows.numbers for rows in scored))
     classes = np.full((2, len(every)), -1)
-    for own, cells, where in zip(classes, scored, places, strict=True):
-        own[np.searchsorted(every, where)] = study.classes_of(cells)
+    for side, rows in zip(classes, scored, strict=True):
+        side[np.searchsorted(every, rows.numbers)] = table.classes_of(rows)
     moves = np.zeros((len(after.classes) + 1,) * 2, int)
     np.add.at(moves, tuple(classes), 1)
     return moves
 
 
 def _reports(scorer: Scorer, moves: np.ndarray, min_score: float) -> list[ClassReport]:
-    lessons, count = scorer.lessons, len(scorer.classes)
-    left_out = np.zeros((4, count), int)
-    if lessons.examples:
-        scores, evidence = lessons.left_out(), lessons.evidence
+    count = len(scorer.classes)
+    tested = np.zeros((4, count), int)
+    for evidence, _ in scorer.lessons.fits.values():
+        scores, member, other = left_out(evidence, scorer.is_trained), evidence.is_member, evidence.is_other
         given = (scores.argmax(axis=1)[:, None] == np.arange(count)) & (scores >= min_score)
-        masks = [
-            evidence.is_member,
-            evidence.is_member & given,
-            evidence.is_other,
-            evidence.is_other & ~given,
-        ]
-        left_out = np.sum(masks, axis=1) * lessons.is_moved
-    figures = np.vstack([moves.sum(axis=0)[:count], moves.sum(axis=1)[:count], left_out]).T.tolist()
-    return [ClassReport(c.name, *own) for c, own in zip(scorer.classes, figures, strict=True) if any(own)]
+        tested += np.sum([member, member & given, other, other & ~given], axis=1) * scorer.lessons.is_moved
+    figures = np.vstack([moves.sum(axis=0)[:count], moves.sum(axis=1)[:count], tested]).T.tolist()
+    return [ClassReport(c.name, *row) for c, row in zip(scorer.classes, figures, strict=True) if any(row)]

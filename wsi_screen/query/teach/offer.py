@@ -1,4 +1,4 @@
-"""The cells whose labels would teach most."""
+"""Active learning: the cells whose labels would teach most."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,7 @@ import numpy as np
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.teach.correction import KERNEL_WIDTH, Space, distances
 from wsi_screen.query.teach.lessons import chance_of
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import labels_by_cell
 
 _CANDIDATES = 1000
@@ -15,10 +16,14 @@ _LABEL_PRECISION = 2.0
 
 
 def offer(
-    findings: Findings, count: int = 30, class_index: int | None = None, exclude: Iterable[int] = ()
+    findings: Findings,
+    count: int = 30,
+    class_index: int | None = None,
+    exclude: Iterable[int] = (),
+    cells: Table | None = None,
 ) -> np.ndarray:
-    """Rows of `findings.cells`, most useful first, for one class or all. None is decided or in `exclude`."""
-    cells, encoded = findings.cells, findings.encoded
+    """Rows of a scored table, the findings' cells by default, for one class or all. The most useful lead."""
+    cells, encoded = findings.cells if cells is None else cells, findings.encoded
     decided = encoded.rows_of(cells, list(labels_by_cell(findings.scorer.vocabulary.lessons)))
     doubt = doubt_of(
         cells.scores if class_index is None else cells.scores[:, [class_index]], cells.objectness
@@ -30,7 +35,9 @@ def offer(
         rows = np.sort(
             np.random.default_rng(0).choice(rows, _CANDIDATES, replace=False, p=share / share.sum())
         )
-    return rows[most_telling(encoded.embedding(cells[rows]), doubt[rows], count)] if len(rows) else rows
+    if not len(rows):
+        return rows
+    return rows[most_telling(findings.scorer.lessons.embedding(encoded, cells[rows]), doubt[rows], count)]
 
 
 def doubt_of(scores: np.ndarray, cell_score: np.ndarray) -> np.ndarray:

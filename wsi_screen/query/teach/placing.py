@@ -1,4 +1,4 @@
-"""Which stored cells a set of decisions is about. A decision is only ever looked for on its own slide."""
+"""Which stored rows a set of decisions is about. A decision is only ever looked for on its own slide."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,10 +12,12 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach.decisions import Decision
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import BOX, ID_KINDS, Table
 
-_OUR_ID = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-a[0-9a-f]{3}-)[0-9a-f]{12}")
-"""A version 8 UUID, which starts with its store's prefix. QuPath gives what is drawn in it version 4."""
+_OUR_ID = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-a[0-9a-f]{3}-)([0-2])[0-9a-f]{11}")
+"""A version 8 UUID: its store's prefix, then its table. QuPath gives what is drawn in it version 4."""
+_SAME_CELL_UM = 5
+"""Less than the width of a nucleus, so a cell that a new detector misses leaves its neighbours alone."""
 _POINT_REACH_UM = 8
 _LARGEST_CELL_UM = 80
 _SURE_CELL_SCORE = 0.4
@@ -23,8 +25,8 @@ _SURE_CELL_SCORE = 0.4
 
 @dataclass(frozen=True)
 class Placed:
-    labels: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
-    """By slide, (cell id, label) in the order in which they take effect."""
+    labels: dict[str, list[tuple[str, Decision]]] = field(default_factory=dict)
+    """By slide, each id with its decision, in the order in which they take effect."""
     notices: list[str] = field(default_factory=list)
 
 
@@ -34,8 +36,9 @@ def place(
     *,
     drawn_on: str | None = None,
     uncropped: bool = False,
+    table: str = "cells",
 ) -> Placed:
-    """`drawn_on` is the slide of shapes that name none, should no other decision name one either."""
+    """Shapes that were drawn are of rows of `table`, on the slide that the rest name, or else `drawn_on`."""
     placed, by_slide, elsewhere = Placed(), defaultdict(list), Counter[str]()
     for decision, home in zip(decisions, _homes(decisions, slides, drawn_on), strict=True):
         if home is not None and home in slides:
@@ -44,40 +47,143 @@ def place(
             elsewhere[decision.slide or "another slide, or another screening of this one"] += 1
     for slide, count in elsewhere.items():
         placed.notices.append(f"{count} decision(s) are of {slide}, whose store is not among those read.")
-    for slide, own in by_slide.items():
+    for slide, given in by_slide.items():
         try:
-            found = _cell_ids(own, slides[slide], uncropped)
+            found = ids_of(given, slides[slide], uncropped=uncropped, table=table)
         except StoreError as damage:
             if len(by_slide) == 1:
                 raise
-            placed.notices.append(f"{len(own)} decision(s) on {slide} are left out. {damage}")
+            placed.notices.append(f"{len(given)} decision(s) on {slide} are left out. {damage}")
             continue
         if missed := sum(not ids for ids in found):
-            placed.notices.append(f"{missed} of {len(own)} decision(s) lie on no stored cell of {slide}.")
+            placed.notices.append(f"{missed} of {len(given)} decision(s) lie on no stored cell of {slide}.")
         # What is said of one cell overrides what is said of an area that it lies in.
-        by_size = sorted(zip(found, own, strict=True), key=lambda pair: -len(pair[0]))
-        if labels := [(cell_id, decision.label) for ids, decision in by_size for cell_id in ids]:
+        by_size = sorted(zip(found, given, strict=True), key=lambda pair: -len(pair[0]))
+        if labels := [(row_id, decision) for ids, decision in by_size for row_id in ids]:
             placed.labels[slide] = labels
     if not placed.labels:
         remedy = "Include the store that they were made on" if elsewhere else "Check that it is of this slide"
-        raise UsageError(f"none of its objects can be taught. {' '.join(placed.notices)} {remedy}.")
+        raise UsageError(f"none of its objects can be placed. {' '.join(placed.notices)} {remedy}.")
     return placed
 
 
-def cells_named(encoded: EncodedSlide, cell_ids: Sequence[str]) -> tuple[Cells, np.ndarray]:
-    """Cells among which the ids are, and the row of each id there, or -1."""
-    places = filter(None, map(encoded.locate, cell_ids))
-    cells = encoded.table if encoded.table is not None else regions_of(encoded, {tile for tile, _ in places})
-    return cells, encoded.rows_of(cells, cell_ids)
+def table_in(row_id: str | None) -> str | None:
+    """The table that an id of any store names. None if it is not an id of ours."""
+    ours = _OUR_ID.fullmatch((row_id or "").strip().lower())
+    return ID_KINDS[int(ours[2])] if ours else None
 
 
-def regions_of(encoded: EncodedSlide, tiles: set[int]) -> Cells:
-    """Without a cell table, any region may be pointed at."""
-    parts = [Cells.of(regions, tile) for tile, regions in encoded.tiles(sorted(tiles))]
-    names = ("tile", "row", "location", "x1", "y1", "x2", "y2")
+def cells_named(encoded: EncodedSlide, ids: Sequence[str], table: str = "cells") -> tuple[Table, np.ndarray]:
+    """Rows among which the ids are, and the place of each id there, or -1."""
+    if table == "cells" and encoded.spec.is_dense:
+        rows = regions_of(encoded, {tile for tile, _ in filter(None, map(encoded.locate, ids))})
+    else:
+        rows = encoded.rows(table)
+    return rows, encoded.rows_of(rows, ids)
+
+
+def by_table(encoded: EncodedSlide, ids: Sequence[str]) -> Iterator[tuple[list[str], Table]]:
+    """For each table, those of the ids that it has, and their rows."""
+    for table in ID_KINDS:
+        wanted = [row_id for row_id in ids if table_in(row_id) == table and encoded.table_of(row_id)]
+        if wanted and _has(encoded, table):
+            rows, found = cells_named(encoded, wanted, table)
+            if len(rows := rows[found[found >= 0]]):
+                yield encoded.ids(rows), rows
+
+
+def places_of(rows: Table) -> np.ndarray:
+    """[rows, 2]: the point by which each is found again in another store of the slide."""
+    return np.column_stack([rows["x"], rows["y"]]) if rows.kind == "cells" else centres(rows.box_px)
+
+
+def regions_of(encoded: EncodedSlide, tiles: set[int]) -> Table:
+    """With a dense model, any region may be pointed at."""
+    parts = [Table.of(regions, tile) for tile, regions in encoded.tiles(sorted(tiles))]
+    names = ("tile", "row", "location", *BOX)
     columns = {name: np.concatenate([np.empty(0, int), *(part[name] for part in parts)]) for name in names}
-    x, y = centres(Cells(columns).box_px).T
-    return Cells(columns).add(x=x, y=y)
+    x, y = centres(Table(columns).box_px).T
+    return Table(columns).add(x=x, y=y)
+
+
+def ids_of(
+    decisions: Sequence[Decision], encoded: EncodedSlide, *, uncropped: bool = False, table: str = "cells"
+) -> list[list[str]]:
+    """The rows of this store that each decision is about: by id, else by place."""
+    given = [(decision.cell_id or "").strip().lower() for decision in decisions]
+    known = {row_id for ids, _ in by_table(encoded, given) for row_id in ids}
+    offset_px, found, index = encoded.offset_px(uncropped), [], _Index(encoded)
+    for decision, row_id in zip(decisions, given, strict=True):
+        shape = shapely.Point(decision.place_px) if decision.place_px else None
+        if decision.shape is not None and not decision.shape.is_empty:
+            shape = shapely.transform(decision.shape, lambda xy: xy - offset_px)
+        if row_id in known or shape is None:
+            found.append([row_id] * (row_id in known))
+        elif earlier_table := table_in(row_id):
+            rows = index.near(shape, earlier_table)
+            found.append(encoded.ids(rows[_same_object(shape, rows, encoded.mpp)]) if rows else [])
+        else:
+            parts = ((part, index.near(part, table)) for part in shapely.get_parts(shape))
+            under = (rows[rows_under(part, rows, encoded.mpp)] for part, rows in parts if rows)
+            found.append([row_id for rows in under for row_id in encoded.ids(rows)])
+    return found
+
+
+def rows_under(shape: shapely.Geometry, rows: Table, mpp: np.ndarray) -> np.ndarray:
+    """What a drawn shape means: the one row that it points at or outlines, or all that it surrounds."""
+    if rows.kind == "cells" and "cell_score" not in rows and shape.area:
+        overlap = iou(rows.box_px, np.array(shape.bounds))  # regions of every size lie everywhere
+        return np.flatnonzero((overlap == overlap.max()) & (overlap > 0.1))[:1]
+    point, boxes = shapely.get_coordinates(shape.centroid)[0], rows.box_px
+    inside = shapely.intersects_xy(shape, rows["x"], rows["y"])
+    sure = inside & (rows.objectness >= _SURE_CELL_SCORE)
+    is_group = sure.sum() > 2 and (boxes[sure, 2:] - boxes[sure, :2]).prod(axis=1).sum() > 0.4 * shape.area
+    is_area = shape.area * mpp.prod() > _LARGEST_CELL_UM**2 and (rows.kind == "cells" or sure.any())
+    if is_group or is_area:
+        return np.flatnonzero(sure)
+    distance_um = np.hypot(*((places_of(rows) - point) * mpp).T)
+    in_box = ((boxes[:, :2] < point) & (point < boxes[:, 2:])).all(axis=1)
+    near = inside if inside.any() else (distance_um < _POINT_REACH_UM) | in_box
+    cost = np.where(near, (distance_um + 2) / rows.objectness, np.inf)
+    return np.array([cost.argmin()] if near.any() else [], int)
+
+
+def _same_object(shape: shapely.Geometry, rows: Table, mpp: np.ndarray) -> np.ndarray:
+    """The row, if any, that is the object which another store had at this place."""
+    bounds = np.array(shape.bounds)
+    if shape.area and (overlap := iou(rows.box_px, bounds)).max() > 0.5:
+        return overlap.argmax(keepdims=True)
+    distance_um = np.hypot(*((places_of(rows) - centres(bounds[None])) * mpp).T)
+    sides_um = ((rows.box_px[:, 2:] - rows.box_px[:, :2]) * mpp).min(axis=1)
+    reach_um = np.maximum(_SAME_CELL_UM, sides_um / 8 * (rows.kind != "cells"))
+    near = np.flatnonzero(distance_um <= reach_um)
+    return near[np.argsort(distance_um[near])[:1]]
+
+
+class _Index:
+    """Finds the rows round a shape, and reads each table's boxes once."""
+
+    def __init__(self, encoded: EncodedSlide) -> None:
+        self._encoded = encoded
+        self._boxes: dict[str, np.ndarray] = {}
+
+    def near(self, shape: shapely.Geometry, table: str) -> Table | None:
+        encoded = self._encoded
+        if not _has(encoded, table) or shape.is_empty:
+            return None
+        if table == "cells" and encoded.spec.is_dense:
+            tiles = encoded.grid.tile_at(shapely.get_coordinates(shape.centroid))
+            return regions_of(encoded, set(tiles.tolist()))
+        rows, margin_px = encoded.rows(table), _POINT_REACH_UM / encoded.mpp.min()
+        if table not in self._boxes:
+            self._boxes[table] = np.ascontiguousarray(rows.box_px.T)
+        left, top, right, bottom = np.add(shape.bounds, [-margin_px, -margin_px, margin_px, margin_px])
+        x1, y1, x2, y2 = self._boxes[table]
+        return rows[(x2 > left) & (x1 < right) & (y2 > top) & (y1 < bottom)]
+
+
+def _has(encoded: EncodedSlide, table: str) -> bool:
+    return table == "cells" or encoded.has(table)
 
 
 def _homes(
@@ -104,52 +210,10 @@ def _homes(
         return homes
     named = set(homes) - {None} or {drawn_on}
     if len(named) > 1 or named == {None}:
+        if odd := [d for d, home in zip(decisions, homes, strict=True) if home is None and d.shape is None]:
+            raise UsageError(f"{odd[0].cell_id!r} is not an id. Copy the ids from the results' table.")
         raise UsageError(
-            "it does not say which slide it was drawn on. Requery that slide's store alone, with its own "
-            "objects; the vocabulary that is saved can then be used on the others."
+            "it does not say which slide it was drawn on. Name it after that slide, as SLIDE.geojson, or "
+            "give that slide's store alone."
         )
     return [*named] * len(homes)
-
-
-def _cell_ids(decisions: Sequence[Decision], encoded: EncodedSlide, uncropped: bool) -> list[list[str]]:
-    cells, rows = cells_named(encoded, [decision.cell_id or "" for decision in decisions])
-    offset_px, found = encoded.offset_px(uncropped), []
-    for decision, row in zip(decisions, rows, strict=True):
-        parts = [cells[np.array([row])]] if row >= 0 else []
-        if not parts and decision.shape is not None:
-            parts = list(cells_under(shapely.transform(decision.shape, lambda xy: xy - offset_px), encoded))
-        found.append([i for part in parts for i in encoded.cell_ids(part.tile, part.location)])
-    return found
-
-
-def cells_under(shape: shapely.Geometry, encoded: EncodedSlide) -> Iterator[Cells]:
-    for part in shapely.get_parts(shape):
-        if part.is_empty:
-            continue
-        if (cells := encoded.table) is None:
-            cores = shapely.box(*encoded.grid.core_px(np.arange(len(encoded.grid))).T)
-            cells = regions_of(
-                encoded, set(np.flatnonzero(shapely.intersects(cores, part.centroid)).tolist())
-            )
-        margin_px = _LARGEST_CELL_UM / encoded.mpp.min()
-        left, top, right, bottom = np.add(part.bounds, [-margin_px, -margin_px, margin_px, margin_px])
-        cells = cells[(cells["x"] > left) & (cells["x"] < right) & (cells["y"] > top) & (cells["y"] < bottom)]
-        if len(cells):
-            yield cells[_rows_under(part, cells, encoded.mpp)]
-
-
-def _rows_under(shape: shapely.Geometry, cells: Cells, mpp: np.ndarray) -> np.ndarray:
-    if "cell_score" not in cells and shape.area:  # regions of every size lie everywhere: take the best fit
-        overlap = iou(cells.box_px, np.array(shape.bounds))
-        return np.flatnonzero((overlap == overlap.max()) & (overlap > 0.1))[:1]
-    point, boxes = shapely.get_coordinates(shape.centroid)[0], cells.box_px
-    inside = shapely.intersects_xy(shape, cells["x"], cells["y"])
-    sure = inside & (cells.objectness >= _SURE_CELL_SCORE)
-    is_group = sure.sum() > 2 and (boxes[sure, 2:] - boxes[sure, :2]).prod(axis=1).sum() > 0.4 * shape.area
-    if is_group or shape.area * mpp.prod() > _LARGEST_CELL_UM**2:
-        return np.flatnonzero(sure)
-    distance_um = np.hypot(*((np.column_stack([cells["x"], cells["y"]]) - point) * mpp).T)
-    in_box = ((boxes[:, :2] < point) & (point < boxes[:, 2:])).all(axis=1)
-    near = inside if inside.any() else (distance_um < _POINT_REACH_UM) | in_box
-    cost = np.where(near, (distance_um + 2) / cells.objectness, np.inf)
-    return np.array([cost.argmin()] if near.any() else [], int)
