@@ -11,7 +11,7 @@ from wsi_screen.geometry.boxes import centres
 from wsi_screen.networks.catalog import ARCHITECTURES
 from wsi_screen.networks.lite import Lite
 from wsi_screen.networks.model import WEIGHTS_FILE, read_spec
-from wsi_screen.networks.runtime.choice import run_network
+from wsi_screen.networks.runtime.detector import Detector
 from wsi_screen.paths import bundled
 from wsi_screen.store.regions import Regions
 
@@ -32,8 +32,8 @@ class Measuring(Lite):
     }
 
 
-def stage_one(model, device, **settings):
-    detector = run_network(model, device, **settings)
+def stage_one(*settings):
+    detector = Detector(*settings)
     detect = detector.encode
     detector.encode = lambda tiles, frames: list(map(measure, detect(tiles), frames))
     return detector

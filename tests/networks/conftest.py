@@ -13,6 +13,7 @@ from tests.golden import golden_state
 from wsi_screen.networks import cytospm
 from wsi_screen.networks.text import biomedclip
 from wsi_screen.networks.text.embedding import load_encoder
+from wsi_screen.paths import cache_folder
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +61,7 @@ class StandIn(BaseHTTPRequestHandler):
         body = self.server.files[self.path.rpartition("/")[2]]
         self.send_response(403 if self.server.fault == "refused" else 200)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", str(len(body)))
+        self.send_header("ETag", hashlib.sha256(body).hexdigest())
         self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
         return body
@@ -76,6 +77,7 @@ class StandIn(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(hub_files, tmp_path, monkeypatch):
     """A stand-in for Hugging Face on loopback, and an empty cache."""
+    compiled = cache_folder() / "compiled"
     server = ThreadingHTTPServer(("127.0.0.1", 0), StandIn)
     server.files, server.requests, server.fault, server.cache = dict(hub_files), [], None, tmp_path / "cache"
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
@@ -85,7 +87,11 @@ def hub(hub_files, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", url)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "theirs"))
     monkeypatch.setenv("WSI_SCREEN_CACHE", str(server.cache))
+    server.cache.mkdir()
+    compiled.mkdir(parents=True, exist_ok=True)
+    (server.cache / "compiled").symlink_to(compiled)  # which takes long to fill
     load_encoder.cache_clear()
     close_session()
     yield server

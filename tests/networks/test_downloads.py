@@ -1,3 +1,4 @@
+import hashlib
 import logging
 import os
 import socketserver
@@ -7,20 +8,25 @@ import numpy as np
 import pytest
 
 from wsi_screen.errors import ModelError
+from wsi_screen.heads.head import Head
 from wsi_screen.networks import cytospm
 from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.hub import HubFile
 from wsi_screen.networks.text import biomedclip
 from wsi_screen.networks.text.embedding import compute, embed, load_encoder
 from wsi_screen.vocabulary.loading import bank
 
 
-def test_auto_states_the_terms_then_downloads_the_pinned_revision_once(hub, caplog):
+def test_only_its_name_downloads_cytospm_and_only_once(hub, caplog):
+    assert find_model("auto").spec.name == "morph" and not hub.requests
     caplog.set_level(logging.INFO)
-    assert find_model("auto").spec.name == "cytospm"
+    assert find_model("cytospm").spec.name == "cytospm"
+    assert find_model("auto").spec.name == "morph"
     assert "GPL-3.0" in caplog.messages[0] and "estimates" in caplog.messages[0]
     assert cytospm.CHECKPOINT.revision in hub.requests[0]
     hub.requests.clear()
-    assert find_model("auto").spec.name == "cytospm"
+    assert find_model("cytospm").spec.name == "cytospm"
+    assert find_model("auto").spec.name == "morph"
     assert not hub.requests
 
 
@@ -33,7 +39,7 @@ def test_auto_states_the_terms_then_downloads_the_pinned_revision_once(hub, capl
         ("offline", "ConnectError"),
     ],
 )
-def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, caplog, monkeypatch):
+def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)  # between retries
     hub.fault, hub.files[cytospm.CHECKPOINT.name] = fault, bytes(range(256)) * 100
     if fault == "offline":
@@ -41,9 +47,7 @@ def test_a_failed_download_is_explained_and_leaves_nothing(hub, fault, cause, ca
         hub.server_close()
     with pytest.raises(ModelError, match=cause):
         find_model("cytospm")
-    assert find_model("auto").spec.name == "morph"
-    assert cause in caplog.text
-    assert not [path for path in hub.cache.rglob("*") if path.is_file() and path.stat().st_size > 1000]
+    assert not [path for path in hub.cache.glob("hub/**/*") if path.is_file() and path.stat().st_size > 1000]
 
 
 class Socks5(socketserver.StreamRequestHandler):
@@ -72,12 +76,29 @@ def test_a_socks_proxy_is_used_and_an_unusable_one_is_explained(hub, monkeypatch
         proxy.shutdown()
 
 
-def test_a_corrupt_text_encoder_is_removed_so_that_the_next_try_works(hub, hub_files):
-    hub.files[biomedclip.WEIGHTS.name] = b"not weights"
+def test_only_a_failed_checksum_condemns_a_file(hub):
+    path = biomedclip.WEIGHTS.fetch()
+    assert not biomedclip.WEIGHTS.discard_if_corrupt() and path.exists()
+    path.write_bytes(b"not weights")
     with pytest.raises(ModelError, match="corrupt"):
         load_encoder("biomedclip")
-    hub.files = hub_files
     assert embed("biomedclip", ["cell"]).shape == (1, 512)
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_offline_a_file_is_taken_from_hugging_faces_own_cache(hub, tmp_path, monkeypatch, is_sound):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    file = HubFile("some/model", "a" * 40, "weights.bin", hashlib.sha256(b"weights").hexdigest())
+    (theirs := tmp_path / "theirs/models--some--model/snapshots" / file.revision / file.name).parent.mkdir(
+        parents=True
+    )
+    theirs.write_bytes(b"weights" if is_sound else b"other")
+    if is_sound:
+        assert file.fetch().read_bytes() == b"weights"
+    else:
+        with pytest.raises(ModelError, match="HF_HUB_OFFLINE"):
+            file.fetch()
+    assert theirs.exists() and not hub.requests
 
 
 def test_embeddings_are_cached_by_text_and_do_not_depend_on_their_batch(hub):
@@ -97,7 +118,7 @@ def test_the_real_checkpoint_and_text_encoder(monkeypatch):
         model = find_model("cytospm")
     except ModelError as error:
         pytest.skip(f"the real files cannot be had: {error}")
-    assert model.head.tensors["projection"].shape == (3, 512, 256)
+    assert Head.of(model).tensors["projection"].shape == (3, 512, 256)
     respiratory = bank("respiratory")
     [vector] = compute(
         "biomedclip", [respiratory.classes[respiratory.index_of("Neutrophil")].text_for("cytospm")]

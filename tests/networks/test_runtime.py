@@ -11,15 +11,16 @@ from scipy.spatial import KDTree
 from timm.models.convnext import ConvNeXt
 
 from wsi_screen.errors import ModelError
+from wsi_screen.extract.stage_one import load_stage_one
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.windows import SIDE
-from wsi_screen.networks.catalog import find_model
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import find_model, network_of
 from wsi_screen.networks.cytospm.rewrites import rewrite
-from wsi_screen.networks.lite import int8
-from wsi_screen.networks.lite.network import LiteNetwork
-from wsi_screen.networks.runtime import compiled, cpu
-from wsi_screen.networks.runtime.choice import load_stage_one
-from wsi_screen.paths import bundled
+from wsi_screen.networks.runtime import compiled, cpu, eager, network
+from wsi_screen.networks.runtime.choice import Compute
+from wsi_screen.networks.runtime.known import known_tile
+from wsi_screen.paths import bundled, cache_folder
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary
 
@@ -47,9 +48,9 @@ def test_batching_changes_nothing(tiles):
 
 @torch.no_grad()
 def test_tiles_with_different_numbers_of_cells_share_their_kernels(tiles):
-    network, described = find_model("lite").network().eval(), set()
-    network.matched.register_forward_pre_hook(lambda _, given: described.add(len(given[0])))
-    found = {len(network(torch.from_numpy(tile[None, :side])).box) for tile in tiles for side in (160, 320)}
+    lite, described = network_of(find_model("lite")), set()
+    lite.matched.register_forward_pre_hook(lambda _, given: described.add(len(given[0])))
+    found = {len(lite(torch.from_numpy(tile[None, :side])).box) for tile in tiles for side in (160, 320)}
     assert len(described) <= 2 < len(found)
 
 
@@ -57,10 +58,10 @@ def test_the_integer_network_agrees_with_float32(specimen):
     model, pixels = find_model("lite"), np.ascontiguousarray(specimen[0][:768, :1024])
     fast, plain = (load_stage_one(model, "cpu", threads=2, compiled=c) for c in (True, False))
     assert fast.name.startswith("OpenVINO")
-    assert b"QuantizeLinear" in compiled.exported(model, False).read_bytes()
+    assert b"QuantizeLinear" in fast._network._backend._onnx.read_bytes()
     [found], [expected] = fast.encode([pixels]), plain.encode([pixels])
     distance, nearest = KDTree(centres(found.box)).query(centres(expected.box))
-    scorer = Scorer(model.head, load_vocabulary("cervical"))
+    scorer = Scorer(Head.of(model), load_vocabulary("cervical"))
     error = np.abs(scorer.scores(found)[nearest] - scorer.scores(expected)).max(axis=1)
     assert len(expected) > 50 and ((distance < 2) & (error < 0.05)).mean() > 0.95
 
@@ -68,38 +69,25 @@ def test_the_integer_network_agrees_with_float32(specimen):
 @torch.no_grad()
 def test_a_rewritten_convnext_computes_the_same():
     torch.manual_seed(0)
-    network, pixels = ConvNeXt(depths=(1, 1, 1, 1), dims=(8, 8, 16, 16)).eval(), torch.rand(1, 3, 64, 64)
-    for parameter in network.parameters():
+    convnext, pixels = ConvNeXt(depths=(1, 1, 1, 1), dims=(8, 8, 16, 16)).eval(), torch.rand(1, 3, 64, 64)
+    for parameter in convnext.parameters():
         parameter.normal_(0, 0.5)
-    expected = network.forward_features(pixels)
-    rewrite(network)
-    assert not [module for module in network.stages.modules() if isinstance(module, torch.nn.Linear)]
-    torch.testing.assert_close(network.forward_features(pixels), expected, atol=1e-3, rtol=1e-3)
-
-
-def test_bounds_are_set_once_and_cut_off_the_largest_inputs(tiles):
-    network, batch = LiteNetwork(), torch.from_numpy(np.stack(tiles))
-    layer, inputs = network.get_submodule("trunk.1.0.conv1"), []
-    layer.register_forward_pre_hook(lambda _, given: inputs.append(given[0]))
-    int8.bound(network, batch)
-    top = layer.top.item()
-    assert 0.001 < (inputs[0] > top).float().mean() < 0.01
-    int8.bound(network, batch // 2)
-    assert layer.top == top
-    flat = torch.ones_like(inputs[0])
-    torch.testing.assert_close(layer(flat * top * 9), layer(flat * top))
+    expected = convnext.forward_features(pixels)
+    rewrite(convnext)
+    assert not [module for module in convnext.stages.modules() if isinstance(module, torch.nn.Linear)]
+    torch.testing.assert_close(convnext.forward_features(pixels), expected, atol=1e-3, rtol=1e-3)
 
 
 def test_a_compiled_network_is_kept_and_gives_the_same_numbers_even_after_damage(tiles):
     model, window = find_model("lite"), np.ascontiguousarray(tiles[0][:SIDE, :SIDE])
     model = replace(model, spec=replace(model.spec, tile=SIDE))
-    folder = compiled.exported(model, False).parent
+    folder = cache_folder() / "compiled"
 
     def codes():
         return load_stage_one(model, "cpu", threads=3).encode([window])[0].codes.tolist()
 
-    before = set(folder.iterdir())
-    expected, [kept] = codes(), set(folder.iterdir()) - before
+    before = set(folder.glob("*.blob"))
+    expected, [kept] = codes(), set(folder.glob("*.blob")) - before
     written = kept.stat().st_mtime_ns
     assert expected and codes() == expected and kept.stat().st_mtime_ns == written
     kept.write_bytes(kept.read_bytes()[:-9000] + bytes(9000))
@@ -120,18 +108,54 @@ def test_openvino_is_imported_without_its_telemetry():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
 
 
-def test_running_out_of_memory_halves_the_batch(tiles, monkeypatch, caplog):
-    stage_one = load_stage_one(find_model("lite"), "cpu", threads=2, compiled=False, batch_size=8)
-    expected, run = stage_one.encode(tiles), stage_one._run
+class Brightness(torch.nn.Module):
+    room = 99
 
-    def with_room_for_one(batch):
-        if len(batch) > 1:
+    def forward(self, pixels):
+        if len(pixels) > self.room:
             raise torch.OutOfMemoryError
-        return run(batch)
+        return pixels.float().mean(dim=(1, 2))
 
-    monkeypatch.setattr(stage_one, "_run", with_room_for_one)
-    assert_same(stage_one.encode(tiles), expected)
-    assert "batches of 1" in caplog.text
+
+PIXELS = np.random.default_rng(0).integers(256, size=(11, 2, 2, 3), dtype=np.uint8)
+
+
+def test_running_out_of_memory_halves_the_batch(monkeypatch, caplog):
+    monkeypatch.setattr(Brightness, "room", 3)
+    brightness = network.Network("small", Brightness, PIXELS, Compute("cpu", 1, compiled=False))
+    np.testing.assert_allclose(brightness(PIXELS)[0], PIXELS.mean(axis=(1, 2)))
+    assert "batches of 2" in caplog.text
+
+
+@pytest.mark.parametrize("harm", [lambda values: values.flip(0), lambda values: values * torch.nan])
+def test_a_precision_that_misreads_the_known_input_gives_way(harm, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("WSI_SCREEN_CACHE", str(tmp_path))
+
+    def quantise(module):
+        module.register_forward_hook(lambda *given: harm(given[2]))
+
+    brightness = network.Network("small", Brightness, PIXELS, Compute("cpu", 1), quantise=quantise)
+    assert brightness.name.startswith("OpenVINO") and "wrong results for a known tile" in caplog.text
+    np.testing.assert_allclose(brightness(torch.from_numpy(PIXELS))[0], PIXELS.mean(axis=(1, 2)))
+
+
+@pytest.mark.parametrize("name", ["lite", "morph"])
+def test_the_bundled_networks_pass_their_check_and_a_blind_detector_fails_it(name, monkeypatch, caplog):
+    pixels, nuclei = known_tile(1024)
+    stage_one = load_stage_one(find_model(name), "cpu", threads=2)
+    assert (stage_one.encode([pixels])[0].objectness > 0.5).sum() >= len(nuclei) / 2 and not caplog.text
+    if name == "lite":
+        run = compiled.Compiled.__call__
+        monkeypatch.setattr(compiled.Compiled, "__call__", lambda backend, batch: run(backend, batch * 0))
+        assert load_stage_one(find_model(name), "cpu", threads=2).name == "PyTorch on cpu"
+
+
+def test_output_that_is_not_finite_is_no_empty_tile(tiles, monkeypatch):
+    stage_one = load_stage_one(find_model("lite"), "cpu", threads=1, compiled=False)
+    put = eager.Eager._on_device
+    monkeypatch.setattr(eager.Eager, "_on_device", lambda *given: put(*given) * torch.nan)
+    with pytest.raises(ModelError, match="not finite"):
+        stage_one.encode(tiles[:1])
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -148,7 +172,7 @@ def test_a_newer_or_damaged_model_is_refused(tmp_path):
     folder = shutil.copytree(bundled("models") / "lite", tmp_path / "model")
     (folder / "weights.safetensors").write_bytes(b"\x80\x04 a pickle, perhaps")
     with pytest.raises(ModelError, match="damaged"):
-        find_model(folder).network()
+        network_of(find_model(folder))
     (folder / "model.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(ModelError, match="newer"):
         find_model(folder)

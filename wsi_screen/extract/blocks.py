@@ -14,11 +14,12 @@ from threadpoolctl import threadpool_limits
 
 from wsi_screen.errors import ModelError
 from wsi_screen.extract.merging import SEAM_SLACK
-from wsi_screen.extract.plan import Compute, Job, tiles_in
+from wsi_screen.extract.plan import Job, tiles_in
 from wsi_screen.extract.stage_one import load_stage_one
 from wsi_screen.networks.architecture import Frame, StageOne
 from wsi_screen.networks.catalog import architecture_of
 from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.choice import Compute
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import usable_cores
 from wsi_screen.slides.quality import tile_maps
@@ -168,7 +169,7 @@ def _stage_one(model: Model, compute: Compute, lossless: bool) -> StageOne:
     return load_stage_one(
         model,
         compute.device,
-        threads=(compute.threads or usable_cores()) * compute.tasks_per_process,
+        threads=compute.cores,
         lossless=lossless,
         compiled=compute.compiled,
         batch_size=compute.batch_size,

@@ -10,28 +10,28 @@ from wsi_screen.geometry.boxes import centres
 from wsi_screen.networks.architecture import Frame
 from wsi_screen.networks.lite import Lite
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.morph import Morph, rays, runtime
-from wsi_screen.networks.runtime.choice import run_network
-from wsi_screen.networks.runtime.compiled import CompiledStageOne
+from wsi_screen.networks.morph import Morph, rays
+from wsi_screen.networks.morph.crops import crops_at
+from wsi_screen.networks.runtime.choice import Compute
+from wsi_screen.networks.runtime.detector import Detector
+from wsi_screen.networks.runtime.known import known_tile
+from wsi_screen.networks.runtime.network import Network
 from wsi_screen.store.regions import Regions
 
 
 class MorphStageOne:
-    def __init__(self, model: Model, device: str, **settings: Any) -> None:
-        self._detector = detector = run_network(Lite().fetch(), device, **settings)
+    def __init__(self, model: Model, compute: Compute, lossless: bool) -> None:
+        self._detector = detector = Detector(Lite().fetch(), compute, lossless)
         self.name, self.batch_size, self.concurrency = (
             detector.name,
             detector.batch_size,
             detector.concurrency,
         )
-        outliner, encoder = (
-            runtime.compiled(model, part, self.concurrency)
-            if isinstance(detector, CompiledStageOne)
-            else runtime.eager(runtime.load_network(model, part), part, device)
-            for part in ("outliner", "encoder")
-        )
+        pixels, nuclei = known_tile(192)
+        outliner = _network(model, "segmenter", rays.around(pixels, nuclei[:8]), compute)
+        encoder = _network(model, "encoder", crops_at(pixels, nuclei[:8]), compute)
         self.look = CloseLook(outliner, encoder, model.spec.options.get("context_channels", 0))
-        self._code_type, self._columns = model.spec.code_type(settings["lossless"]), Morph.columns
+        self._code_type, self._columns = model.spec.code_type(lossless), Morph.columns
 
     def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
         frames = frames or [_whole(tile) for tile in tiles]
@@ -48,6 +48,22 @@ class MorphStageOne:
             tile, centres(found.box), cell_score, found.features(), frame.shown, um_per_px
         )
         return Regions.pack(found.box, cell_score, found.location, features, self._code_type, columns)
+
+
+def _network(model: Model, part: str, known: np.ndarray, compute: Compute) -> Network:
+    def build() -> Any:
+        from wsi_screen.networks.morph.encoder import Embedder
+        from wsi_screen.networks.morph.outliner import Outliner
+
+        return model.load_into(Outliner() if part == "segmenter" else Embedder(), f"{part}.")
+
+    def quantise(network: Any) -> None:
+        from wsi_screen.networks.morph import int8
+
+        int8.convert(network)
+
+    key = f"{model.embedding_id[:24]}-{Morph.version}-{part}"
+    return Network(key, build, known, compute, quantise=quantise)
 
 
 def detection_confidence(objectness: np.ndarray) -> np.ndarray:

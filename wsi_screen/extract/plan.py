@@ -19,6 +19,7 @@ from wsi_screen.errors import ModelError, SlideError, StoreError
 from wsi_screen.geometry.grid import TileGrid, downsample_for
 from wsi_screen.networks.catalog import architecture_of, features_id, find_model
 from wsi_screen.networks.model import Model
+from wsi_screen.networks.runtime.choice import Compute
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings
 from wsi_screen.paths import real_path
@@ -38,19 +39,6 @@ _SETTING_NAMES = {"mpp": "pixel size", "model_mpp": "--model-mpp", "roi_wkb": "-
 
 
 @dataclass(frozen=True)
-class Compute:
-    """How the features are computed, which changes them only slightly."""
-
-    device: str = "auto"
-    threads: int | None = None
-    batch_size: int | None = None
-    compiled: bool = True
-    fast_reader: bool = True
-    windows: bool = True
-    tasks_per_process: int = 1
-
-
-@dataclass(frozen=True)
 class Job:
     """One slide's encoding, in a form that can be sent to a worker."""
 
@@ -59,7 +47,7 @@ class Job:
     model: str
     model_identity: str
     settings: EncodeSettings = field(default_factory=EncodeSettings)
-    compute: Compute = Compute()
+    compute: Compute = field(default_factory=Compute)
     overwrite: bool = False
     uncropped: bool = False
     """The frame that the region of interest was drawn in."""

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from wsi_screen.extract.morph import MorphStageOne
 from wsi_screen.networks.architecture import StageOne
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.runtime.choice import resolve_device, run_network
+from wsi_screen.networks.runtime.choice import Compute, resolve_device
+from wsi_screen.networks.runtime.detector import Detector
 
-STAGES: dict[str, Callable[..., StageOne]] = {"morph": MorphStageOne}
+STAGES: dict[str, Callable[[Model, Compute, bool], StageOne]] = {"morph": MorphStageOne}
 """By architecture, for those that do more than run one network."""
 
 
@@ -20,5 +21,5 @@ def load_stage_one(
     compiled: bool = True,
     batch_size: int | None = None,
 ) -> StageOne:
-    settings = {"threads": threads, "lossless": lossless, "compiled": compiled, "batch_size": batch_size}
-    return STAGES.get(model.spec.architecture, run_network)(model, resolve_device(device), **settings)
+    compute = Compute(resolve_device(device), threads, batch_size, compiled)
+    return STAGES.get(model.spec.architecture, Detector)(model, compute, lossless)

@@ -15,3 +15,7 @@ class Proposals(NamedTuple):
     box: Tensor
     objectness: Tensor
     feature: Tensor
+    heat_map: Tensor | None = None
+    """What the regions are the peaks of. NaN has no peaks, and would otherwise pass for an empty tile."""
+    sheet: Tensor | None = None
+    """[images, height / 8, width / 8]: the probability that a place is a crowded sheet of cells."""

@@ -1,1 +1,1 @@
-"""Running Stage I: compiled on a CPU, in PyTorch on a GPU."""
+"""Running any network: compiled on a CPU, in PyTorch on a GPU."""

@@ -1,4 +1,4 @@
-"""Pick the device and the runtime, without importing torch unless it will be used."""
+"""Pick the device, without importing torch unless it will be used."""
 
 import ctypes
 import itertools
@@ -6,13 +6,33 @@ import logging
 import re
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from wsi_screen.errors import ModelError, UsageError
+from wsi_screen.errors import UsageError
 from wsi_screen.networks.architecture import StageOne
 from wsi_screen.networks.model import Model
+from wsi_screen.paths import usable_cores
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Compute:
+    """How the features are computed, which changes them only slightly."""
+
+    device: str = "auto"
+    threads: int | None = None
+    batch_size: int | None = None
+    compiled: bool = True
+    fast_reader: bool = True
+    windows: bool = True
+    tasks_per_process: int = 1
+
+    @property
+    def cores(self) -> int:
+        """For all the tasks of this process."""
+        return (self.threads or usable_cores()) * self.tasks_per_process
 
 
 def gpu_count() -> int:
@@ -83,21 +103,3 @@ def load_stage_one(model: Model, device: str = "auto", **settings: Any) -> Stage
     from wsi_screen.extract import stage_one
 
     return stage_one.load_stage_one(model, device, **settings)
-
-
-def run_network(
-    model: Model, device: str, *, threads: int, lossless: bool, compiled: bool, batch_size: int | None
-) -> StageOne:
-    if device == "cpu" and compiled:
-        try:
-            from wsi_screen.networks.runtime.compiled import CompiledStageOne
-
-            return CompiledStageOne(model, threads, lossless)
-        except ModelError:
-            raise
-        except Exception as cause:  # whatever stops the export or the compiler, PyTorch still works
-            reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
-            log.warning("OpenVINO cannot be used (%s), so PyTorch runs the network, more slowly.", reason)
-    from wsi_screen.networks.runtime.eager import EagerStageOne
-
-    return EagerStageOne(model, device, threads, lossless, batch_size)
