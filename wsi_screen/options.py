@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 PathLike = str | Path
 Paths = PathLike | Iterable[PathLike]
 DEFAULT_OUT = "wsi-screen-out"
+TABLES = ("cells", "groups", "patches")
 
 P = ParamSpec("P")
 T = TypeVar("T")

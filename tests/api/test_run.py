@@ -132,3 +132,13 @@ def test_inspect_describes_a_slide_and_a_store(slide, out):
     assert (before["size_px"], before["mpp"], before["tiles_to_screen"]) == ([1300, 800], [0.5, 0.5], 2)
     assert before["likely_store_mb"][0] * 0.8 <= after["size_mb"] <= before["likely_store_mb"][1]
     assert (after["state"], after["tiles_done"], after["model"]) == ("complete", 2, "lite")
+
+
+def test_morph_refuses_another_scale_and_names_the_model_that_has_seen_the_domain(tmp_path, caplog):
+    (slide := tmp_path / "no-slide.svs").touch()
+    with pytest.raises(wsi_screen.UsageError, match="takes no --model-mpp"):
+        wsi_screen.run(slide, domain="cervical", model_mpp=1.0, out=tmp_path)
+    caplog.set_level("INFO", "wsi_screen")
+    for domain, model in (("cervical", None), ("thyroid", "morph"), ("thyroid", None)):
+        wsi_screen.run(slide, domain=domain, model=model, out=tmp_path)
+    assert ["thyroid" in line for line in caplog.messages if "--model cytospm" in line] == [True]

@@ -10,7 +10,19 @@ from typing import Annotated
 import typer
 
 from wsi_screen import __version__
-from wsi_screen.cli import banks, display, embed, export, inspect, learning, lessons, run, search, view
+from wsi_screen.cli import (
+    banks,
+    decisions,
+    display,
+    embed,
+    export,
+    inspect,
+    learning,
+    lessons,
+    run,
+    search,
+    view,
+)
 from wsi_screen.errors import WsiScreenError
 
 app = typer.Typer(
@@ -32,6 +44,7 @@ for command in (
 app.command("eval")(learning.evaluate)
 app.add_typer(banks.vocab, name="vocab")
 app.add_typer(lessons.lessons, name="lessons")
+app.add_typer(decisions.decisions, name="decisions")
 app.add_typer(banks.models, name="models")
 
 _INTERRUPTED = 130

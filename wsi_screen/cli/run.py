@@ -39,22 +39,38 @@ def run(
 
 
 @options.with_flags(
-    "vocab", "domain", "out", "min_score", "workers", "scheduler", "name", "report", "gzip", "uncropped"
+    "vocab",
+    "domain",
+    "out",
+    "table",
+    "embedding",
+    "min_score",
+    "workers",
+    "scheduler",
+    "name",
+    "report",
+    "gzip",
+    "uncropped",
 )
 def requery(
     stores: Annotated[
         list[str] | None, Argument(metavar="[STORE_OR_FOLDER...]", help="Default: all under --out.")
     ] = None,
     examples: Annotated[
-        Path | None, Option(metavar="FILE.geojson", help="Cells you classified, to learn from.")
+        Path | None, Option(metavar="FILE", help="Cells you classified, to learn from: GeoJSON or CSV.")
+    ] = None,
+    head: Annotated[
+        Path | None, Option(metavar="FILE", help="Also predict diagnoses, with a head that `study` wrote.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_PATH", help="Use the heads of this model, of the same networks.")
     ] = None,
     **flags: Any,
 ) -> None:
     """Score stored features against another vocabulary."""
+    given = {"examples": examples, "head": head, "model": model, **options.arguments(flags)}
     with display.Bars() as bars:
-        results = wsi_screen.requery(
-            stores or (), examples=examples, **options.arguments(flags), progress=bars
-        )
+        results = wsi_screen.requery(stores or (), **given, progress=bars)
     _conclude(results)
 
 
@@ -63,5 +79,9 @@ def _conclude(results: Sequence["SlideResult"]) -> None:
         display.show_cohort(results)
     elif not results[0].error:
         display.show_slide(results[0])
+    if any("prediction" in result.summary for result in results):
+        from wsi_screen.cli.study import show_predictions
+
+        show_predictions(results)
     if any(result.error for result in results):
         raise Exit(1)

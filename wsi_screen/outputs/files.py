@@ -24,7 +24,7 @@ class ResultFiles:
     def every(self) -> Iterator[Path]:
         """In the order of writing. The vocabulary marks the name as ours even if the writer is killed, and
         while the summary is there, the others are of the same run."""
-        geojson = (".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson")
+        geojson = (".geojson", ".geojson.gz", ".top.geojson", ".groups.geojson", ".reviewed.geojson")
         return map(self.path, (VOCABULARY_SUFFIX, ".csv", ".groups.csv", *geojson, ".html", ".json"))
 
     def refuse_if_foreign(self) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +22,8 @@ from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.remote import remember
+from wsi_screen.review.journal import Journal
+from wsi_screen.review.result import reviewed
 from wsi_screen.vocabulary.lessons import unnamed
 from wsi_screen.vocabulary.writing import to_yaml
 
@@ -61,13 +64,24 @@ def write_results_of(
 
 
 def write_results(
-    store: Path, scorer: Scorer, files: ResultFiles, settings: OutputSettings, encode_s: float = 0.0
+    store: Path,
+    scorer: Scorer,
+    files: ResultFiles,
+    settings: OutputSettings,
+    encode_s: float = 0.0,
+    *,
+    opener: Callable[[Path], EncodedSlide] = EncodedSlide,
+    prediction: dict[str, Any] | None = None,
 ) -> SlideResult:
     started = time.monotonic()
     files.refuse_if_foreign()
-    findings = find(EncodedSlide(store), scorer, settings.min_score)
+    findings = find(opener(store), scorer, settings.min_score)
     scored = time.monotonic()
     summary, picks = summarise(findings, uncropped=settings.uncropped), shortlist(findings)
+    review = reviewed(findings, Journal(files.folder.parent))
+    summary["review"] = review.summary()
+    if prediction:
+        summary["prediction"] = prediction
     offset = findings.encoded.offset_px(settings.uncropped)
     paths = {
         "summary": files.path(".json"),

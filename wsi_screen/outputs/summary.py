@@ -79,7 +79,8 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
             "model": spec.name,
             "model_sha256": encoded.provenance.model["sha256"],
             "model_identity": encoded.head.identity,
-            "text_encoder": spec.text_encoder,
+            "text_encoder": spec.text_encoder.partition(":")[0],  # the rest may be a local path
+            "embedding": spec.options.get("embedding"),
             "settings": {k: v for k, v in encoded.provenance.settings.items() if k != "roi_wkb"},
             "has_roi": encoded.roi is not None,
             "encoded_by": dict(encoded.provenance.written_by),
