@@ -1,5 +1,8 @@
 import re
+import resource
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +12,13 @@ from pyarrow import parquet
 from typer.testing import CliRunner
 
 import wsi_screen
-from tests.support import DATA, rows_of, write_slide
+from tests.encoders import mean_colour
+from tests.support import DATA, cli, rows_of, write_slide
 from wsi_screen.cli.main import app
 from wsi_screen.errors import StoreError, UsageError
-from wsi_screen.outputs.export import rows
+from wsi_screen.outputs.export import h5ad, rows
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.review.journal import Journal, Mark
 
 
 def test_cells_agree_with_the_results_of_run(out, monkeypatch):
@@ -125,3 +131,99 @@ def test_the_manuals_classifier_learns_from_the_embeddings(specimen, tmp_path, m
     cells[["id", "label"]][2:].to_csv("labels.csv")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
     assert names["accuracy"].mean() > 0.7 and len(rows_of(Path("predicted.csv"))) == len(cells)
+
+
+def test_an_added_embedding_and_its_patches_are_exported(out):
+    for table in ("cells", "patches"):
+        [done] = wsi_screen.embed(out, encoder=mean_colour, table=table)
+        encoded = EncodedSlide(done.store)
+        path = wsi_screen.export(out=out, format="parquet", table=table, embedding=done.name)
+        found = parquet.read_table(path)
+        assert path.name == f"{table}.parquet" and found["id"].to_pylist() == encoded.ids(encoded.rows(table))
+        assert np.array_equal(
+            np.stack(found["embedding"].to_numpy()), encoded.embedding(encoded.rows(table), done.name)
+        )
+    folder = wsi_screen.export(out=out, format="crops", table="patches", where="x < 400")
+    assert {Image.open(folder / row["file"]).size for row in rows_of(folder / "patches.csv")} == {(224, 224)}
+    with pytest.raises(UsageError, match="mean_colour"):
+        wsi_screen.cells(out, embedding="mean")
+
+    shutil.copytree(out / "case", out / "twin")
+    wsi_screen.embed(out / "twin", encoder=mean_colour, crop_um=20, overwrite=True)
+    with pytest.raises(UsageError, match="different weights or settings"):
+        wsi_screen.cells(out, embedding="mean_colour")
+
+
+def test_groups_are_exported_with_their_outlines(tmp_path):
+    import anndata
+
+    out = shutil.copytree(DATA / "morph-v2", tmp_path / "out")
+    groups = wsi_screen.cells(out, table="groups", domain="cervical", where="nuclei >= 2")
+    stored = [
+        ring
+        for store in sorted(out.glob("*/*.zarr"))
+        for ring in EncodedSlide(store).rows("groups")["outline"]
+    ]
+    assert stored and groups["outline"].to_pylist() == [
+        ring.astype("f4").tolist() for ring in stored
+    ]
+    data = anndata.read_h5ad(wsi_screen.export(out=out, format="anndata", table="groups"))
+    assert np.array_equal(data.obsm["outline"][0, : len(stored[0])], stored[0].astype("f4"))
+    joined = h5ad._joined([rows.padded([np.ones((3, 2))]), rows.padded([]), rows.padded([np.ones((5, 2))])])
+    assert np.isfinite(joined).all(axis=2).sum(axis=1).tolist() == [3, 5]
+
+
+def test_the_last_releases_decisions_are_exported():
+    cells = wsi_screen.cells(DATA / "morph-v2", columns=["id", "decision"])
+    decided = wsi_screen.cells(DATA / "morph-v2", columns=["id", "decision"], domain="cervical")
+    assert cells.equals(decided) and cells["decision"].null_count < len(cells)
+
+
+def test_a_reviewers_word_is_beside_the_models_and_never_in_its_place(out):
+    before = wsi_screen.cells(out, domain="cervical").to_pylist()
+    assert {cell[name] for cell in before for name in ("decision", "review", "reviewed_class")} == {None}
+    one, other = [cell for cell in before if cell["class"] == "NILM"][:2]
+    fingerprint = EncodedSlide(out / "case/features.zarr").provenance.slide["fingerprint"]
+    place = {"x_px": one["x"], "y_px": one["y"]}
+    Journal(out).record(
+        [
+            Mark(
+                fingerprint=fingerprint,
+                slide="case",
+                cell=one["id"],
+                label="LSIL",
+                domain="cervical",
+                **place,
+            )
+        ]
+    )
+    after = {cell["id"]: cell for cell in wsi_screen.cells(out / "case", domain="cervical").to_pylist()}
+    assert after[one["id"]] == one | {"decision": "LSIL", "review": "confirmed", "reviewed_class": "LSIL"}
+    assert after[other["id"]] == other | {"reviewed_class": "NILM"}
+    plain = rows_of(wsi_screen.export(out=out, format="csv"))
+    assert {row["id"]: row["decision"] for row in plain if row["decision"]} == {one["id"]: "LSIL"}
+
+
+def test_a_class_that_is_not_screened_for_has_no_score(out, tmp_path):
+    (tmp_path / "a.yaml").write_text("classes:\n- {name: NILM}\n- {name: Big, where: [nc_ratio > 0.5]}")
+    cells = wsi_screen.cells(out, vocab=tmp_path / "a.yaml")
+    assert (cells["score:Big"].null_count, cells["score:NILM"].null_count) == (len(cells), 0)
+
+
+def test_anndata_on_a_full_disk_is_one_message(out):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    done = cli("export", "--format", "anndata", "--out", out, preexec_fn=limit)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1) and "Free some space" in done.stderr
+    assert not list(out.glob("*h5ad*"))
+
+
+def test_the_pictures_of_a_killed_export_go_with_the_next(out):
+    script = (
+        "import os, sys, wsi_screen; os.fsync = lambda file: os.kill(os.getpid(), 9);"
+        "wsi_screen.export(out=sys.argv[1], format='crops')"
+    )
+    assert subprocess.run([sys.executable, "-c", script, out]).returncode < 0 and list(out.rglob("*.png"))
+    wsi_screen.export(out=out, format="csv")
+    assert not list(out.rglob("*.png"))

@@ -56,7 +56,7 @@ def _current_entry(slide: str, store: Path, done: Indexed) -> Entry | None:
         return entry
     # Named before it is read: should the store change meanwhile, no search will find this entry.
     path = done.folder / entry_name(store)
-    if (encoded := EncodedSlide(store)).spec.kind.is_dense:
+    if (encoded := EncodedSlide(store)).spec.is_dense:
         log.info("%s: %s stores no cells, so every search reads this store.", slide, encoded.spec.name)
         return None
     write_entry(encoded, path)

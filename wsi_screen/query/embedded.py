@@ -54,12 +54,17 @@ def seen_through(
         return ZeroShot(encoded, table, None) if table == "patches" else encoded
     if (added := encoded._added(table, embedding)) is None:
         return encoded
-    if not added.made_by.get("logit_scale"):
+    if not reads_text(encoded, table, embedding):
         raise UsageError(
             f"The embedding {added.name!r} reads no text: only that of an open_clip model does. Ask it by "
             "example, with `search --like ID` or `requery --examples FILE`."
         )
     return ZeroShot(encoded, table, added)
+
+
+def reads_text(encoded: EncodedSlide, table: str, embedding: str | None) -> bool:
+    added = encoded._added(table, embedding)
+    return bool(added and added.made_by.get("logit_scale"))
 
 
 class ZeroShot(EncodedSlide):

@@ -1,1 +1,1 @@
-"""The cell table in other people's formats. docs/export.md lists the columns."""
+"""A store's tables in other people's formats. docs/export.md lists the columns."""

@@ -1,21 +1,26 @@
-"""Which cells of one store are exported, and their columns, a few thousand rows at a time."""
+"""Which rows of one store are exported, and their columns, a few thousand rows at a time."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wsi_screen.errors import UsageError, suggestion
 from wsi_screen.geometry.groups import NO_GROUP
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.findings import find
-from wsi_screen.query.scoring import Scorer
-from wsi_screen.store.cells import Cells
+from wsi_screen.query.findings import Findings
+from wsi_screen.review.journal import Journal
+from wsi_screen.review.result import reviewed
+from wsi_screen.review.standing import standing
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.criteria import MEASUREMENTS, meets, parse_criterion
+from wsi_screen.vocabulary.schema import DOMAINS, Vocabulary
 
 Part = dict[str, np.ndarray]
 """Columns of equal length. Text is an array of objects; an empty value is None or NaN."""
 
+TEXT = ("slide", "class", "reviewed_class", "review", "decision")
+"""Besides `id`, which is the only text that never repeats."""
 _ROWS_PER_PART = 16_384
 _PLACE = ("x", "y", "x1", "y1", "x2", "y2")
 _INTERNAL = ("tile", "row", "location", "scores", "best")
@@ -25,78 +30,105 @@ _INTERNAL = ("tile", "row", "location", "scores", "best")
 class Selection:
     slide: str
     encoded: EncodedSlide
-    cells: Cells
+    rows: Table
+    embedding: str | None
     offset_px: np.ndarray
 
     @property
     def names(self) -> list[str]:
-        first = ["slide", "id", *_PLACE, "plane", "cell_score"]
-        return [*first, *(n for n in self.cells.names if n not in (*first, *_INTERNAL)), "embedding"]
+        first = ["slide", "id", *_PLACE, "plane", *["cell_score"] * (self.rows.kind == "cells")]
+        hidden = (*first, *_INTERNAL, *["cell_score"] * (self.rows.kind == "patches"))
+        return [*first, *(name for name in self.rows.names if name not in hidden), "embedding"]
 
     @property
     def flat_names(self) -> list[str]:
-        """Those that hold one value for a cell."""
-        return [name for name, values in self._part(self.cells[:0], self.names).items() if values.ndim == 1]
+        """Those that hold one value for a row."""
+        return [
+            name for name in self.names if name != "embedding" and self.column(self.rows[:0], name).ndim == 1
+        ]
 
     def parts(self, names: Sequence[str] | None = None) -> Iterator[Part]:
-        """At least one, so that an export without cells still has its columns."""
+        """At least one, so that an export without rows still has its columns."""
         for name in names or ():
             if name not in self.names:
                 raise UsageError(f"{self.slide} has no column {name!r}. {suggestion(name, self.names)}")
-        for start in range(0, max(len(self.cells), 1), _ROWS_PER_PART):
-            yield self._part(self.cells[start : start + _ROWS_PER_PART], names or self.names)
+        for start in range(0, max(len(self.rows), 1), _ROWS_PER_PART):
+            rows = self.rows[start : start + _ROWS_PER_PART]
+            yield {name: self.column(rows, name) for name in names or self.names}
 
-    def column(self, cells: Cells, name: str) -> np.ndarray:
+    def column(self, rows: Table, name: str) -> np.ndarray:
         if name == "slide":
-            return np.full(len(cells), self.slide, object)
+            return np.full(len(rows), self.slide, object)
         if name == "id":
-            return np.array(self.encoded.cell_ids(cells.tile, cells.location), object)
+            return np.array(self.encoded.ids(rows), object)
         if name == "embedding":
-            return self.encoded.embedding(cells)
-        values = cells[name] if name in cells else np.full(len(cells), np.nan, np.float32)
+            return self.encoded.embedding(rows, self.embedding)
+        values = rows[name] if name in rows else np.full(len(rows), np.nan, np.float32)
         if name == "group":
             return np.ma.masked_equal(values, NO_GROUP)
         if name in _PLACE:
             return values + np.float32(self.offset_px["xy".index(name[0])])
+        values = padded(values) if name == "outline" else values
         return values + self.offset_px.astype(np.float32) if values.ndim == 3 else values
 
-    def _part(self, cells: Cells, names: Sequence[str]) -> Part:
-        return {name: self.column(cells, name) for name in names}
-
-
-def select(
-    slide: str,
-    encoded: EncodedSlide,
-    scorer: Scorer | None,
-    where: Sequence[str],
-    min_score: float | None,
-    uncropped: bool,
-) -> Selection:
-    cells = _scored(encoded, scorer, min_score) if scorer else encoded.table
-    if cells is None:
-        raise UsageError(
-            f"{slide}: {encoded.spec.name} has no cells until it has a vocabulary. Give --domain or --vocab."
-        )
-    everything = Selection(slide, encoded, cells, encoded.offset_px(uncropped))
-    if not where:
-        return everything
-    numbers = [name for name in everything.flat_names if name in cells and name != "class"]
-    criteria = [parse_criterion(text, dict.fromkeys([*numbers, *MEASUREMENTS, "score"])) for text in where]
-    for criterion in criteria:
-        if criterion.column not in numbers:
-            remedy = (
-                "Give --domain or --vocab" if criterion.column == "score" else "Screen it with --model morph"
+    def where(self, texts: Sequence[str]) -> "Selection":
+        if not texts:
+            return self
+        numbers = [name for name in self.flat_names if name in self.rows and name not in TEXT]
+        criteria = [
+            parse_criterion(text, dict.fromkeys([*numbers, *MEASUREMENTS, "score"])) for text in texts
+        ]
+        for criterion in (criterion for criterion in criteria if criterion.column not in numbers):
+            remedy = "Screen it with --model morph" if self.rows.kind == "cells" else "Only cells have it"
+            raise UsageError(
+                f"'{criterion}': {self.slide} has no {criterion.column}. "
+                f"{'Give --domain or --vocab' if criterion.column == 'score' else remedy}."
             )
-            raise UsageError(f"'{criterion}': {slide} has no {criterion.column}. {remedy}.")
-    chosen = meets(
-        criteria, {c.column: np.asarray(everything.column(cells, c.column)) for c in criteria}, len(cells)
+        columns = {c.column: np.asarray(self.column(self.rows, c.column)) for c in criteria}
+        return replace(self, rows=self.rows[meets(criteria, columns, len(self.rows))])
+
+
+def padded(outlines: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """Outlines of any lengths as [N, most points, 2], filled up with NaN."""
+    result = np.full((len(outlines), max(map(len, outlines), default=1), 2), np.nan, np.float32)
+    for row, points in enumerate(outlines):
+        result[row, : len(points)] = points
+    return result
+
+
+def with_classes(findings: Findings, table: str, journal: Journal) -> Table:
+    """`class` and the scores are always the model's. A person's word has columns of its own."""
+    scorer, review = findings.scorer, reviewed(findings, journal)
+    rows = findings.cells if findings.cells.kind == table else findings.table(table)
+    names = np.array([*(c.name for c in review.classes), None], object)
+    verdicts = review.cells if rows is findings.cells else review.groups or review.cells
+    per_class = {
+        f"score:{c.name}": np.full(len(rows), np.nan, np.float32) if obstacle else rows.scores[:, index]
+        for index, (c, obstacle) in enumerate(zip(scorer.classes, scorer.not_screened, strict=True))
+    }
+    personal = {
+        "reviewed_class": names[verdicts.class_index],
+        "review": verdicts.state,
+        "decision": verdicts.decision,
+    }
+    return rows.add(
+        **{"class": names[np.where(rows.score >= findings.min_score, rows.best, -1)], "score": rows.score},
+        **per_class,
+        **{name: np.where(review.is_reviewed & (text != ""), text, None) for name, text in personal.items()},
     )
-    return Selection(slide, encoded, cells[chosen], everything.offset_px)
 
 
-def _scored(encoded: EncodedSlide, scorer: Scorer, min_score: float | None) -> Cells:
-    findings = find(encoded, scorer, min_score)
-    cells, names = findings.cells, [c.name for c in findings.scorer.classes]
-    labels = np.array([*names, None], object)[np.where(findings.classified, cells.best, -1)]
-    per_class = {f"score:{name}": cells.scores[:, index] for index, name in enumerate(names)}
-    return cells.add(**{"class": labels, "score": cells.score, **per_class})
+def with_decisions(encoded: EncodedSlide, rows: Table, journal: Journal) -> Table:
+    """With no vocabulary to choose a domain, the last label that was given in any."""
+    named = {mark.domain for mark in journal.marks(encoded.provenance.slide["fingerprint"])}
+    domains = {domain for domain in named if domain} | set(DOMAINS if None in named else ())
+    marks = [
+        (history[-1].act, row_id, history[-1].label)
+        for domain in domains
+        for row_id, history in standing(journal, encoded, Vocabulary(domain, (), domain=domain)).marks.items()
+        if history
+    ]
+    labels: Mapping[str, str | None] = {row_id: label for _, row_id, label in sorted(marks)}
+    places, decision = encoded.rows_of(rows, list(labels)), np.full(len(rows), None, object)
+    decision[places[places >= 0]] = np.array(list(labels.values()), object)[places >= 0]
+    return rows.add(decision=decision)

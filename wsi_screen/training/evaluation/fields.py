@@ -16,15 +16,15 @@ from wsi_screen.slides.pixel_size import PixelSize
 from wsi_screen.slides.readers.camera_reader import CameraReader
 from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import TileReader
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import Table
 from wsi_screen.training.datasets.images import LabelledImage, letterbox
 
 
 class EncodedImage(Encoded):
     image: LabelledImage
 
-    def cells(self, score: Callable[[Regions], np.ndarray], columns: int) -> Cells:
+    def cells(self, score: Callable[[Regions], np.ndarray], columns: int) -> Table:
         return self.merge(score, columns)
 
 
@@ -49,7 +49,7 @@ class ImageEncoder:
         size = PixelSize(mpp, mpp, "labels")
         slide = Slide(Path(image.path), CameraReader(image.pixels()), size, [], icc=False)
         grid = grid_for(slide, self._spec)
-        reader = TileReader(slide, grid, self._spec.kind.tile_size(grid))
+        reader = TileReader(slide, grid, self._spec.tile_size(grid))
         results = encode_tiles(reader, self._stage_one, range(len(grid)), np.ones(len(grid), bool), 1)
         found = {tile.index: regions for tile, regions in results if regions}
         encoded = EncodedImage(self._head, grid, np.array([mpp, mpp]), found)
