@@ -164,9 +164,7 @@ def test_groups_are_exported_with_their_outlines(tmp_path):
         for store in sorted(out.glob("*/*.zarr"))
         for ring in EncodedSlide(store).rows("groups")["outline"]
     ]
-    assert stored and groups["outline"].to_pylist() == [
-        ring.astype("f4").tolist() for ring in stored
-    ]
+    assert stored and groups["outline"].to_pylist() == [ring.astype("f4").tolist() for ring in stored]
     data = anndata.read_h5ad(wsi_screen.export(out=out, format="anndata", table="groups"))
     assert np.array_equal(data.obsm["outline"][0, : len(stored[0])], stored[0].astype("f4"))
     joined = h5ad._joined([rows.padded([np.ones((3, 2))]), rows.padded([]), rows.padded([np.ones((5, 2))])])

@@ -51,7 +51,10 @@ def evaluate(
         for split, (path, _) in splits.items()
     }
     found = find_model(str(model))
-    head, encoder = ablated(found.head, terms, top_p, top_q), ImageEncoder(found, device, lossless=letterbox)
+    head, encoder = (
+        ablated(Head.of(found), terms, top_p, top_q),
+        ImageEncoder(found, device, lossless=letterbox),
+    )
     figures: dict[str, Any] = {"model": found.spec.name}
     for split, (_, vocabularies) in splits.items():
         classes = Classes(vocabularies, found.spec.architecture)

@@ -8,10 +8,11 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import complete_box_iou_loss
 
-from wsi_screen.heads.spm import PromptBank, SpmSettings
+from wsi_screen.heads.spm import PromptBank
 from wsi_screen.networks.cytospm.checkpoint import head_tensors
 from wsi_screen.networks.cytospm.network import CytoSpmNetwork, decode_boxes, locations
 from wsi_screen.networks.model import read_spec, save_model
+from wsi_screen.networks.spec import SpmSettings
 from wsi_screen.networks.text.embedding import embed_classes
 from wsi_screen.paths import bundled
 from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss

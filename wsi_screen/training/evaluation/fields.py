@@ -8,8 +8,9 @@ import numpy as np
 
 from wsi_screen.extract.blocks import encode_tiles
 from wsi_screen.extract.plan import grid_for
+from wsi_screen.extract.stage_one import load_stage_one
+from wsi_screen.heads.head import Head
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.runtime.choice import load_stage_one
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.slides.pixel_size import PixelSize
@@ -39,7 +40,7 @@ class ImageEncoder:
     def __init__(
         self, model: Model, device: str = "auto", *, compiled: bool = True, lossless: bool = False
     ) -> None:
-        self._spec, self._head = model.spec, model.head
+        self._spec, self._head = model.spec, Head.of(model)
         self._stage_one = load_stage_one(
             model, device, threads=usable_cores(), compiled=compiled, lossless=lossless
         )
