@@ -6,9 +6,9 @@ import torch
 
 import wsi_screen
 from tests.support import qupath_features, rows_of, write_features, write_slide
-from wsi_screen.api.index import update_index
 from wsi_screen.geometry.boxes import iou
-from wsi_screen.networks.catalog import find_model
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import find_model, network_of
 from wsi_screen.outputs import results
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
@@ -22,7 +22,7 @@ from wsi_screen.vocabulary.loading import load_vocabulary
 
 @torch.no_grad()
 def direct_scores(model, scorer, pixels):
-    network, bank = model.network(), scorer.matcher.bank
+    network, bank = network_of(model), scorer.matcher.bank
     levels = []
     for level, features in zip(
         network.heads(), network.dense(torch.from_numpy(pixels[None]))[0], strict=True
@@ -36,7 +36,7 @@ def assert_a_rejected_cell_leaves_its_class(encoded, scorer):
     """Whichever of the locations that see it would be shown next."""
     plain = find(encoded, scorer, 0.05)
     best = plain.cells[np.argsort(-plain.cells.score)[:5]]
-    ids = encoded.cell_ids(best.tile, best.location)
+    ids = encoded.ids(best)
     decisions = [
         Decision(f"Not {scorer.classes[k].name}", id_) for k, id_ in zip(best.best, ids, strict=True)
     ]
@@ -56,7 +56,7 @@ def assert_a_device_scores_alike(scorer, regions):
 
 def test_a_slide_through_cytospm(hub, specimen, tmp_path, monkeypatch):
     slide, out = write_slide(tmp_path / "case.svs", specimen[0][150:650, 200:1100]), tmp_path / "out"
-    [result] = wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05)
+    [result] = wsi_screen.run(slide, domain="thyroid", model="cytospm", out=out, min_score=0.05)
     assert result.error is None and result.summary["provenance"]["model"] == "cytospm"
     assert len(result.counts) == 7 and "Neutrophil" not in result.counts
     assert {entry["trust"] for entry in result.summary["classes"]} == {"trained"}
@@ -70,14 +70,19 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path, monkeypatch):
     )
     assert stored / len(encoded.grid) <= 2.5e6
     model = find_model("cytospm")
-    scorer = Scorer(model.head, load_vocabulary("thyroid"))
+    scorer = Scorer(Head.of(model), load_vocabulary("thyroid"))
     with open_slide(slide) as opened:
         direct = direct_scores(model, scorer, TileReader(opened, encoded.grid, (640, 640)).read(0).pixels)
     assert np.abs(scorer.scores(next(encoded.tiles())[1]) - direct).max() < 0.02
 
     (tmp_path / "eager.yaml").write_text("compiled: false\nlossless: true")
     [exact] = wsi_screen.run(
-        slide, domain="thyroid", out=tmp_path / "exact", pipeline=tmp_path / "eager.yaml", report=False
+        slide,
+        domain="thyroid",
+        model="cytospm",
+        out=tmp_path / "exact",
+        pipeline=tmp_path / "eager.yaml",
+        report=False,
     )
     lossless = next(EncodedSlide(exact.folder / "features.zarr").tiles())[1]
     np.testing.assert_allclose(scorer.scores(lossless), direct, atol=1e-4)
@@ -86,7 +91,7 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path, monkeypatch):
 
     asked = []
     monkeypatch.setattr(results, "resolve_device", lambda _: "cuda:1")
-    monkeypatch.setattr(Scorer, "on", lambda own, device: asked.append(device) or own)
+    monkeypatch.setattr(Scorer, "on", lambda scorer, device: asked.append(device) or scorer)
     wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05, report=False)
     assert asked == ["cuda:1"]
 
@@ -105,13 +110,10 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path, monkeypatch):
         entry for entry in taught.summary["classes"] if entry["name"] == "Mine"
     ).items()
     assert taught.counts["Mine"] > 0
-    with pytest.raises(wsi_screen.UsageError, match="another model"):
-        Scorer(find_model("lite").head, load_vocabulary(out / "thyroid-examples.yaml"))
-    with pytest.raises(wsi_screen.UsageError, match="no cells until it has a vocabulary"):
-        wsi_screen.cells(out)
+    with pytest.raises(wsi_screen.UsageError, match="another"):
+        Scorer(Head.of(find_model("lite")), load_vocabulary(out / "thyroid-examples.yaml"))
     table = wsi_screen.cells(out, domain="thyroid", min_score=0.05).to_pylist()
     assert [cell["id"] for cell in table if cell["class"]] == [row["id"] for row in rows]
     assert len(table[0]["embedding"]) == 512 and table[0]["cell_score"] is None
-    assert update_index(out).slides == 0  # it has no cells to index, and search goes on reading its store
     found = wsi_screen.search("dark nucleus", out=out, top=5)
     assert len(found.matches) == 5 and not any("index" in notice for notice in found.notices)

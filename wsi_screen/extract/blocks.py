@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from wsi_screen.errors import ModelError
 from wsi_screen.extract.merging import SEAM_SLACK
-from wsi_screen.extract.plan import Job, tiles_in
+from wsi_screen.extract.plan import Job, cell_job, tiles_in
 from wsi_screen.extract.stage_one import load_stage_one
 from wsi_screen.networks.architecture import Frame, StageOne
 from wsi_screen.networks.catalog import architecture_of
@@ -54,11 +54,14 @@ def _encode(
     advance: Callable[[int], None],
     open_slide: Callable[[], AbstractContextManager[Slide]],
 ) -> None:
-    store = Store(job.store, writable=True)
+    store, blocks = Store(job.store, writable=True), list(blocks)
+    if of_cells := [block - store.block_count for block in blocks if block >= store.block_count]:
+        _encode(cell_job(job), of_cells, advance, open_slide)
     grid, spec = store.grid, ModelSpec.from_json(store.provenance.model["spec"])
     todo = [
         tile
         for block in blocks
+        if block < store.block_count
         for tile, status in zip(store.block_tiles(block), store.block_records(block)["status"], strict=True)
         if status == Status.PENDING
     ]

@@ -4,9 +4,9 @@ import logging
 import uuid
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import shapely
 from wsi_screen import __version__
 from wsi_screen.errors import ModelError, SlideError, StoreError
 from wsi_screen.geometry.grid import TileGrid, downsample_for
-from wsi_screen.networks.catalog import architecture_of, features_id, find_model
+from wsi_screen.networks.catalog import DEFAULT, architecture_of, features_id, find_model
 from wsi_screen.networks.model import Model
 from wsi_screen.networks.runtime.choice import Compute
 from wsi_screen.networks.spec import ModelSpec
@@ -28,7 +28,7 @@ from wsi_screen.remote import size_and_mtime
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store import migrate, writing
-from wsi_screen.store.layout import FORMAT_VERSION, Provenance, Status
+from wsi_screen.store.layout import CELL_STORE, FORMAT_VERSION, Provenance, Status
 from wsi_screen.store.reading import Store
 
 log = logging.getLogger(__name__)
@@ -115,7 +115,33 @@ def tiles_in(roi: shapely.Geometry | None, grid: TileGrid) -> np.ndarray:
 
 
 def prepare(job: Job) -> dict[int, int]:
-    """Make the store ready, and return the number of tiles left in each unfinished block."""
+    """Make the store ready, and return the number of tiles left in each unfinished block.
+
+    morph's blocks, which give a dense model its cells, are numbered after that model's own.
+    """
+    left, store = _prepare(job), Store(job.store)
+    if store.format == FORMAT_VERSION and ModelSpec.from_json(store.provenance.model["spec"]).is_dense:
+        left |= {store.block_count + block: count for block, count in _prepare(cell_job(job)).items()}
+    return left
+
+
+def cell_job(job: Job) -> Job:
+    """For the store within a dense model's. A finished one keeps the weights that made it."""
+    path, settings = job.store / CELL_STORE, replace(job.settings, model_mpp=None)
+    try:
+        (store := Store(path)).finished_records()
+        identity = store.provenance.model["identity"]
+    except StoreError:
+        identity = _default_identity()
+    return replace(job, store=path, model=DEFAULT, model_identity=identity, settings=settings, overwrite=True)
+
+
+@cache
+def _default_identity() -> str:
+    return find_model(DEFAULT).identity
+
+
+def _prepare(job: Job) -> dict[int, int]:
     with job.open_slide() as slide:
         if job.settings.plane is not None and not 0 <= job.settings.plane < slide.reader.planes:
             raise SlideError(f"{job.slide}: its planes are 0 to {slide.reader.planes - 1}. Change --plane.")
@@ -242,7 +268,8 @@ def _tiles_left(store: Store) -> dict[int, int]:
     if store.too_much_is_unreadable(records := store.records()):  # perhaps only the disk or network was down
         for block in np.unique(np.flatnonzero(records["unreadable_share"]) // store.block_size).tolist():
             writing.clear_block(store, block)
-    return Counter((np.flatnonzero(store.records()["status"] == Status.PENDING) // store.block_size).tolist())
+    pending = np.flatnonzero(store.records()["status"] == Status.PENDING)
+    return dict(Counter((pending // store.block_size).tolist()))
 
 
 def _clear_damaged_blocks(store: Store) -> None:

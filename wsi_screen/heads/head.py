@@ -17,6 +17,10 @@ from wsi_screen.store.reading import Store
 
 _VERSION = 1
 """Raise this when a head's formula changes, so that results from before and after are told apart."""
+BOX_MEASUREMENTS = (
+    *("nucleus_area_um2", "cell_area_um2", "nc_ratio", "atypia"),
+    *("nucleus_darkness", "nucleus_irregularity", "nucleus_elongation"),
+)
 _PLACE = ("x", "y", "tile", "row", "location", "x1", "y1", "x2", "y2", "plane")
 
 
@@ -37,6 +41,8 @@ class Head:
     sha256: str
     """Of the weights that shape the embedding, to which lessons and searches by example are tied."""
     tensors: Mapping[str, np.ndarray]
+    has_cells: bool = False
+    """Whether morph's cells lie beside this dense model's regions, so that its boxes have measurements."""
     matcher_type: ClassVar[Any] = None
     """The `Matcher` of a kind of head that brings its own."""
 
@@ -45,19 +51,28 @@ class Head:
         if not isinstance(source, Store):
             return cls(source.spec, source.embedding_id, architecture_of(source.spec).head_tensors(source))
         model = source.provenance.model
-        return cls(ModelSpec.from_json(model["spec"]), model["embedding"], source.head_tensors())
+        return cls(
+            ModelSpec.from_json(model["spec"]),
+            model["embedding"],
+            source.head_tensors(),
+            bool(source.cell_store),
+        )
 
     @cached_property
     def identity(self) -> str:
         """Scores can be ranked together only if this is equal."""
-        return digest([self.sha256, self.spec.to_json(), tensors_digest(self.tensors), _VERSION])
+        return digest(
+            [self.sha256, self.spec.to_json(), tensors_digest(self.tensors), self.has_cells, _VERSION]
+        )
 
     @property
     def columns(self) -> list[str]:
         """What the model says of a cell, known before it has seen any."""
-        own = [name for name in architecture_of(self.spec).columns if "." not in name]
-        judged = ["atypia", "nucleus_darkness", "group", "group_size"] if "nucleus" in own else []
-        return list(dict.fromkeys([*_PLACE, *([] if self.spec.is_dense else ["cell_score"]), *own, *judged]))
+        if self.spec.is_dense:
+            return [*_PLACE, *(BOX_MEASUREMENTS if self.has_cells else ())]
+        stored = [name for name in architecture_of(self.spec).columns if "." not in name]
+        judged = ["atypia", "group", "group_size"] if "nucleus" in stored else []
+        return list(dict.fromkeys([*_PLACE, "cell_score", *stored, *judged]))
 
     @property
     def has_heads(self) -> bool:

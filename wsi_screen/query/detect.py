@@ -21,10 +21,20 @@ def score_cells(
     """`allowed` says which classes may score at all."""
     if encoded.spec.is_dense:
         cells = detect(encoded, lambda tile: scorer.scores(tile) * allowed, len(scorer.classes), min_score)
+        scorer.rules.gated(cells.scores, cells)
+        if scorer.rules.by_criteria.any():
+            cells = _with_cells_by_criteria(cells, encoded.rows(), scorer)
         scorer.lessons.enforce(cells.scores, encoded, cells)
         return cells.add(scores=cells.scores)
     cells = finished(encoded, scorer, detect(encoded, scorer.match, scorer.width), min_score)
     return cells.add(scores=cells.scores * allowed)
+
+
+def _with_cells_by_criteria(boxes: Table, cells: Table, scorer: Scorer) -> Table:
+    """A class that measurements alone define takes cells, whether or not the model drew a box round them."""
+    scores = scorer.rules.applied(np.zeros((len(cells), len(scorer.classes)), np.float32), cells)
+    cells = cells.add(scores=scores, nuclei=np.ones(len(cells), int))[scores.any(axis=1)]
+    return Table({name: np.concatenate([boxes[name], cells[name]]) for name in boxes.names}, boxes.kind)
 
 
 def finished(encoded: Encoded, scorer: Scorer, matched: Table, min_score: float = 0) -> Table:

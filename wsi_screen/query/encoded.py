@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,25 +13,28 @@ from wsi_screen.errors import StoreError, UsageError, WsiScreenError
 from wsi_screen.extract.groups import find_groups, groups_of_members
 from wsi_screen.extract.merging import merge
 from wsi_screen.extract.obscured import find_obscured
+from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.maps import mosaic
 from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
 from wsi_screen.networks.catalog import architecture_of, features_id
 from wsi_screen.networks.model import Model
+from wsi_screen.query.boxes import is_cell, measured, on_dense_grid
 from wsi_screen.remote import as_path, kind_at, size_and_mtime
 from wsi_screen.store.layout import MAP_NAMES
 from wsi_screen.store.reading import Embedding, Store
 from wsi_screen.store.regions import PerRegion, Regions
-from wsi_screen.store.table import ID_KINDS, LOCATION_BITS, TILE_BITS, Table
+from wsi_screen.store.table import BOX, ID_KINDS, LOCATION_BITS, TILE_BITS, Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
     from wsi_screen.slides.slide import Slide
 
+_FINISHED = ("cells", "groups", "obscured")
 _REMEDIES = {
-    "cells": "Screen the slide with --model morph, or give --domain or --vocab.",
+    "cells": "Give --domain or --vocab, or screen the slide again with --overwrite.",
     "groups": "Screen the slide again with --model morph.",
     "patches": "Make them with `wsi-screen embed --table patches`.",
 }
@@ -118,7 +122,7 @@ class Encoded:
         """The model's own. That of a group is the mean of its members'."""
         if rows.kind == "groups":
             return self._pooled(rows)
-        values = np.empty((len(rows), self.spec.embedding_channels), np.float32)
+        values = np.zeros((len(rows), self.spec.embedding_channels), np.float32)
         for places, regions, chosen in self.by_tile(rows):
             values[places] = self.head.embedding((found := regions[chosen]).features(), found.level)
         return values
@@ -130,7 +134,9 @@ class Encoded:
         owner = np.searchsorted(wanted, members["group"])
         sums = np.zeros((len(wanted), self.spec.embedding_channels), np.float32)
         for rows, regions, chosen in self.by_tile(members):
-            np.add.at(sums, owner[rows], regions[chosen].features())
+            np.add.at(
+                sums, owner[rows], self.head.embedding((found := regions[chosen]).features(), found.level)
+            )
         return (sums / np.bincount(owner, minlength=len(wanted)).clip(1)[:, None])[places].astype(np.float32)
 
     def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
@@ -153,7 +159,8 @@ class EncodedSlide(Encoded):
                 f"{path} was encoded by other networks than those of {model.spec.name}, or by an earlier "
                 "release, so its heads do not fit. Screen the slide with that model."
             )
-        super().__init__(Head.of(model or store), store.grid, store.mpp, {})
+        head = replace(Head.of(model or store), has_cells=bool(store.cell_store))
+        super().__init__(head, store.grid, store.mpp, {})
         self.provenance, self.roi, self.id_prefix = store.provenance, store.roi, store.provenance.id_prefix
         self.name = str(path)
         self._tables: dict[str, Table | None] = {}
@@ -178,12 +185,29 @@ class EncodedSlide(Encoded):
     def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
         return self.store.maps
 
+    @cached_property
+    def _of_morph(self) -> "EncodedSlide | None":
+        return EncodedSlide(self.store.cell_store.path) if self.store.cell_store else None
+
+    @cached_property
+    def _cells_of_morph(self) -> Table | None:
+        return on_dense_grid(self._of_morph.rows(), self.grid) if self._of_morph else None
+
+    def _table(self, name: str) -> Table | None:
+        if self._of_morph and name in _FINISHED:
+            return self._cells_of_morph if name == "cells" else self._of_morph.observed(name)
+        return super()._table(name)
+
+    def merge(self, score: PerRegion | None = None, width: int = 0, min_score: float = 0) -> Table:
+        merged = super().merge(score, width, min_score)
+        return measured(merged, self.rows()) if self._of_morph else merged
+
     def observed(self, name: str) -> Table | None:
         if name not in self._tables:
             stored = self.store.table(name)
             if stored is None and name == "groups" and "cells" in self.store.tables:
                 stored = self._groups_of_members()
-            elif stored is None and name in ("cells", "groups", "obscured"):  # never written, or not yet
+            elif stored is None and name in _FINISHED:  # never written, or not yet
                 stored = super().observed(name)
             self._tables[name] = stored
         return self._tables[name]
@@ -218,13 +242,24 @@ class EncodedSlide(Encoded):
         numbers = np.array([self._number(text) for text in ids], np.int64)
         return rows.rows_numbered(numbers) if len(numbers) else numbers
 
+    def among(self, ids: Sequence[str]) -> Table:
+        """Cells or regions that include those of `ids`. Any region of a dense model may be pointed at."""
+        if not self.spec.is_dense:
+            return self.rows()
+        tiles = {tile for tile, _ in filter(None, map(self.locate, ids))}
+        parts = [Table.of(regions, tile) for tile, regions in self.tiles(tiles)]
+        parts += [self.rows()[np.isin(self.rows().tile, list(tiles))]] if self.has("cells") else []
+        names = ("tile", "row", "location", *BOX)
+        rows = Table({name: np.concatenate([np.empty(0, int), *(p[name] for p in parts)]) for name in names})
+        return rows.add(**dict(zip("xy", centres(rows.box_px).T, strict=True)))
+
     def cell_ids(self, tile: np.ndarray, location: np.ndarray) -> list[str]:
         return self.ids(Table({"tile": tile, "location": location}))
 
     def table_of(self, row_id: str) -> str | None:
         """The table that an id would be in, or None if it is not one of this store's."""
         kind = self._number(row_id) >> LOCATION_BITS + TILE_BITS
-        if kind == 0 and self.spec.is_dense:
+        if kind == 0 and self.spec.is_dense and not is_cell(self._number(row_id) % (1 << LOCATION_BITS)):
             return "regions"
         return ID_KINDS[kind] if 0 <= kind < len(ID_KINDS) else None
 

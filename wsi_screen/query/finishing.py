@@ -13,6 +13,10 @@ _VERSIONS = {"groups": groups.VERSION, "cells": merging.VERSION, "obscured": obs
 def finish(path: Path) -> None:
     encoded = EncodedSlide(path)
     store = encoded.store
+    if store.cell_store:  # which has all the tables
+        finish(store.cell_store.path)
+        tidy_up(store)
+        return
     # Unreadable tiles will be tried again, and would change the tables.
     if store.format < FORMAT_VERSION or store.too_much_is_unreadable(store.finished_records()):
         return

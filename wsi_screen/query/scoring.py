@@ -1,7 +1,7 @@
 """One vocabulary, ready to score the cells of one model: the model's matching, the rules, then lessons."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,19 +12,31 @@ from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.matcher import Matcher
 from wsi_screen.heads.morph_matcher import MorphMatcher
+from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons, check_taught_with
 from wsi_screen.query.trust import EXAMPLES, TEXT_ONLY, class_trust
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import SlideLessons
-from wsi_screen.vocabulary.schema import Vocabulary
+from wsi_screen.vocabulary.loading import bank, bank_names
+from wsi_screen.vocabulary.schema import CellClass, Vocabulary
 
 __all__ = ["EXAMPLES", "TEXT_ONLY", "Scorer"]
 
 
 def _matcher_for(head: Head) -> type[Matcher]:
     return MorphMatcher if head.spec.architecture == "morph" else Matcher
+
+
+def _for_boxes(classes: Sequence[CellClass], spec: ModelSpec) -> list[CellClass]:
+    """Without the banks' criteria for classes that a dense model learned, which would only hide findings."""
+    stock = {(c.text_for(spec.architecture), c.where) for name in bank_names() for c in bank(name).classes}
+    texts = [c.text_for(spec.architecture) for c in classes]
+    return [
+        replace(c, where=()) if spec.was_trained_on(text) and (text, c.where) in stock else c
+        for c, text in zip(classes, texts, strict=True)
+    ]
 
 
 class Scorer:
@@ -47,13 +59,15 @@ class Scorer:
             raise VocabularyError(
                 f"{vocabulary.name}: no class is for {spec.architecture}. See their `models`."
             )
-        if flag_atypia:
+        if flag_atypia and not spec.is_dense:
             self.vocabulary = with_unexplained(self.vocabulary, head)
         self.classes = classes = self.vocabulary.classes
         self.matcher = (head.matcher_type or _matcher_for(head))(
             head, [as_matched(c, spec) for c in classes], use_names
         )
-        self.rules = Rules(classes, self.matcher, spec, head.columns)
+        self.rules = Rules(
+            _for_boxes(classes, spec) if head.has_cells else classes, self.matcher, spec, head.columns
+        )
         self.is_trained = self.matcher.is_trained
         self.lessons = Lessons(self.vocabulary, self.is_trained, spec.embedding_channels)
         self._taught = [(index, c.lesson) for index, c in enumerate(classes) if c.lesson]
@@ -100,7 +114,9 @@ class Scorer:
         logits = self.matcher.weigh(self.matcher.logits(by_text, cells), cells)
         for column, (index, lesson) in enumerate(self._taught):
             logits[:, index] = lesson.text_weight * logits[:, index] + learned[:, column] + lesson.bias
-        return self.rules.applied(self.matcher.scores(logits, cells), cells)
+        scores = self.matcher.scores(logits, cells)
+        # A region has no measurements until it has been merged into a box.
+        return scores * self.rules.by_words if self.head.spec.is_dense else self.rules.applied(scores, cells)
 
     def scores(self, regions: Regions) -> np.ndarray:
         """For one whole tile, unmerged."""

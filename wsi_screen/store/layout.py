@@ -16,6 +16,8 @@ from wsi_screen.store.regions import Regions
 
 FORMAT_VERSION = 3
 STORE_NAME = "features.zarr"
+CELL_STORE = "morph"
+"""Within a dense model's store: a whole store of the same slide, from which its cells come."""
 ATTRIBUTE = "wsi_screen"
 MAX_UNREADABLE_SHARE = 0.10
 """Of the area that is not blank. Beyond it the slide fails."""

@@ -18,6 +18,7 @@ from wsi_screen.remote import advice, is_remote, kind_at
 from wsi_screen.store import migrate
 from wsi_screen.store.layout import (
     ATTRIBUTE,
+    CELL_STORE,
     FORMAT_VERSION,
     MAP_NAMES,
     MAPS_PER_CHUNK,
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from shapely import Geometry
 
 _ROWS_PER_READ = 50_000
-_NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embeddings"}
+_NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embeddings", CELL_STORE}
 
 
 class Store:
@@ -75,6 +76,14 @@ class Store:
         """For a store that is unfinished or damaged."""
         current = "Repeat the `wsi-screen run` command to complete it."
         return current if self.format == FORMAT_VERSION else migrate.REMEDY
+
+    @cached_property
+    def cell_store(self) -> "Store | None":
+        return Store(self.path / CELL_STORE) if self._has(CELL_STORE) else None
+
+    @property
+    def tiles_in_all(self) -> int:
+        return self.tile_count + (self.cell_store.tile_count if self.cell_store else 0)
 
     @property
     def tables(self) -> list[str]:
@@ -134,6 +143,8 @@ class Store:
 
     def verify(self, *, regions: bool = True) -> int:
         """Read the cell table, and the regions if asked or if there is no table. Returns their number."""
+        if self.cell_store:
+            self.cell_store.verify(regions=regions)
         has_cells = self.verify_table("cells")
         tiles = self.read(extras=not has_cells) if regions or not has_cells else ()
         return sum(len(found) for _, found in tiles)
