@@ -111,8 +111,8 @@ class Screening:
         job, left = self._prepare(runner, job)
         encoded, advance = EncodedSlide(job.store), partial(self._progress.advance, name)
         scorer = self._scorers.get(encoded, vocabulary)
-        if (done := len(encoded.grid) - sum(left.values())) > 0:
-            log.info("%s: %d of %d tiles are already in the store.", name, done, len(encoded.grid))
+        if (done := encoded.store.tiles_in_all - sum(left.values())) > 0:
+            log.info("%s: %d of %d tiles are already in the store.", name, done, encoded.store.tiles_in_all)
         self._progress.begin(name, sum(left.values()))
         if runner.is_local:  # one stream, so that reading never pauses between blocks
             encode_blocks(job, list(left), advance)
