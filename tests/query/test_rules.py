@@ -6,6 +6,7 @@ import wsi_screen
 from tests import measuring
 from tests.support import qupath_features, rows_of, write_features
 from wsi_screen.cli.main import app
+from wsi_screen.heads.head import Head
 from wsi_screen.heads.matcher import Matcher
 
 UNEXPLAINED = "Atypical, unexplained"
@@ -43,7 +44,7 @@ def test_criteria_narrow_a_class_with_words(measured, ask):
     plain = having(ask(measured, NILM)[2], "NILM")
     _, classes, labels = ask(measured, NILM.replace("}", ", where: [nc_ratio < 1]}"))
     assert set() < having(labels, "NILM") == plain & ids(measured, "nc_ratio < 1") < plain
-    assert classes["NILM"]["trust"] == "trained"
+    assert classes["NILM"]["trust"] == "transferred"
 
 
 def test_a_model_without_the_measurement_says_so(out, ask, caplog):
@@ -92,7 +93,7 @@ class Limited(Matcher):
 def test_what_cannot_be_read_or_found_gets_words_and_never_a_count(
     measured, ask, monkeypatch, caplog, tmp_path
 ):
-    monkeypatch.setattr(measuring.Measuring, "matcher", Limited)
+    monkeypatch.setattr(Head, "matcher_type", Limited)
     _, classes, labels = ask(
         measured,
         "{name: LSIL, prompts: [large nucleus, dark nucleus]}",

@@ -1,10 +1,10 @@
-"""The best cells of many stores."""
+"""The best cells, groups or patches of many stores."""
 
 import hashlib
 import heapq
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,11 +23,12 @@ from wsi_screen.query.coverage import coverage_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import probing
 from wsi_screen.query.index.entries import FOLDER, Entry
-from wsi_screen.query.search import COLUMNS, Likeness, Query
+from wsi_screen.query.likeness import Likeness
+from wsi_screen.query.readings import Reading
+from wsi_screen.query.search import Query
 from wsi_screen.remote import to_write_in
-from wsi_screen.store.cells import Cells
-from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
-from wsi_screen.vocabulary.schema import MAX_TEXT_CHARACTERS
+from wsi_screen.store.table import Table
+from wsi_screen.vocabulary.loading import load_glossary
 
 log = logging.getLogger(__name__)
 
@@ -44,28 +45,34 @@ def search(
     top: int = 48,
     uncropped: bool = False,
     exact: bool = False,
+    table: str | None = None,
+    embedding: str | None = None,
+    glossary: PathLike | None = None,
 ) -> SearchResult:
-    """The `top` cells for `text`, or most like the cell with the id `like`, among those that meet `where`.
+    """The `top` rows for `text`, or most like the one with the id `like`, among those that meet `where`.
 
+    The words, or the id, say whether these are cells or groups, unless `table` does.
     The index of `out`, or of a results folder in `stores`, is used if there is one, unless `exact` is set.
     """
     text, where = tidy(text or ""), [where] if isinstance(where, str) else list(where)
-    _checked(text, like, where, top)  # a mistake in the question matters before any in the paths
+    terms = load_glossary(Path(glossary)) if glossary else None
+    # A mistake in the question matters before any in the paths.
+    query = replace(Query.parse(text, where, table=table, glossary=terms), embedding=embedding)
+    _check(query, like, top)
     sources, out = shared.as_paths(stores), to_write_in(out)
     listing, indexes = list_stores(sources or [out]), [] if exact else [out, *sources]
-    found = find_matches(
-        listing.stores, text=text, like=like, where=where, top=top, uncropped=uncropped, indexes=indexes
-    )
+    found = find_matches(listing.stores, query, like=like, top=top, uncropped=uncropped, indexes=indexes)
     found.failures.update(listing.left_out)
     for slide, cause in found.failures.items():
         log.error("%s was not searched. %s", slide, cause)
     for notice in found.notices:
         log.warning("%s", notice)
-    title = ", ".join(filter(None, [f"Like {like}" if like else text, *where]))
+    title = ", ".join(filter(None, [f"Like {like}" if like else text, *where, table, embedding]))
     words = re.sub(r"\W+", "-", title.casefold()).strip("-")[:48]
     folder = out / "searches" / f"{words}-{hashlib.sha256(title.encode()).hexdigest()[:6]}"
     write_matches(found, folder, title, uncropped=uncropped)
-    return SearchResult(found.matches, folder, found.failures, found.query, found.notices)
+    about = (found.notices, found.readings, found.refusal, found.table)
+    return SearchResult(found.matches, folder, found.failures, found.query, *about)
 
 
 @dataclass
@@ -78,6 +85,9 @@ class _Answer:
     warnings: list[str]
     is_from_index: bool = False
     is_exhaustive: bool = True
+    total: int | None = None
+    """How many rows met the criteria."""
+    unmeasured: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -90,18 +100,23 @@ class _Ranking:
     notices: list[str] = field(default_factory=list)
     stores_read: int = 0
     is_exhaustive: bool = True
+    total: int | None = 0
+    unmeasured: Counter[str] = field(default_factory=Counter)
 
     def add(self, slide: str, answer: _Answer, top: int, example: Match | None) -> None:
         self.slides.append(slide)
         self.notices += [f"{slide}: {warning}" for warning in answer.warnings]
         self.stores_read += not answer.is_from_index
         self.is_exhaustive &= answer.is_exhaustive
+        self.total = None if self.total is None or answer.total is None else self.total + answer.total
+        self.unmeasured.update(answer.unmeasured)
         if others := [match for match in answer.matches if not (example and match.id == example.id)]:
             self.matches = heapq.nlargest(top, self.matches + others, key=lambda match: match.score)
 
 
 def find_matches(
     stores: Stores,
+    query: Query | None = None,
     *,
     text: str = "",
     like: str | None = None,
@@ -115,18 +130,18 @@ def find_matches(
 
     Two models' scores for words differ in scale, so the one with most slides answers.
     """
-    criteria = _checked(text, like, where, top)
+    _check(query := query or Query.parse(text, where), like, top)
     folders = [own / FOLDER for own in dict.fromkeys(indexes) if (own / FOLDER).is_dir()]
     entries = _entries(stores, folders)
-    likeness, example = _example(like, stores, entries, uncropped) if like else (None, None)
-    query = Query(text, likeness, criteria)
+    likeness, example = _example(like, query, stores, entries, uncropped) if like else (None, None)
+    query = replace(query, like=likeness)
     rankings: dict[str, _Ranking] = {}
     failures: dict[str, Exception] = {}
     for slide, found in _answers(query, stores, entries, top + 1, uncropped):
         if isinstance(found, Exception):
             failures[slide] = found
         else:
-            ranking = rankings.setdefault(found.head.sha256 if text else "", _Ranking(found.head))
+            ranking = rankings.setdefault(found.head.identity if query.text else "", _Ranking(found.head))
             ranking.add(slide, found, top, example)
         on_slide(slide)
     causes = {slide: cause_of(failure) for slide, failure in failures.items()}
@@ -142,20 +157,30 @@ def find_matches(
             f"It was screened by other weights ({other.head.spec.name}) than the rest, so its scores cannot "
             "be ranked with theirs. Search it apart.",
         )
-    notices = [*_about_words(query, answer.head), *(_about_index(answer) if folders else ()), *answer.notices]
-    matches = [replace(match, score=round(match.score, 4)) for match in answer.matches]
-    return Found(matches, causes, example, notices, len(answer.slides), query.trust(answer.head))
+    head, table = answer.head, query.table_for(answer.head)
+    notices = [*_about_words(query, head), *(_about_index(answer) if folders and table == "cells" else ())]
+    notices += [
+        f"{column} could not be measured in {count:,} {table}, which are left out."
+        for column, count in answer.unmeasured.items()
+        if count
+    ]
+    return Found(
+        [replace(match, score=round(match.score, 4)) for match in answer.matches],
+        causes,
+        example,
+        notices + answer.notices,
+        len(answer.slides),
+        query.trust(head),
+        [*query.readings(head), *(Reading("criterion", str(criterion)) for criterion in query.where)],
+        query.obstacle(head),
+        table,
+        answer.total,
+    )
 
 
-def _checked(text: str, like: str | None, where: Iterable[str], top: int) -> tuple[Criterion, ...]:
-    criteria = tuple(parse_criterion(criterion, COLUMNS) for criterion in where)
-    if (text and like) or not (text or like or criteria) or top < 1:
+def _check(query: Query, like: str | None, top: int) -> None:
+    if (query.text and like) or not (query.text or like or query.where) or top < 1:
         raise UsageError("Give some text or --like CELL_ID or --where, and a --top of at least 1.")
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise UsageError(
-            f"The text has more than {MAX_TEXT_CHARACTERS:,} characters. A few phrases are enough."
-        )
-    return criteria
 
 
 def _opened(store: Path | EncodedSlide) -> EncodedSlide:
@@ -175,7 +200,7 @@ def _answers(
     query: Query, stores: Stores, entries: Mapping[str, Entry], top: int, uncropped: bool
 ) -> Iterator[tuple[str, _Answer | Exception]]:
     by_model: dict[str, dict[str, Entry]] = defaultdict(dict)
-    for slide, entry in entries.items():
+    for slide, entry in entries.items() if query.embedding is None else ():
         by_model[entry.about["model"]][slide] = entry
     answers: dict[str, _Answer] = {}
     for own in by_model.values():
@@ -194,16 +219,19 @@ def _answers(
 
 
 def _from_store(query: Query, slide: str, encoded: EncodedSlide, top: int, uncropped: bool) -> _Answer:
-    warnings, cells = coverage_of(encoded).warnings, query.scored(encoded, top)
-    best = cells[np.argsort(-cells.score, kind="stable")[:top]]
-    return _Answer(encoded.head, _stored_matches(slide, encoded, best, uncropped), warnings)
+    warnings, view = coverage_of(encoded).warnings, query.view(encoded)
+    rows = query.scored(view, top)
+    matches = _stored_matches(slide, encoded, rows[np.argsort(-rows.score, kind="stable")[:top]], uncropped)
+    return _Answer(view.head, matches, warnings, total=len(rows), unmeasured=query.unmeasured(view))
 
 
 def _from_index(
     query: Query, stores: Stores, entries: Mapping[str, Entry], top: int, uncropped: bool
 ) -> dict[str, _Answer]:
     """All of `entries` are of one model."""
-    query.check(first := _opened(stores[next(iter(entries))]))
+    if query.table_for((first := _opened(stores[next(iter(entries))])).head) != "cells":
+        return {}
+    query.check(first)
     found = probing.best_cells(list(entries.values()), query.matcher(first.head), query.where, top)
     answers, can_find = {}, not query.obstacle(first.head)
     for number, (slide, entry) in enumerate(entries.items()):
@@ -217,40 +245,41 @@ def _from_index(
 
 
 def _example(
-    cell_id: str, stores: Stores, entries: Mapping[str, Entry], uncropped: bool
+    cell_id: str, query: Query, stores: Stores, entries: Mapping[str, Entry], uncropped: bool
 ) -> tuple[Likeness, Match]:
-    unread = []
+    unread, refusal = [], None
     for slide, store in stores.items():
         if slide in entries and not cell_id.strip().lower().startswith(entries[slide].about["id_prefix"]):
             continue
         try:
-            if (encoded := _opened(store)).locate(cell_id):
-                likeness = Likeness.of(cell_id, encoded)
+            if table := (encoded := _opened(store)).table_of(cell_id):
+                if query.table not in (None, table.replace("regions", "cells")):
+                    raise UsageError(f"{cell_id} is one of the {table}. Leave out --table {query.table}.")
+                likeness = Likeness.of(cell_id, encoded, query.embedding)
                 cell = likeness.cell.add(scores=np.ones((1, 1)))
                 return likeness, _stored_matches(slide, encoded, cell, uncropped)[0]
-        except UsageError:
-            continue
+        except UsageError as failure:  # another store of the same slide may have it
+            refusal = refusal or failure
         except Exception:  # its cause is told when its turn to be searched comes
             unread.append(slide)
     doubt = f" It may be of {', '.join(unread)}, which cannot be read." if unread else ""
-    raise UsageError(
+    raise refusal or UsageError(
         f"No store here has the cell {cell_id}.{doubt} Copy an id from a result, and include its store."
     )
 
 
-def _stored_matches(slide: str, encoded: EncodedSlide, cells: Cells, uncropped: bool) -> list[Match]:
-    ids = encoded.cell_ids(cells.tile, cells.location)
-    return _matches(slide, encoded.store.path, ids, cells, encoded.offset_px(uncropped))
+def _stored_matches(slide: str, encoded: EncodedSlide, cells: Table, uncropped: bool) -> list[Match]:
+    return _matches(slide, encoded.store.path, encoded.ids(cells), cells, encoded.offset_px(uncropped))
 
 
-def _matches(slide: str, store: Path, ids: list[str], cells: Cells, offset_px: np.ndarray) -> list[Match]:
+def _matches(slide: str, store: Path, ids: list[str], cells: Table, offset_px: np.ndarray) -> list[Match]:
     boxes = (cells.box_px.astype(float) + np.tile(offset_px, 2)).round(1).tolist()
     rows = zip(ids, boxes, cells.score.tolist(), strict=True)
     return [Match(slide, store, cell, tuple(box), score) for cell, box, score in rows]
 
 
 def _about_index(ranking: _Ranking) -> Iterator[str]:
-    if ranking.stores_read and not ranking.head.spec.kind.is_dense:
+    if ranking.stores_read and not ranking.head.spec.is_dense:
         yield (
             f"{ranking.stores_read} slide(s) are not in the index as they are now, so their stores were "
             "read, which is slower. `wsi-screen index --out FOLDER` adds those of a results folder."
@@ -262,5 +291,8 @@ def _about_index(ranking: _Ranking) -> Iterator[str]:
 def _about_words(query: Query, head: Head) -> list[str]:
     if obstacle := query.obstacle(head):
         return [obstacle]
-    unread = ", ".join(map(repr, query.unread(head)))
-    return [f"{head.spec.name} cannot read {unread}, and searched without it."] if unread else []
+    return [
+        f"{head.spec.name} cannot read {reading.phrase!r} ({reading.cause}), and searched without it."
+        for reading in query.readings(head)
+        if not reading.read_as
+    ]

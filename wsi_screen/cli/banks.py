@@ -38,16 +38,45 @@ def show(source: Source, domain: options.Domain = None) -> None:
 
 
 @vocab.command()
+def glossary(
+    word: Annotated[str, Argument(help="Only the terms whose name or heading has this in it.")] = "",
+    model: options.Model = None,
+) -> None:
+    """The terms and features that the model reads, and what it reads them as."""
+    from wsi_screen.heads.head import Head
+    from wsi_screen.networks.catalog import find_model
+    from wsi_screen.query.readings import terms
+    from wsi_screen.vocabulary.lexicon import GLOSSARY_FILE, words_of
+
+    head, sought = Head.of(find_model(model or "auto")), " ".join(words_of(word))
+    if not (listed := terms(head)):
+        raise UsageError(f"{head.spec.name} gives words to its text encoder, and has no glossary. Use morph.")
+    rows = [
+        (heading, reading.phrase, reading)
+        for heading, readings in listed.items()
+        for reading in readings
+        if sought in " ".join(words_of(f"{heading} {reading.phrase}"))
+    ]
+    display.table(["Heading", "Term", "Read as"], rows)
+    display.say(f"The glossary is model-written, and has not been reviewed by a pathologist: {GLOSSARY_FILE}")
+
+
+@vocab.command()
 def check(source: Source, domain: options.Domain = None, model: options.Model = None) -> None:
-    """Check a vocabulary: what the model cannot read, cannot find, or can hardly tell apart."""
+    """Check a vocabulary: what the model reads it as, and cannot read, find, or tell apart."""
+    from wsi_screen.heads.head import Head
     from wsi_screen.networks.catalog import find_model
     from wsi_screen.query.confusable import confusable
     from wsi_screen.query.notices import notices
+    from wsi_screen.query.readings import class_readings
     from wsi_screen.query.scoring import Scorer
     from wsi_screen.vocabulary.loading import load_vocabulary
 
     vocabulary = load_vocabulary(source, domain)
-    scorer = Scorer(find_model(model or "auto").head, vocabulary)
+    scorer = Scorer(Head.of(find_model(model or "auto")), vocabulary)
+    phrases = [(c.name, r.phrase, r) for k, c in enumerate(scorer.classes) for r in class_readings(scorer, k)]
+    display.table(["Class", "Phrase", "Read as"], phrases)
+    display.say("")
     rows = [
         (c.name, c.role, len(c.prompts), display.NOT_SCREENED if obstacle else trust)
         for c, trust, obstacle in zip(scorer.classes, scorer.trust, scorer.not_screened, strict=True)
@@ -73,9 +102,13 @@ def list_models() -> None:
     from wsi_screen.paths import cache_folder
 
     has_minilm = minilm.WEIGHTS.path.exists() and minilm.TOKENIZER.path.exists()
-    bundled = "bundled" if has_minilm else "bundled; new text needs 90 MB"
+    bundled = {"lite": "bundled" if has_minilm else "bundled; new text needs 90 MB", "morph": "bundled"}
     rows = [
-        (name, ("cached" if is_here(name) else "not here") if kind.downloads() else bundled, kind.description)
+        (
+            name,
+            ("cached" if is_here(name) else "not here") if kind.downloads() else bundled[name],
+            kind.description,
+        )
         for name, kind in ARCHITECTURES.items()
     ]
     display.table(["Name", "State", "What it is"], rows)
@@ -90,5 +123,5 @@ def pull(name: Annotated[str, Argument(metavar="NAME")] = "cytospm") -> None:
 
     if name not in ARCHITECTURES:
         raise UsageError(f"There is no model {name!r} to pull. Use {' or '.join(ARCHITECTURES)}.")
-    load_encoder(find_model(name).head.spec.text_encoder)
+    load_encoder(find_model(name).spec.text_encoder)
     display.say(f"{name} and its text encoder are ready for offline use.")

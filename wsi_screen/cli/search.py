@@ -1,6 +1,7 @@
 """The `search` and `index` commands."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
@@ -25,27 +26,49 @@ def search(
         Option(metavar="EXPR", help="Only cells that meet this, such as 'nc_ratio >= 0.7'. May be repeated."),
     ] = None,
     out: options.Out = options.OUT,
-    top: Annotated[int, Option(metavar="N", help="How many cells to return.")] = 48,
+    top: Annotated[int, Option(metavar="N", help="How many to return.")] = 48,
     exact: Annotated[bool, Option("--exact", help="Score every cell, without the index.")] = False,
+    table: Annotated[
+        str | None,
+        Option("--table", metavar="TABLE", help="cells, groups or patches. By default the question decides."),
+    ] = None,
+    embedding: options.Embedding = None,
+    glossary: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own terms: lines of 'term: description'.")
+    ] = None,
     no_crop: options.NoCrop = False,
 ) -> None:
-    """Find the cells that best match some text, another cell or criteria."""
+    """Find the cells or groups that best match some text, an example or criteria."""
     stores = list(words or [])
     has_text = stores and not like and not (where and os.path.isdir(stores[0]))  # noqa: PTH112 (any length)
     text = stores.pop(0) if has_text else None
     result = wsi_screen.search(
-        text, stores, like=like, where=where or (), out=out, top=top, uncropped=no_crop, exact=exact
+        text,
+        stores,
+        like=like,
+        where=where or (),
+        out=out,
+        top=top,
+        uncropped=no_crop,
+        exact=exact,
+        table=table,
+        embedding=embedding,
+        glossary=glossary,
     )
+    if result.refusal:  # which has been said
+        raise Exit(2)
+    if result.readings:
+        display.table(["Phrase", "Read as"], [(reading.phrase, reading) for reading in result.readings])
     if result.query:
-        display.say("Query: the cell of {} at x {}, y {}, {}".format(*_place(result.query)))
+        display.say("Query: that of {} at x {}, y {}, {}".format(*_place(result.query)))
     if rows := [(rank, f"{m.score:.2f}", *_place(m)) for rank, m in enumerate(result.matches, 1)]:
         display.table(["Rank", "Score", "Slide", "x", "y", "Id"], rows, right=(0, 1, 3, 4))
     if not rows:
-        display.say("No cell was found.")
-    elif text or like:
-        display.say("A search always returns its best cells, even when nothing fits.")
+        display.say(f"No {result.table} were found.")
+    elif like or len(result.readings) > sum(reading.phrase == "criterion" for reading in result.readings):
+        display.say(f"A search always returns its best {result.table}, even when nothing fits.")
     else:
-        display.say("Of the cells that meet the criteria, those that are most surely cells come first.")
+        display.say(f"Of the {result.table} that meet the criteria, the surest come first.")
     display.say(f"Gallery: {result.folder / 'matches.html'}\nQuPath:  {result.folder / 'geojson'}")
     if result.failures:
         raise Exit(1)

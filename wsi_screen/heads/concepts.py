@@ -1,60 +1,151 @@
-"""What words can say of a cell: its traits, and how well they bear out each concept of the lexicon."""
+"""How well cells and groups bear out what a phrase means, from 0 to 1."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from wsi_screen.extract.measuring import Outlines
+from wsi_screen.geometry.groups import pooled
+from wsi_screen.heads.atypia import sigmoid
+from wsi_screen.heads.traits import ABUNDANT_NC_RATIO, is_standard  # noqa: F401
+from wsi_screen.networks.spec import ModelSpec
+from wsi_screen.store.table import Table
+from wsi_screen.vocabulary.lexicon import Feature
+from wsi_screen.vocabulary.reading import Joined, Meaning, Phrase, features_of, kinds_of, read
+from wsi_screen.vocabulary.schema import CellClass
 
 SEEN_TRAITS = ("lobed", "vacuoles", "abundant")
-"""The traits that the encoder judges. The others are measured."""
-ABUNDANT_NC_RATIO = 0.2
-"""The highest at which the encoder was taught to call the cytoplasm abundant."""
-_SQUAMOUS_UM2 = 1100
-_USUAL_DARKNESS, _USUAL_CELLS = 1.1, 8
-"""A tile's normal nuclei are its standard of darkness, together with this many of the usual kind."""
-_STANDARD_NUCLEUS_UM2 = 30
-"""Smaller nuclei are mostly leukocytes' or pyknotic, and darker than those that cytologists compare with."""
+_OF_NUCLEUS = ("nucleus_um", "elongation", "irregularity", "darkness", "texture")
+_OF_CELL = ("cell_elongation", "cell_irregularity", "eccentricity")
+"""The traits that are only as good as one outline."""
+_UNKNOWN = 0.3
+"""The fit of what could not be measured. It ranks below a cell that is seen to fit, and above a misfit."""
 
 
-def is_standard(nucleus_um2: np.ndarray, atypia: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
-    """Which nuclei are the normal ones that darkness is judged against."""
-    return (nucleus_um2 > _STANDARD_NUCLEUS_UM2) & (atypia < 0.1) & (cell_score > 0.5)
+def fit(meaning: Meaning, chance: Callable[[Feature], np.ndarray], *, is_bound: bool = False) -> np.ndarray:
+    """All parts must hold, so chances multiply. The root keeps a long description from scoring nothing.
 
-
-def shape_traits(outlines: "Outlines", abundant: np.ndarray) -> dict[str, np.ndarray]:
-    """Words must rank every cell, so they also use the outlines that are too unsure to be reported."""
-    nucleus, cell = outlines.nucleus, outlines.cell
-    # In a heap of flat cells the outliner stops at the first fold, while the encoder still sees cytoplasm.
-    doubted = abundant * ~outlines.has_cell
-    cell_um2 = cell.area_um2 * np.maximum(_SQUAMOUS_UM2 / cell.area_um2, 1) ** doubted
-    nc_ratio = nucleus.area_um2 / cell_um2
-    offset = np.linalg.norm(nucleus.centre_px - cell.centre_px, axis=1) / cell.lengths_px.mean(axis=1)
-    return {
-        "nucleus_um": 2 * np.sqrt(nucleus.area_um2 / np.pi),
-        "cell_um": 2 * np.sqrt(cell_um2 / np.pi),
-        "nc_ratio": nc_ratio * np.minimum(ABUNDANT_NC_RATIO / nc_ratio, 1) ** abundant,
-        "elongation": nucleus.elongation,
-        "irregularity": nucleus.irregularity,
-        "eccentricity": offset * (1 - doubted),
-        "cell_elongation": cell.elongation,
-        "cell_irregularity": cell.irregularity,
-    }
-
-
-def relative_darkness(darkness: np.ndarray, is_standard: np.ndarray) -> np.ndarray:
-    total = darkness[is_standard].sum() + _USUAL_CELLS * _USUAL_DARKNESS
-    return darkness / (total / (is_standard.sum() + _USUAL_CELLS))
-
-
-def concept_values(traits: Mapping[str, np.ndarray], names: list[str], ranges: np.ndarray) -> np.ndarray:
-    """[cells, concepts], above 0 where a concept holds. Each has a trait, and its `low`, `high` and `soft`.
-
-    A class is the sum of its prompts. Truth is therefore flattened more than falsehood, so that one very
-    true prompt does not excuse a false one. It never levels off, so that a search can still rank by it.
+    With `is_bound`, the chances are the highest possible, and so is the result.
     """
-    values, (low, high, soft) = np.stack([traits[name] for name in names], axis=1), ranges.T
-    margin = np.minimum(values - low, high - values) / soft
-    return np.where(margin > 0, 0.4 * np.arcsinh(margin), 0.8 * np.arcsinh(margin / 2).clip(-2.5))
+    if isinstance(meaning, Feature):
+        return chance(meaning)
+    values = [fit(part, chance, is_bound=is_bound) for part in meaning.parts]
+    if meaning.how == "not":
+        return np.ones_like(values[0]) if is_bound else 1 - values[0]
+    if meaning.how == "any":
+        return np.sum(values, axis=0).clip(max=1) if kinds_of(meaning) else np.max(values, axis=0)
+    is_kind = [bool(kinds_of(part)) for part in meaning.parts]
+    root = max(1, is_kind.count(False)) ** -0.5
+    return np.prod([v if kind else v**root for v, kind in zip(values, is_kind, strict=True)], axis=0)
+
+
+class CellConcepts:
+    """The chance of each feature for the cells of a table. A feature of groups is that of being in one."""
+
+    def __init__(self, cells: Table, spec: ModelSpec) -> None:
+        self._cells, self._options = cells, spec.options
+        self._chances: dict[Feature, np.ndarray] = {}
+        self._columns: dict[str, np.ndarray] = {}
+
+    def __call__(self, feature: Feature) -> np.ndarray:
+        if feature not in self._chances:
+            self._chances[feature] = self._chance(feature).astype(np.float32, copy=False)
+        return self._chances[feature]
+
+    def _chance(self, feature: Feature) -> np.ndarray:
+        if feature.table == "groups":
+            return np.where(self._column("group_size") > 1, 0.85, 0.15)
+        if feature.classes:
+            return self._column("head.kinds")[:, np.isin(self._options["classes"], feature.classes)].sum(
+                axis=1
+            )
+        chance = self._learned(feature.learned, feature.degree)
+        if chance is None:
+            chance = self._measured(feature) if feature.trait else np.zeros(len(self._cells))
+        if (in_leukocytes := self._learned(feature.in_leukocytes, feature.degree)) is None:
+            return chance
+        return chance + self._column("head.leukocyte") * (in_leukocytes - chance)
+
+    def _measured(self, feature: Feature) -> np.ndarray:
+        chance = _within(self._column(str(feature.trait)), feature)
+        if feature.trait not in (*_OF_NUCLEUS, *_OF_CELL):
+            return chance
+        trust = self._column("nucleus_trust" if feature.trait in _OF_NUCLEUS else "has_cell")
+        return trust * chance + (1 - trust) * chance * 2 * _UNKNOWN
+
+    def _learned(self, names: Sequence[str], degree: int) -> np.ndarray | None:
+        """The values of one `COLUMN:VALUE` attribute exclude each other."""
+        attributes = self._options["attributes"]
+        if not names or not {*names} <= {*attributes}:
+            return None
+        column, _, value = names[0].partition(":")
+        rivals = [name for name in attributes if name.partition(":")[0] == column]
+        chances = sigmoid(self._column("head.attribute_logits")[:, np.isin(attributes, rivals)])
+        chance = chances[:, np.isin(rivals, names)].sum(axis=1)
+        chance = chance / chances.sum(axis=1).clip(1e-12) if value and rivals[1:] else chance
+        return chance ** (1 + max(degree, 0))
+
+    def _column(self, name: str) -> np.ndarray:
+        if name not in self._columns:
+            stored = next(n for n in (f"head.{name}", f"trait.{name}", name) if n in self._cells)
+            self._columns[name] = self._cells[stored]
+        return self._columns[name]
+
+
+def group_fit(meaning: Meaning, groups: Table, cells: Table, spec: ModelSpec) -> np.ndarray:
+    """A feature of cells holds for a group as far as it does for its members, on average."""
+    members = cells[cells["group"] >= 0]
+    of_members, is_empty = CellConcepts(members, spec), groups["nuclei"] == 0
+
+    def chance(feature: Feature) -> np.ndarray:
+        if feature.table == "groups":
+            return _of_groups(feature, groups)
+        return np.where(is_empty, _UNKNOWN, pooled(of_members(feature), members["group"], len(groups)))
+
+    return fit(meaning, chance)
+
+
+def architecture(classes: Sequence[CellClass], groups: Table) -> np.ndarray:
+    """[groups, classes] from -1 to 1: the fit of the best of a class's phrases on architecture, else 0."""
+    result = np.zeros((len(groups), len(classes)), np.float32)
+    for index, cell_class in enumerate(classes if len(groups) else ()):
+        phrases = (phrase for prompt in cell_class.prompts for phrase in read(prompt, cell_class.glossary))
+        meanings = filter(None, (_of_architecture(phrase.meaning) for phrase in phrases))
+        if fits := [fit(meaning, lambda feature: _of_groups(feature, groups)) for meaning in meanings]:
+            result[:, index] = 2 * np.max(fits, axis=0) - 1
+    return result
+
+
+def as_seen_by(spec: ModelSpec, phrase: Phrase) -> Phrase:
+    """The phrase, or its refusal if it needs a class or an attribute that this model has not learned."""
+    known = {*spec.options["classes"], *spec.options["attributes"]}
+    for feature in features_of(phrase.meaning) if phrase.meaning else ():
+        attributes = (feature.learned, feature.in_leukocytes)
+        if not (feature.trait or known & {*feature.classes} or any(a and known >= {*a} for a in attributes)):
+            return replace(phrase, meaning=None, cause=f"{spec.name} has not learned {feature.name!r}")
+    return phrase
+
+
+def _of_architecture(meaning: Meaning | None) -> Meaning | None:
+    """Without what it says of the members."""
+    if not isinstance(meaning, Joined):
+        return meaning if meaning and meaning.table == "groups" else None
+    parts = tuple(filter(None, map(_of_architecture, meaning.parts)))
+    return Joined(meaning.how, parts) if parts else None
+
+
+def _of_groups(feature: Feature, groups: Table) -> np.ndarray:
+    chance = np.nan_to_num(_within(groups[str(feature.trait)].astype(np.float32), feature), nan=_UNKNOWN)
+    if feature.trait in ("crowding", "nuclei") and feature.high == np.inf:
+        # In the most crowded groups, few of the nuclei can be told apart.
+        hidden = np.nan_to_num(groups["sheet"] * sigmoid((groups["density"] - 0.5) / 0.05))
+        return np.maximum(chance, 0.8 * hidden)
+    return chance
+
+
+def _within(values: np.ndarray, feature: Feature) -> np.ndarray:
+    """Truth never levels off, so that a search can still rank the truest cells."""
+    margin = np.minimum(values - feature.low, feature.high - values) / feature.soft
+    if feature.degree:
+        margin = margin - 2 if feature.degree > 0 else np.minimum(margin + 1, 3 - margin)
+    return sigmoid(np.where(margin > 0, 1.5 * np.arcsinh(margin), 3 * np.arcsinh(margin / 2)))

@@ -1,47 +1,111 @@
-"""What words are matched against: a cell's odds of each class, and how well it bears out each concept."""
+"""The columns that words read: stored traits and the encoder's outputs, judged against the whole slide."""
 
 import numpy as np
 
-from wsi_screen.heads.atypia import LOGIT_SCALE, logit, sigmoid
-from wsi_screen.heads.concepts import ABUNDANT_NC_RATIO, concept_values, is_standard, relative_darkness
+from wsi_screen.heads.atypia import logit, sigmoid
 from wsi_screen.heads.head import Head
-from wsi_screen.store.table import Table
+from wsi_screen.store.table import Lazy, Table
+from wsi_screen.vocabulary.lexicon import lexicon
 
+ABUNDANT_NC_RATIO = 0.2
+"""The highest at which the encoder was taught to call the cytoplasm abundant."""
 _SQUAMOUS_UM2 = 1100
-_NOT_A_CELL = -1.5
-"""How false every concept is of a red cell or of debris."""
+_USUAL_DARKNESS, _USUAL_CELLS = 1.1, 8
+"""A slide's normal nuclei are its standard of darkness, together with this many of the usual kind."""
+_STANDARD_NUCLEUS_UM2 = 30
+"""Smaller nuclei are mostly leukocytes' or pyknotic, and darker than those that cytologists compare with."""
+_GROUP_LOG_ODDS = 3.0
+"""How much likelier a nucleus is to be epithelial for being a member of a group."""
+_EPITHELIAL_SHARE, _EPITHELIAL_CELLS = (0.05, 0.15), (100, 300)
+"""From none to enough epithelium on a slide, as a share of the cells' area or as a count."""
+_UNASKED_LEUKOCYTE, _WITHOUT_EPITHELIUM = 0.02, 0.7
+
+
+def is_standard(nucleus_um2: np.ndarray, atypia: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
+    """Which nuclei are the normal ones that darkness is judged against."""
+    return (nucleus_um2 > _STANDARD_NUCLEUS_UM2) & (atypia < 0.1) & (cell_score > 0.5)
+
+
+def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
+    """Words must rank every cell, so they also use the outlines that are too unsure to be reported."""
+    options = head.spec.options
+    is_leukocyte = np.isin(options["classes"], lexicon().features["leukocyte"].classes)
+    is_epithelial = ~is_leukocyte & ~np.isin(options["classes"], options["not_cells"])
+
+    def abundant() -> np.ndarray:
+        return sigmoid(cells["head.attribute_logits"][:, options["attributes"].index("abundant")])
+
+    # In a heap of flat cells the segmenter stops at the first fold, while the encoder still sees cytoplasm.
+    doubted = Lazy(lambda: abundant() * (1 - cells["trait.has_cell"]))
+    cell_um2 = Lazy(
+        lambda: cells["trait.cell_um2"] * np.maximum(_SQUAMOUS_UM2 / cells["trait.cell_um2"], 1) ** doubted[:]
+    )
+
+    def nc_ratio() -> np.ndarray:
+        ratio = cells["trait.nucleus_um2"] / cell_um2[:]
+        return ratio * np.minimum(ABUNDANT_NC_RATIO / ratio, 1) ** abundant()
+
+    kinds = Lazy(
+        lambda: _kinds(cells, np.isin(options["classes"], options["abnormal_classes"]), is_epithelial)
+    )
+    leukocyte, ratio = Lazy(lambda: kinds[:] @ is_leukocyte.astype(np.float32)), Lazy(nc_ratio)
+    return {
+        "head.nucleus_um": Lazy(lambda: _diameter(cells["trait.nucleus_um2"])),
+        "head.cell_um": Lazy(lambda: _diameter(cell_um2[:])),
+        "head.nc_ratio": ratio,
+        "head.eccentricity": Lazy(lambda: cells["trait.offset"] * (1 - doubted[:])),
+        "head.darkness": Lazy(lambda: _relative_darkness(cells)),
+        "head.halo": Lazy(lambda: np.where(ratio[:] < 0.25, cells["trait.halo"], np.float32(-0.3))),
+        "head.atypia": Lazy(lambda: logit(cells["atypia"] / cells.objectness)),
+        "head.kinds": kinds,
+        "head.leukocyte": leukocyte,
+        "head.subject": Lazy(
+            lambda: _subject(cells, kinds[:] @ is_epithelial.astype(np.float32), leukocyte[:])
+        ),
+    }
+
+
+def _diameter(area_um2: np.ndarray) -> np.ndarray:
+    return 2 * np.sqrt(area_um2 / np.float32(np.pi))
+
+
+def _relative_darkness(cells: Table) -> np.ndarray:
+    darkness = cells["trait.darkness"]
+    normal = darkness[is_standard(cells["trait.nucleus_um2"], cells["atypia"], cells.objectness)]
+    return darkness / np.float32(
+        (normal.sum() + _USUAL_CELLS * _USUAL_DARKNESS) / (len(normal) + _USUAL_CELLS)
+    )
+
+
+def _kinds(cells: Table, is_abnormal: np.ndarray, is_epithelial: np.ndarray) -> np.ndarray:
+    """[cells, classes], summing to 1. The abnormal classes share the atypia, and the others the rest."""
+    is_member = cells["group_size"] > 1 if "group_size" in cells else np.zeros(len(cells), bool)
+    logits = cells["head.class_logits"] + np.float32(_GROUP_LOG_ODDS) * np.outer(is_member, is_epithelial)
+    atypia, kinds = cells["atypia"] / cells.objectness, np.empty_like(logits)
+    for side, share in ((is_abnormal, atypia), (~is_abnormal, 1 - atypia)):
+        odds = np.exp(logits[:, side] - logits[:, side].max(axis=1, keepdims=True))
+        kinds[:, side] = odds * (share / odds.sum(axis=1))[:, None]
+    return kinds
+
+
+def _subject(cells: Table, epithelial: np.ndarray, leukocyte: np.ndarray) -> np.ndarray:
+    """How surely words that name no kind of cell are about this one.
+
+    On a smear, "coarse chromatin" is asked of the epithelium, though it is truer of every neutrophil. On a
+    blood film it can only be asked of the leukocytes, which then rank below the epithelium of other slides.
+    """
+    area_um2, is_sure = cells["trait.cell_um2"] * cells.objectness, epithelial * cells.objectness > 0.8
+    share = area_um2 @ is_sure / max(area_um2 @ (epithelial + leukocyte), 1)
+    enough = max(
+        np.interp(share, _EPITHELIAL_SHARE, (0, 1)), np.interp(is_sure.sum(), _EPITHELIAL_CELLS, (0, 1))
+    )
+    if_enough = epithelial + _UNASKED_LEUKOCYTE * leukocyte
+    return (enough * if_enough + (1 - enough) * _WITHOUT_EPITHELIUM * (epithelial + leukocyte)).astype(
+        np.float32
+    )
 
 
 def description(cells: Table, head: Head) -> np.ndarray:
-    """The names of a fine-tuned model are longer, and read the end of the embedding too."""
-    concepts = concept_values(_traits(cells, head), head.spec.options["traits"], head.tensors["ranges"])
-    concepts += cells["head.not_a_cell"][:, None] * (_NOT_A_CELL - concepts)
-    parts = [logit(cells["head.class_probabilities"]) / LOGIT_SCALE, concepts]
-    if channels := head.tensors["names"].shape[1] - sum(part.shape[1] for part in parts):
-        parts.append(cells["head.embedding"][:, -channels:])
-    return np.hstack(parts, dtype=np.float32)
+    from wsi_screen.heads import adapter
 
-
-def _traits(cells: Table, head: Head) -> dict[str, np.ndarray]:
-    """Words must rank every cell, so they also use the outlines that are too unsure to be reported."""
-    raw = {name.removeprefix("trait."): cells[name] for name in cells.all_names if name.startswith("trait.")}
-    seen = dict(zip(head.spec.options["attributes"], sigmoid(cells["head.attribute_logits"].T), strict=True))
-    atypia = cells["atypia"] / cells.objectness
-    # In a heap of flat cells the segmenter stops at the first fold, while the encoder still sees cytoplasm.
-    doubted = seen["abundant"] * (1 - raw["has_cell"])
-    cell_um2 = raw["cell_um2"] * np.maximum(_SQUAMOUS_UM2 / raw["cell_um2"], 1) ** doubted
-    nc_ratio = raw["nucleus_um2"] / cell_um2
-    nc_ratio *= np.minimum(ABUNDANT_NC_RATIO / nc_ratio, 1) ** seen["abundant"]
-    return {
-        **raw,
-        **seen,
-        "nucleus_um": 2 * np.sqrt(raw["nucleus_um2"] / np.pi),
-        "cell_um": 2 * np.sqrt(cell_um2 / np.pi),
-        "nc_ratio": nc_ratio,
-        "eccentricity": raw["offset"] * (1 - doubted),
-        "darkness": relative_darkness(
-            raw["darkness"], is_standard(raw["nucleus_um2"], atypia, cells.objectness)
-        ),
-        "halo": np.where(nc_ratio < 0.25, raw["halo"], np.float32(-0.3)),
-        "atypia": logit(atypia),
-    }
+    return adapter.description(cells.add(**trait_columns(cells, head)), head)

@@ -1,46 +1,145 @@
-"""Reading a prompt: which concepts it asserts, or that it means nothing to the model."""
+"""Stage II for morph: a trained class by its head, and any other by the features that its prompts name."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
-_JOINTS = re.compile(
-    r"\s*[,;]\s*(?:and\s+|with\s+)?|\s+(?:with|and|having|showing|has|have)\s+", re.IGNORECASE
-)
-_ARTICLE = re.compile(r"^(?:an?|the)\s+", re.IGNORECASE)
-_NO_CLAIM = ("", "cell", "cells")
+from wsi_screen.heads.atypia import LOGIT_SCALE, logit, sigmoid
+from wsi_screen.heads.concepts import CellConcepts, as_seen_by, fit
+from wsi_screen.heads.head import Head
+from wsi_screen.heads.lesions import Lesions
+from wsi_screen.heads.matcher import Matcher
+from wsi_screen.networks.spec import ModelSpec
+from wsi_screen.qupath import class_key
+from wsi_screen.store.table import Table
+from wsi_screen.vocabulary.lexicon import Feature, lexicon
+from wsi_screen.vocabulary.reading import Meaning, Phrase, features_of, joined, kinds_of, read
+from wsi_screen.vocabulary.schema import CellClass
+
+_PROMPT_WEIGHT = 0.1
+"""The say that a trained class's prompts have beside its head, which is SPM's λ1."""
+_FALSEST = -4.0
+"""One false prompt of many must not veto a class, since few cells show all that a textbook lists."""
 
 
-def clauses(prompt: str) -> list[str]:
-    """Read apart, since the text encoder confuses a large cell with a small nucleus and the reverse.
+def reads_glossary(head: Head) -> bool:
+    """If not, words go through the model's text encoder."""
+    return head.has_heads and not {"name_bias", "ranges"} <= head.tensors.keys()
 
-    A lone adjective, as in "large, dark nucleus", stays with the words that follow it.
+
+class GlossaryMatcher(Matcher):
+    """A class's logit is the sum of its prompts' over the root of their number.
+
+    That is SPM's prototype term, for prompts that are orthogonal and all kept.
     """
-    found, waiting = [], ""
-    parts = [_ARTICLE.sub("", part).strip() for part in _JOINTS.split(prompt)]
-    parts = [part for part in parts if part.casefold() not in _NO_CLAIM]
-    for number, part in enumerate(parts, 1):
-        if " " not in part and number < len(parts) and not _is_noun(part):
-            waiting += f"{part} "
-        else:
-            found.append(waiting + part)
-            waiting = ""
-    return found or [prompt]
+
+    rising_channels = None
+
+    def __init__(self, head: Head, classes: Sequence[CellClass], use_names: bool = True) -> None:
+        self.spec, self.width = (spec := head.spec), 0
+        self.texts = [c.text_for(spec.architecture) for c in classes]
+        self.is_trained = np.array([spec.was_trained_on(text) for text in self.texts])
+        said = [
+            [[as_seen_by(spec, phrase) for phrase in read(prompt, c.glossary)] for prompt in prompts]
+            for c, text, is_trained in zip(classes, self.texts, self.is_trained, strict=True)
+            for prompts in [c.prompts or (() if c.is_wordless or is_trained else (text,))]
+        ]
+        self.phrases = [list(dict.fromkeys(p for prompt in prompts for p in prompt)) for prompts in said]
+        """For each class, what each of its phrases was read as."""
+        self.meanings = [list(dict.fromkeys(filter(None, map(meaning_of, prompts)))) for prompts in said]
+        self.unread = [tuple(p.text for p in phrases if not p.meaning) for phrases in self.phrases]
+        self.is_readable = self.is_trained | np.array([bool(meanings) for meanings in self.meanings])
+        self.ceiling = np.where(self.is_trained, 1, spec.text_only.ceiling if spec.text_only else 1).astype(
+            "f"
+        )
+        self._lesions = Lesions(spec, classes, self.ceiling)
+        self.is_findable = self._lesions.is_findable
+
+        self._is_background = [c.role == "background" for c in classes]
+        self._is_named = self.is_trained & use_names
+        rows = {class_key(text): row for row, text in enumerate(spec.trained_texts)}
+        named = [rows[class_key(self.texts[index])] for index in np.flatnonzero(self._is_named)]
+        self._names = head.tensors["names"][named] * head.tensors["scale"]
+        self._name_bias = None
+        """A fine-tuned model has one, and its names read the embedding too."""
+        if "name_bias" in head.tensors:
+            self._name_bias = head.tensors["name_bias"][named] * head.tensors["scale"]
+
+    def logits(self, matched: np.ndarray, cells: Table) -> np.ndarray:
+        concepts, of_prompts = CellConcepts(cells, self.spec), {}
+        logits = np.zeros((len(self.texts), len(cells)), np.float32)
+        for index, meanings in enumerate(self.meanings):
+            for meaning in meanings:
+                if meaning not in of_prompts:
+                    of_prompts[meaning] = logit(fit(meaning, concepts))
+                logits[index] += of_prompts[meaning].clip(_FALSEST if meanings[1:] else None)
+            logits[index] /= max(len(meanings), 1) ** 0.5
+        if self._is_named.any():
+            logits[self._is_named] = self._by_name(cells) + _PROMPT_WEIGHT * logits[self._is_named]
+        return np.ascontiguousarray(logits.T)
+
+    def _by_name(self, cells: Table) -> np.ndarray:
+        odds = logit(_class_chances(cells, self.spec)) / LOGIT_SCALE
+        of_classes, of_embedding = np.hsplit(self._names, [odds.shape[1]])
+        if self._name_bias is None:
+            return of_classes @ odds.T
+        return of_classes @ odds.T + of_embedding @ cells["head.embedding"].T + self._name_bias[:, None]
+
+    def weigh(self, matched: np.ndarray, cells: Table) -> np.ndarray:
+        return self._lesions.bounded(matched, cells)
+
+    def scores(self, logits: np.ndarray, cells: Table) -> np.ndarray:
+        scores = sigmoid(logits) * self.ceiling * cells.objectness[:, None]
+        for index in np.flatnonzero(~self._is_named):
+            scores[:, index] *= self._subject(index, cells)
+        return scores
+
+    def _subject(self, index: int, cells: Table) -> np.ndarray | float:
+        """How surely each cell is of the kind that a class's words are about."""
+        meanings = self.meanings[index]
+        if kinds := [name for meaning in meanings for name in kinds_of(meaning)]:
+            is_kind = np.isin(self.spec.options["classes"], kinds).astype(np.float32)
+            return cells["head.kinds"] @ is_kind if meanings[1:] else 1  # one prompt has already said so
+        if self._is_background[index] or any(map(_asks_for_leukocytes, meanings)):
+            return 1 - cells["head.not_a_cell"]
+        return cells["head.subject"]
+
+    def bound(self, highest: np.ndarray) -> np.ndarray:
+        """For a question: the best score of any cell whose `evidence` is at most a row of `highest`."""
+        features = {name: column for column, name in enumerate(lexicon().features)}
+        of_classes, (subject, cell_score) = highest[:, len(features) : -2], highest[:, -2:].T
+        if self._name_bias is not None and self._is_named[0]:
+            return cell_score
+
+        def chance(feature: Feature) -> np.ndarray:
+            return np.maximum(highest[:, features[feature.name]], feature.degree < 0)
+
+        best = [fit(meaning, chance, is_bound=True) for meaning in self.meanings[0]]
+        if self._is_named[0]:
+            total = logit(of_classes[:, self._names[0].argmax()]) + _PROMPT_WEIGHT * sum(map(logit, best))
+            return sigmoid(total) * cell_score
+        is_free = any(kinds_of(meaning) or _asks_for_leukocytes(meaning) for meaning in self.meanings[0])
+        return sum(best) * self.ceiling[0] * cell_score * (1 if is_free else subject)
 
 
-def _is_noun(word: str) -> bool:
-    return word.casefold().endswith(("ia", "tion", "sis", "ism", "phil", "cyte", "phage", "us", "i", "s"))
+def evidence(cells: Table, spec: ModelSpec) -> np.ndarray:
+    """[cells, columns] from 0 to 1. An index keeps the highest of each in a cluster, for `bound`."""
+    chances = map(CellConcepts(cells, spec), lexicon().features.values())
+    return np.column_stack([*chances, _class_chances(cells, spec), cells["head.subject"], cells.objectness])
 
 
-def adapter_logits(embeddings: np.ndarray, tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-    """[..., concepts + 1]. The last says that the text is about something that the model cannot see."""
-    hidden = (embeddings @ tensors["adapter_in"] + tensors["adapter_bias"]).clip(min=0)
-    return hidden @ tensors["adapter_out"] + tensors["adapter_out_bias"]
+def _class_chances(cells: Table, spec: ModelSpec) -> np.ndarray:
+    """The likeliest grade has all of the atypia, so that doubt about the grade hides no cell."""
+    is_abnormal = np.isin(spec.options["classes"], spec.options["abnormal_classes"])
+    return np.where(is_abnormal, cells["head.class_probabilities"], cells["head.kinds"])
 
 
-def concepts_of(embeddings: np.ndarray, tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-    """[..., concepts], 1 for each that a text asserts. A text that cannot be read has none."""
-    logits = adapter_logits(embeddings, tensors)
-    is_read = (logits[..., -1:] < 0) & embeddings.any(axis=-1, keepdims=True)
-    return ((logits[..., :-1] > 0) & is_read).astype(np.float32)
+def meaning_of(phrases: Sequence[Phrase]) -> Meaning | None:
+    """What the phrases that were read say together."""
+    meanings = [phrase.meaning for phrase in phrases if phrase.meaning]
+    return joined("all", meanings) if meanings else None
+
+
+def _asks_for_leukocytes(meaning: Meaning) -> bool:
+    """As "lobed nucleus" does."""
+    return any(feature.leukocytes for feature in features_of(meaning, denied=False))

@@ -9,8 +9,9 @@ from pathlib import Path
 from wsi_screen.files import atomic, write_text
 from wsi_screen.outputs.detections import write_table
 from wsi_screen.outputs.qupath_objects import feature, write_features
-from wsi_screen.outputs.report.matches_page import matches_page
+from wsi_screen.outputs.report.matches_page import matches_page, planes_of
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.readings import Reading
 from wsi_screen.vocabulary.schema import CellClass
 
 _STORES_KEPT_OPEN = 64
@@ -38,11 +39,16 @@ class SearchResult:
     """The cell that `like` named. It is not among the matches."""
     notices: list[str] = field(default_factory=list)
     """Words that the model cannot read, and warnings about the slides searched."""
+    readings: list[Reading] = field(default_factory=list)
+    """What each phrase was read as."""
+    refusal: str | None = None
+    """Why there are no matches, if none of the words could be read."""
+    table: str = "cells"
 
 
 @dataclass(frozen=True)
 class Found:
-    """A search's answer before it is written. The first four fields are those of `SearchResult`."""
+    """A search's answer before it is written. `SearchResult` explains its fields."""
 
     matches: list[Match]
     failures: dict[str, str]
@@ -50,6 +56,11 @@ class Found:
     notices: list[str] = field(default_factory=list)
     searched: int = 0
     trust: str = "text-only"
+    readings: list[Reading] = field(default_factory=list)
+    refusal: str | None = None
+    table: str = "cells"
+    total: int | None = None
+    """How many rows met the criteria, unless an index answered."""
 
 
 def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -> None:
@@ -61,8 +72,7 @@ def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -
     opened = lru_cache(_STORES_KEPT_OPEN)(EncodedSlide)
     for store, ranked in by_store.items():
         encoded = opened(store)
-        tiles = [(encoded.locate(m.id) or (0, 0))[0] for _, m in ranked]
-        planes = encoded.store.records()["plane"][tiles].astype(int).tolist()
+        planes = planes_of(encoded, [match for _, match in ranked], uncropped)
         with atomic(folder / "geojson" / f"{ranked[0][1].slide}.geojson") as scratch:
             write_features(
                 scratch,

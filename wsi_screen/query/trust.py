@@ -64,7 +64,7 @@ def _domains_of(text: str, spec: ModelSpec) -> Collection[str | None]:
             return stated[class_key(name)] or ()
     if not homes:  # a class of the user's own training
         return (*DOMAINS, None)
-    if spec.kind.is_dense:  # each of cytospm's texts belongs to one bank
+    if spec.is_dense:  # each of cytospm's texts belongs to one bank
         return {bank(name).domain for name in homes} - {None}
     return homes.keys() & {_BUNDLED_DOMAIN}
 

@@ -5,7 +5,7 @@ After editing a bank: `python -m wsi_screen.training.shipped_text`.
 
 import numpy as np
 
-from wsi_screen.heads.words import clauses
+from wsi_screen.heads.adapter import clauses
 from wsi_screen.networks.text.embedding import embed, shipped_path
 from wsi_screen.vocabulary.loading import bank, bank_names
 

@@ -22,6 +22,9 @@ MEASUREMENTS = (
     "cell_score",
 )
 """The columns that say what a cell is like rather than where it is, and so can define a class."""
+SCORE = "score"
+"""In a class's criteria, how well a cell fits the class's own words."""
+CLASS_COLUMNS = (*MEASUREMENTS, SCORE)
 
 _OPERATORS = {
     "<": operator.lt,

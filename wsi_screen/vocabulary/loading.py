@@ -1,5 +1,6 @@
 """Find a vocabulary by path or name, and give it its domain's competitors."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,7 +9,7 @@ from wsi_screen.errors import UsageError, VocabularyError, suggestion
 from wsi_screen.files import read_text
 from wsi_screen.paths import bundled
 from wsi_screen.vocabulary.document import Node, parse_document
-from wsi_screen.vocabulary.parsing import parse_classes, parse_vocabulary
+from wsi_screen.vocabulary.parsing import parse_classes, parse_glossary, parse_vocabulary
 from wsi_screen.vocabulary.schema import DOMAINS, MAX_FILE_MB, Vocabulary
 from wsi_screen.vocabulary.sheet import sheet_document
 
@@ -51,6 +52,19 @@ def load_vocabulary(
         raise VocabularyError(f"{source}: it is for {vocabulary.domain}, not {domain}. Leave out --domain.")
     vocabulary = replace(vocabulary, domain=domain or vocabulary.domain)
     return _with_competitors(vocabulary) if competitors else vocabulary
+
+
+def load_glossary(path: Path) -> Mapping[str, str]:
+    """A file of `term: description` lines, or a vocabulary with a `glossary`."""
+    root = parse_document(read_text(path, max_mb=MAX_FILE_MB, error=VocabularyError), path)
+    top = (
+        {str(key.value).casefold(): value for key, value in root.value}
+        if isinstance(root.value, tuple)
+        else {}
+    )
+    if "classes" in top and "glossary" not in top:
+        raise VocabularyError(f"{path}: this vocabulary has no `glossary`. Add one, or leave --glossary out.")
+    return parse_glossary(top.get("glossary", root))
 
 
 def from_yaml(text: str, name: str) -> Vocabulary:

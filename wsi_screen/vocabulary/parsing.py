@@ -18,9 +18,11 @@ from wsi_screen.paths import bundled
 from wsi_screen.qupath import class_key
 from wsi_screen.sheets import parse_number
 from wsi_screen.vocabulary import schema
-from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
+from wsi_screen.vocabulary.criteria import CLASS_COLUMNS, Criterion
 from wsi_screen.vocabulary.document import Node
 from wsi_screen.vocabulary.lessons import parse_lessons
+from wsi_screen.vocabulary.lexicon import names_of, words_of
+from wsi_screen.vocabulary.prose import parse_criteria
 from wsi_screen.vocabulary.schema import Adequacy, CellClass, Lesson, Vocabulary
 
 _CLASS_KEYS = (
@@ -37,7 +39,7 @@ _CLASS_KEYS = (
     "from_examples",
 )
 _TOP_KEYS = (
-    *("classes", "domain", "system", "description", "adequacy", "categories", "competitors"),
+    *("classes", "domain", "system", "description", "adequacy", "categories", "competitors", "glossary"),
     *("format", "taught_with", "lessons"),
 )
 _OTHER_SPELLINGS = {"colour": "color", "prompt": "prompts"}
@@ -60,6 +62,7 @@ def parse_vocabulary(root: Node, name: str) -> Vocabulary:
         adequacy=_adequacy(fields["adequacy"]) if "adequacy" in fields else None,
         categories=tuple(map(text_of, _items(fields["categories"]))) if "categories" in fields else (),
         is_complete="competitors" in fields and not _is_true(fields["competitors"]),
+        glossary=parse_glossary(fields["glossary"]) if "glossary" in fields else {},
         taught_with=words.get("taught_with"),
         lessons=parse_lessons(fields["lessons"]) if "lessons" in fields else (),
     )
@@ -84,6 +87,20 @@ def parse_classes(node: Node) -> tuple[CellClass, ...]:
         if len(cell_class.prompts) > schema.MAX_PROMPTS_PER_CLASS:
             raise item.error(f"more than {schema.MAX_PROMPTS_PER_CLASS} prompts. About 20 are enough.")
     return tuple(cell_class for _, cell_class in entries)
+
+
+def parse_glossary(node: Node) -> dict[str, str]:
+    """A description may be a list of phrases."""
+    if not isinstance(node.value, tuple) or len(node.value) > schema.MAX_GLOSSARY_TERMS:
+        raise node.error(f"expected up to {schema.MAX_GLOSSARY_TERMS:,} lines like `term: its description`.")
+    terms: dict[str, str] = {}
+    for key, value in node.value:
+        if (term := text_of(key)).casefold() in map(str.casefold, terms):
+            raise key.error(f"the term {term!r} appears twice. Keep one description.")
+        terms[term] = text_of(replace(value, value=", ".join(map(text_of, _items(value)))))
+        if not terms[term] or not all(map(words_of, names_of(term))):
+            raise key.error("a term needs a name and a description, like `tadpole: very elongated cell`.")
+    return terms
 
 
 def text_of(node: Node) -> str:
@@ -161,11 +178,10 @@ def _holds_a_list(node: Node) -> bool:
 def _criteria(node: Node) -> tuple[Criterion, ...]:
     criteria: dict[Criterion, None] = {}
     for item in _items(node):
-        for text in filter(str.strip, re.split(r"(?i);| and ", text_of(item))):
-            try:
-                criteria[parse_criterion(text)] = None
-            except UsageError as error:
-                raise item.error(str(error)) from None
+        try:
+            criteria |= dict.fromkeys(parse_criteria(text_of(item), CLASS_COLUMNS))
+        except UsageError as error:
+            raise item.error(str(error)) from None
         if len(criteria) > schema.MAX_CRITERIA_PER_CLASS:
             raise item.error(f"more than {schema.MAX_CRITERIA_PER_CLASS} criteria. Keep those that decide.")
     return tuple(criteria)

@@ -23,6 +23,7 @@ MAX_CLASSES = 500
 MAX_PROMPTS_PER_CLASS = 200
 MAX_CRITERIA_PER_CLASS = 20
 MAX_TEXT_CHARACTERS = 2000
+MAX_GLOSSARY_TERMS = 1000
 
 _INHERITS_FROM = {"morph": "lite"}
 """Files written before morph say `models: [lite]` of whatever does not suit cytospm."""
@@ -64,6 +65,8 @@ class CellClass:
     """Of an abnormal class. A low one weighs less in a slide's priority."""
     from_examples: bool = False
     """Made by teaching. Its name is only a label, and takes no cells."""
+    glossary: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """That of its vocabulary, once `for_architecture` has been called."""
 
     @property
     def prompts(self) -> tuple[str, ...]:
@@ -116,6 +119,8 @@ class Vocabulary:
     adequacy: Adequacy | None = None
     categories: tuple[str, ...] = ()
     """What the reporting system lets a reviewer conclude of a specimen, in the system's order."""
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    """The user's own terms, and the descriptions that they stand for."""
     taught_with: str | None = None
     """The hash of the model whose features the lessons refer to."""
     lessons: tuple[SlideLessons, ...] = ()
@@ -142,4 +147,5 @@ class Vocabulary:
 
     def for_architecture(self, architecture: str) -> "Vocabulary":
         names = {architecture, _INHERITS_FROM.get(architecture)}
-        return replace(self, classes=tuple(c for c in self.classes if not c.models or names & {*c.models}))
+        suited = (c for c in self.classes if not c.models or names & {*c.models})
+        return replace(self, classes=tuple(replace(c, glossary=self.glossary) for c in suited))

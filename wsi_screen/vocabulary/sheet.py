@@ -7,8 +7,9 @@ from wsi_screen.errors import VocabularyError
 from wsi_screen.qupath import class_key
 from wsi_screen.sheets import read_sheet
 from wsi_screen.vocabulary.document import Node
-from wsi_screen.vocabulary.schema import MAX_CLASSES, MAX_FILE_MB
+from wsi_screen.vocabulary.schema import MAX_CLASSES, MAX_FILE_MB, MAX_PROMPTS_PER_CLASS
 
+_MAX_ROWS = MAX_CLASSES * MAX_PROMPTS_PER_CLASS
 _COLUMNS = {
     "class": ["name", "class name", "classes"],
     "attribute": ["attributes"],
@@ -25,7 +26,15 @@ _COLUMNS = {
 def sheet_document(path: Path) -> Node:
     """The tree that the same vocabulary in YAML would give."""
     required, several = ("class", ("prompt", "where")), ["prompt", "where"]
-    rows = read_sheet(path, _COLUMNS, required, several=several, max_mb=MAX_FILE_MB, error=VocabularyError)
+    rows = read_sheet(
+        path,
+        _COLUMNS,
+        required,
+        several=several,
+        max_mb=MAX_FILE_MB,
+        max_rows=_MAX_ROWS,
+        error=VocabularyError,
+    )
     top: dict[str, Node] = {}
     classes: dict[str, dict[str, Node]] = {}
     prompts: dict[str, list[tuple[Node, Node]]] = defaultdict(list)

@@ -21,6 +21,7 @@ def to_yaml(vocabulary: Vocabulary) -> str:
         "taught_with": vocabulary.taught_with,
         "adequacy": _without_empty(asdict(vocabulary.adequacy)) if vocabulary.adequacy else None,
         "categories": list(vocabulary.categories),
+        "glossary": dict(vocabulary.glossary),
         "classes": [_class(cell_class) for cell_class in vocabulary.classes],
         "lessons": lessons_document(vocabulary.lessons),
     }

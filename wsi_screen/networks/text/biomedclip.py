@@ -38,12 +38,14 @@ class BiomedClip:
             ).eval()
             state = torch.load(WEIGHTS.path, map_location="cpu", weights_only=True)
             self._tower.load_state_dict({key: state[f"text.{key}"] for key in self._tower.state_dict()})
-        except Exception as cause:  # these files have no pinned hash, so damage first shows here
-            for file in FILES:
-                file.path.unlink(missing_ok=True)
+        except Exception as cause:
+            if corrupt := [file.name for file in FILES if file.discard_if_corrupt()]:
+                raise ModelError(
+                    f"BiomedCLIP's {' and '.join(corrupt)} is corrupt, and has been removed from the cache. "
+                    "Run `wsi-screen models pull cytospm` to download it again."
+                ) from None
             raise ModelError(
-                f"BiomedCLIP's files are corrupt ({type(cause).__name__}) and have been removed from the "
-                "cache. Run `wsi-screen models pull cytospm` to download them again."
+                f"BiomedCLIP cannot be loaded ({type(cause).__name__}: {cause}). Free some memory."
             ) from None
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()

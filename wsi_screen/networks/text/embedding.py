@@ -37,6 +37,10 @@ def load_encoder(name: str) -> TextEncoder:
         from wsi_screen.networks.text.biomedclip import BiomedClip
 
         return BiomedClip()
+    if name.startswith("clip:"):
+        from wsi_screen.networks.encoders.clip_text import ClipText
+
+        return ClipText(name)
     raise ModelError(f"The text encoder {name!r} is not known. Upgrade wsi-screen.")
 
 
@@ -90,7 +94,7 @@ def compute(encoder: str, texts: Sequence[str]) -> np.ndarray:
 
 @cache
 def _shipped(encoder: str) -> dict[str, np.ndarray]:
-    if not shipped_path(encoder).exists():
+    if not encoder.isalpha() or not shipped_path(encoder).exists():
         return {}
     with np.load(shipped_path(encoder)) as arrays:
         return dict(zip(arrays["texts"].tolist(), arrays["vectors"], strict=True))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wsi_screen.outputs.matches import Found, Match
 
 _MOST_SHOWN = 500
-_SIDE_UM, _SIDE_PX = 112, 288
+_SIDE_UM, _SIDE_PX, _MARGIN = (112, 1000), 288, 1.2
 _PICTURE_BYTES = 9_000_000
 
 
@@ -30,7 +30,7 @@ def matches_page(
 ) -> str:
     """For a file in `folder`."""
     shown, by_store = found.matches[:_MOST_SHOWN], defaultdict(list)
-    images: dict[str, str] = {}
+    images: dict[str, tuple[str, float]] = {}
     for match in filter(None, [found.query, *shown]):
         by_store[match.store].append(match)
     for store, own in by_store.items():
@@ -42,25 +42,28 @@ def matches_page(
         shown=shown,
         images=images,
         links={own[0].slide: _report_link(store.parent, folder) for store, own in by_store.items()},
-        side_um=_SIDE_UM,
     )
+
+
+def planes_of(encoded: EncodedSlide, matches: list["Match"], uncropped: bool) -> list[int]:
+    middles = centres(np.array([match.box_px for match in matches])) - encoded.offset_px(uncropped)
+    return encoded.store.records()["plane"][encoded.grid.tile_at(middles)].astype(int).tolist()
 
 
 def _pictures(
     encoded: EncodedSlide, matches: list["Match"], max_bytes: float, uncropped: bool
-) -> dict[str, str]:
-    middles = centres(np.array([match.box_px for match in matches])) - encoded.offset_px(uncropped)
-    planes = encoded.store.records()["plane"][encoded.grid.tile_at(middles)].astype(int).tolist()
+) -> dict[str, tuple[str, float]]:
+    """Each picture with its side in µm, which grows to hold a large group."""
+    boxes_px = np.array([match.box_px for match in matches])
+    middles = centres(boxes_px) - encoded.offset_px(uncropped)
+    sides_um = (_MARGIN * (boxes_px[:, 2:] - boxes_px[:, :2]) * encoded.mpp).max(axis=1).clip(*_SIDE_UM)
+    places = zip(matches, middles, sides_um.tolist(), planes_of(encoded, matches, uncropped), strict=True)
+    images = {}
     with encoded.open_slide() or nullcontext() as slide:
-        return {
-            match.id: pictures.data_uri(
-                pictures.jpeg(
-                    pictures.square(slide, encoded.mpp, middle, _SIDE_UM, _SIDE_PX, plane), max_bytes
-                )
-            )
-            for match, middle, plane in zip(matches, middles, planes, strict=True)
-            if slide
-        }
+        for match, middle, side_um, plane in places if slide else ():
+            pixels = pictures.square(slide, encoded.mpp, middle, side_um, _SIDE_PX, plane)
+            images[match.id] = pictures.data_uri(pictures.jpeg(pixels, max_bytes)), side_um
+    return images
 
 
 def _report_link(slide_folder: Path, page_folder: Path) -> str:

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wsi_screen.heads.words import clauses
+from wsi_screen.heads.adapter import clauses
 from wsi_screen.networks.text import minilm
 from wsi_screen.networks.text.embedding import embed
 from wsi_screen.training.lite.language import names_of

@@ -1,0 +1,104 @@
+# A cytologist's terms, and the descriptions that they stand for. Model-written, and not reviewed by a pathologist.
+# `a | b` gives a term several names. A description uses the features of lexicon.yaml, and other terms. It keeps to what
+# defines the term: if that is something that the model cannot see, the term is refused. A match is a resemblance, and no
+# diagnosis. Add your own terms, or replace these, under `glossary:` in a vocabulary.
+
+General:
+  pyknotic | pyknosis | pyknotic nucleus: tiny dark nucleus
+  bare nucleus | naked nucleus | stripped nucleus: minimal cytoplasm
+  nucleus fills the cell | nucleus occupies most of the cell | nucleus nearly fills the cell: very high N:C ratio
+  nucleus fills half the cell: high N:C ratio
+  nucleus three times normal size: very large nucleus
+  unlobed | unsegmented | non-lobed: not lobed
+  single nucleus: not binucleated
+  mononuclear: leukocyte, not lobed
+  pleomorphic | pleomorphism: large irregular nucleus, atypical
+  malignant | malignancy | tumour cell | cancer cell | carcinoma cell | neoplastic: very atypical, large nucleus, raised N:C ratio
+  keratinised | keratinising | keratinisation | keratin: squamous, dense orange cytoplasm
+  mature: very large cell, low N:C ratio
+  immature: raised N:C ratio
+  plasmacytoid: oval cell, eccentric round nucleus, moderate cytoplasm
+  signet ring: epithelial, vacuolated cytoplasm, very eccentric nucleus
+  cuboidal: epithelial, small cell, central round nucleus
+  columnar | columnar epithelium: glandular, elongated cell, eccentric nucleus
+  glandular: epithelial, not atypical, raised N:C ratio, medium-sized nucleus
+  adenocarcinoma: malignant, vacuolated cytoplasm, prominent nucleoli
+  reactive | reparative | repair: large nucleus, prominent nucleoli
+
+Architecture:
+  honeycomb | honeycombed | honeycombing: flat group, evenly spaced nuclei, uniform nuclei
+  monolayer: flat group
+  syncytium | syncytia | syncytial: crowded group, disordered nuclei
+  hyperchromatic crowded group | HCG: dark group, crowded group
+  papillary | papilla | papillae | papillary frond: large branching group, crowded group
+  cell ball | ball of cells | cannonball | morula | morulae | spheroid | smooth community border: rounded thick group
+  acinus | acini | acinar | rosette | gland-like | gland: small group, nuclei round a lumen
+  strip | picket fence | palisade | palisaded | palisading: elongated group, evenly spaced nuclei
+  pseudostratified | pseudostratification: elongated crowded group, elongated nuclei
+  feathering | feathered edge: ragged crowded group, elongated nuclei
+  single file | Indian file | cord | trabecula | trabeculae | trabecular: very elongated group
+  moulding | moulded: very crowded group, scant cytoplasm, irregular nuclear membrane
+
+Cervix (Bethesda):
+  superficial | superficial squamous: NILM, very large cell, tiny dark nucleus
+  intermediate cell | intermediate squamous: NILM, very large cell, medium-sized nucleus, not hyperchromatic
+  parabasal | atrophic | atrophy: epithelial, not atypical, medium-sized round to oval cell, moderate N:C ratio, central nucleus
+  basal cell | reserve cell: epithelial, not atypical, small cell, high N:C ratio
+  metaplastic | metaplasia | squamous metaplasia | squamous metaplastic: epithelial, not atypical, medium-sized cell, dense cytoplasm, moderate N:C ratio
+  endocervical | transformation zone component: glandular, moderate N:C ratio
+  endometrial: small crowded rounded group, small nuclei, scant cytoplasm
+  navicular: intermediate cell, glycogen
+  parakeratosis | parakeratotic | dyskeratosis | dyskeratotic | dyskeratocyte: keratinised, medium-sized cell, pyknotic nucleus
+  hyperkeratosis: anucleate squames
+  koilocyte | koilocytosis | koilocytic | koilocytotic | HPV effect | HPV cytopathic effect: LSIL, perinuclear halo
+  atypical squamous | ASC: ASC-US or ASC-H
+  dysplastic | dysplasia | dyskaryosis | dyskaryotic | SIL | squamous intraepithelial lesion | CIN: LSIL or HSIL
+  mild dysplasia | mild dyskaryosis | mildly dysplastic | low-grade | low-grade lesion | CIN 1 | CIN1 | CIN I: LSIL
+  moderate dysplasia | moderate dyskaryosis | moderately dysplastic | CIN 2 | CIN2 | CIN II: high-grade, moderate N:C ratio
+  severe dysplasia | severe dyskaryosis | severely dysplastic | CIN 3 | CIN3 | CIN III: high-grade, high N:C ratio
+  high-grade | high-grade lesion: HSIL or ASC-H
+  carcinoma in situ | CIS: high-grade, very high N:C ratio
+  tadpole | fibre cell | caudate: atypical squamous cell, very elongated cell
+  atypical glandular | AGC | adenocarcinoma in situ | AIS: crowded group, atypical, large elongated nuclei
+  clue cell | bacterial vaginosis: squamous cell coated with coccobacilli
+  herpes | HSV: multinucleated cell, ground-glass chromatin
+
+Thyroid (Bethesda):
+  follicular | follicular epithelium | thyroid follicular | thyrocyte: epithelial, small or medium-sized round nucleus, raised N:C ratio
+  Hürthle | Huerthle | oncocyte | oncocytic | oxyphil | oxyphilic | Askanazy: epithelial, medium-sized or large cell, granular cytoplasm, moderate N:C ratio, large round nucleus
+  follicle | follicular group: group of follicular cells
+  microfollicle | microfollicular: small group, nuclei round a lumen, crowded nuclei
+  macrofollicle | macrofollicular: large honeycomb sheet
+  papillary carcinoma | papillary thyroid carcinoma | PTC: large pale nuclei, nuclear grooves, pseudoinclusions
+  Orphan Annie | Orphan Annie eye: large very pale nucleus
+  medullary carcinoma | medullary thyroid carcinoma: plasmacytoid or spindle cell, amyloid
+  cyst-lining: elongated cell, prominent nucleoli
+  siderophage | haemosiderophage: macrophage, haemosiderin
+
+Urine (Paris):
+  urothelial | transitional cell: epithelial, medium-sized cell, round to oval nucleus, moderate N:C ratio
+  umbrella | superficial urothelial: epithelial, large cell, low N:C ratio, large round nucleus, smooth nuclear membrane
+  atypical urothelial | AUC: epithelial, high N:C ratio, hyperchromatic or irregular nucleus
+  high-grade urothelial carcinoma | HGUC | SHGUC: atypical, very high N:C ratio, dark nucleus, irregular nuclear membrane, coarse chromatin
+  decoy cell | polyomavirus: large nucleus, ground-glass chromatin
+  renal tubular: epithelial, small cell, granular cytoplasm, small eccentric nucleus
+
+Serous fluids (International System):
+  mesothelial | mesothelium: epithelial, not atypical, medium-sized round cell, dense cytoplasm, central round nucleus
+  mesothelioma: large cell balls, intercellular windows, prominent nucleoli
+  foam cell | lipophage: macrophage, vacuolated cytoplasm
+
+Respiratory tract (Papanicolaou Society):
+  bronchial | bronchial epithelium | respiratory epithelial: columnar
+  goblet: columnar, mucin
+  pneumocyte | type II pneumocyte: epithelial, large nucleus, prominent nucleoli
+  Creola body: cell ball, cilia
+  small cell carcinoma | oat cell: atypical, very high N:C ratio, medium-sized dark nucleus, granular chromatin
+  squamous cell carcinoma | squamous carcinoma | SCC: HSIL, dark irregular nucleus
+  dust cell | smoker's macrophage: macrophage, carbon
+
+Blood:
+  granulocyte: neutrophil or eosinophil or basophil
+  band cell | band form | stab cell: neutrophil, band-shaped nucleus
+  myelocyte | promyelocyte | metamyelocyte: immature granulocyte
+  plasma cell: lymphocyte, clock-face chromatin

@@ -1,0 +1,275 @@
+"""From a text to the features that it asserts. A phrase is read whole, or refused with the cause.
+
+A text encoder puts "high N:C ratio" next to "low N:C ratio", and gives any word some meaning. A small grammar
+does neither, and can show its reading: adjectives describe the nearest noun, and a term stands for its
+description.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wsi_screen.vocabulary.lexicon import Entry, Feature, Words, lexicon, term_entries, words_of
+
+_GRAMMAR = {
+    "and": "and|&|+|but|plus|of|as well as",
+    "with": "with|having|has|have|showing|show|containing|contain|whose|that|which|in|forming|form of",
+    "or": "or|to|nor|and/or",
+    "not": "not|non",
+    "no": "no|without|absent|absence of|lack|lacking|lack of|neither|free of",
+}
+_GRAMMAR_ENTRIES = {
+    words_of(word): Entry(kind) for kind, words in _GRAMMAR.items() for word in words.split("|")
+}
+_LONGEST_ENTRY = 8
+_MOST_FEATURES, _DEEPEST_TERM = 200, 20
+
+
+@dataclass(frozen=True)
+class Joined:
+    how: str
+    """`all`, `any` or `not`."""
+    parts: tuple["Meaning", ...]
+
+    def __str__(self) -> str:
+        said = [f"({p})" if isinstance(p, Joined) and p.how == "all" else str(p) for p in self.parts]
+        return f"not {said[0]}" if self.how == "not" else (", " if self.how == "all" else " or ").join(said)
+
+
+Meaning = Feature | Joined
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    meaning: Meaning | None
+    cause: str = ""
+    """Why it has no meaning."""
+
+
+class _UnreadError(Exception):
+    """Its message is the cause."""
+
+
+def joined(how: str, parts: Iterable[Meaning]) -> Meaning:
+    parts = list(parts)
+    kinds = [kinds_of(part) for part in parts]
+    if how == "all" and len(parts) > 1 and all(kinds) and not frozenset.intersection(*kinds):
+        how = "any"  # no cell is of two kinds, so "neutrophils and lymphocytes" asks for either
+    flat = (inner for p in parts for inner in (p.parts if isinstance(p, Joined) and p.how == how else [p]))
+    unique = tuple(dict.fromkeys(flat))
+    return unique[0] if len(unique) == 1 else Joined(how, unique)
+
+
+def features_of(meaning: Meaning, *, denied: bool = True) -> Iterator[Feature]:
+    """Without `denied`, only those that it asserts."""
+    if isinstance(meaning, Feature):
+        yield meaning
+    elif denied or meaning.how != "not":
+        for part in meaning.parts:
+            yield from features_of(part, denied=denied)
+
+
+def kinds_of(meaning: Meaning) -> frozenset[str]:
+    """The classes that a cell must be one of. Empty if it may be of any."""
+    if isinstance(meaning, Feature):
+        return frozenset(meaning.classes)
+    kinds = [kinds_of(part) for part in meaning.parts]
+    if meaning.how == "all" and any(kinds):
+        return frozenset.intersection(*filter(None, kinds))
+    return frozenset().union(*kinds) if meaning.how == "any" and all(kinds) else frozenset()
+
+
+def is_about_groups(meaning: Meaning) -> bool:
+    return any(feature.table == "groups" for feature in features_of(meaning, denied=False))
+
+
+def read(text: str, glossary: Mapping[str, str] | None = None) -> list[Phrase]:
+    """A phrase for each part between commas. `glossary` has the user's terms, which come first."""
+    return _Reader(term_entries(glossary or {})).phrases(text)
+
+
+@dataclass(frozen=True, eq=False)
+class _Token:
+    text: str
+    kind: str
+    value: Any = None
+
+
+class _Reader:
+    def __init__(self, terms: Mapping[Words, Entry]) -> None:
+        self._terms = terms
+        self._descriptions: dict[str, list[Phrase] | None] = {}
+        """None while one is being read."""
+
+    def phrases(self, text: str) -> list[Phrase]:
+        pieces = [piece.strip() for piece in re.split(r"[,;]|\.(?!\d)", text) if re.search(r"\w", piece)]
+        whole = self._tokens(text)
+        if len(whole) == 1 and len(pieces) > 1:  # a name with a comma in it
+            pieces = [text]
+        found: list[Phrase] = []
+        for piece in reversed(pieces):
+            # Lone adjectives, as in "large, dark nucleus", describe the next noun if they can.
+            is_lone = found and _is_dangling(self._tokens(piece))
+            if is_lone and (both := self._phrase(f"{piece}, {found[0].text}")).meaning:
+                found[0] = both
+            else:
+                found.insert(0, self._phrase(piece))
+        return found or [Phrase(text, None, "it has no words")]
+
+    def _phrase(self, text: str) -> Phrase:
+        try:
+            return Phrase(text, self._meaning(text))
+        except _UnreadError as cause:
+            return Phrase(text, None, str(cause))
+
+    def _tokens(self, text: str) -> list[_Token]:
+        """The longest known run of words, again and again."""
+        words, tokens, tables = words_of(text), [], (self._terms, lexicon().entries, _GRAMMAR_ENTRIES)
+        while words:
+            runs = (words[:length] for length in range(min(len(words), _LONGEST_ENTRY), 0, -1))
+            known = ((run, table[run]) for run in runs for table in tables if run in table)
+            run, entry = next(known, (words[:1], Entry("unknown")))
+            if entry.kind != "filler":
+                tokens.append(_Token(" ".join(run), entry.kind, entry.value))
+            words = words[len(run) :]
+        return tokens
+
+    def _meaning(self, text: str) -> Meaning:
+        tokens = self._tokens(text.replace(",", " and ") if len(self._tokens(text)) > 1 else text)
+        for token in sorted(tokens, key=lambda token: token.kind != "unseen"):
+            if token.kind == "unseen":
+                raise _UnreadError(f"the model does not see {token.value}")
+            if token.kind == "unknown":
+                raise _UnreadError(f"{token.text!r} is not known{_suggestion(token.text)}")
+        alternatives: list[list[Meaning]] = []
+        is_denied = False
+        for joint, clause in _clauses(tokens):
+            is_denied = any(token.kind == "no" for token in clause) or (is_denied and joint == "or")
+            meaning = self._clause([token for token in clause if token.kind != "no"])
+            if meaning is None:
+                if is_denied:
+                    raise _UnreadError("it is not clear what is denied")
+                continue
+            if alternatives and joint == "or" and not is_denied:
+                alternatives[-1].append(meaning)
+            else:
+                alternatives.append([Joined("not", (meaning,)) if is_denied else meaning])
+        if not alternatives:
+            raise _UnreadError("it names no feature")
+        return joined("all", (joined("any", either) for either in alternatives))
+
+    def _clause(self, tokens: list[_Token]) -> Meaning | None:
+        """Adjectives, terms and their one noun."""
+        nouns = [token.value for token in tokens if token.kind == "noun"]
+        terms = {token: self._standing(token) for token in tokens if token.kind in ("feature", "term")}
+        part = nouns[-1] if nouns else "group" if any(map(is_about_groups, terms.values())) else "cell"
+        said: list[list[Meaning]] = []
+        degree, is_denied, is_either = 0, False, False
+        for token in tokens:
+            if token.kind == "degree":
+                degree = token.value
+            elif token.kind in ("not", "or"):
+                is_denied, is_either = is_denied or token.kind == "not", is_either or token.kind == "or"
+            elif token.kind not in ("noun", "and"):
+                meaning = terms.get(token) or _described(token, part, is_sure=bool(nouns))
+                if isinstance(meaning, Feature) and not meaning.classes:
+                    meaning = replace(meaning, degree=degree or meaning.degree)
+                meaning = Joined("not", (meaning,)) if is_denied else meaning
+                if is_either and said:
+                    said[-1].append(meaning)
+                else:
+                    said.append([meaning])
+                degree, is_denied, is_either = 0, False, False
+        parts = [joined("any", either) for either in said]
+        implied = lexicon().features.get(lexicon().parts[part].get("means", "")) if nouns else None
+        if implied and not any(_says(feature, implied, part) for p in parts for feature in features_of(p)):
+            parts.append(replace(implied, degree=degree))
+        if is_denied and not (implied and len(parts) == 1):
+            raise _UnreadError("it is not clear what is denied")
+        if is_denied:
+            return Joined("not", tuple(parts))
+        return joined("all", parts) if parts else None
+
+    def _standing(self, token: _Token) -> Meaning:
+        if token.kind == "feature":
+            return lexicon().features[token.value]
+        if token.value not in self._descriptions:
+            if list(self._descriptions.values()).count(None) == _DEEPEST_TERM:
+                raise _UnreadError(f"the glossary nests terms more than {_DEEPEST_TERM} deep")
+            self._descriptions[token.value] = None
+            self._descriptions[token.value] = self.phrases(token.value)
+        if (phrases := self._descriptions[token.value]) is None:
+            raise _UnreadError(f"the glossary describes {token.text!r} by itself")
+        if causes := [phrase.cause for phrase in phrases if phrase.cause]:
+            raise _UnreadError(causes[0])
+        meanings = [phrase.meaning for phrase in phrases if phrase.meaning]
+        if len(list(features_of(meaning := joined("all", meanings)))) > _MOST_FEATURES:
+            raise _UnreadError(f"the glossary gives {token.text!r} more than {_MOST_FEATURES} features")
+        return meaning
+
+
+def _clauses(tokens: list[_Token]) -> Iterator[tuple[str, list[_Token]]]:
+    """Runs of tokens with one noun each, and the word that joins each to the one before."""
+    runs: list[tuple[str, list[_Token]]] = [("with", [])]
+    for place, token in enumerate(tokens):
+        run = runs[-1][1]
+        is_joint = token.kind in ("and", "with", "or")
+        rest = tokens[place + is_joint :]
+        ahead = rest[: next((n for n, t in enumerate(rest) if t.kind in ("and", "with", "or")), len(rest))]
+        has_noun = any(t.kind == "noun" for t in run)
+        if token.kind == "with":
+            if not (has_noun and _is_dangling(rest)):  # as it is in "nuclei that are large and dark"
+                runs.append(("with", []))
+        elif is_joint and run and not _is_dangling(run) and not _continues(run, ahead):
+            runs.append((token.kind, []))
+        elif not is_joint and _starts_phrase(token, run, ahead):
+            runs.append(("with", [token]))
+        else:
+            run.append(token)
+    return ((joint, run) for joint, run in runs if run)
+
+
+def _is_dangling(tokens: list[_Token]) -> bool:
+    """Adjectives that lack their noun."""
+    kinds = {token.kind for token in tokens}
+    return "adjective" in kinds and kinds <= {"adjective", "degree", "not", "no", "and", "or"}
+
+
+def _continues(run: list[_Token], ahead: list[_Token]) -> bool:
+    """As "dark" does in "the nucleus is large and dark"."""
+    return run[-1].kind == "adjective" and _is_dangling(ahead)
+
+
+def _starts_phrase(token: _Token, run: list[_Token], ahead: list[_Token]) -> bool:
+    """As "scant" does in "large nucleus scant cytoplasm", and "without" in "large cell without a halo"."""
+    if token.kind == "no":
+        return bool(run and ahead[1:]) and not _is_dangling(run)
+    is_complete = len(run) > 1 and run[-1].kind == "noun"
+    return is_complete and token.kind != "noun" and any(later.kind == "noun" for later in ahead)
+
+
+def _described(adjective: _Token, part: str, *, is_sure: bool) -> Feature:
+    by_part = adjective.value
+    fitting = [by_part[p] for p in (part, *lexicon().parts[part].get("or", ())) if p in by_part]
+    if not fitting and len(set(by_part.values())) == 1 and not is_sure:
+        fitting = list(by_part.values())
+    if not fitting:
+        raise _UnreadError(f"{adjective.text!r} is not known of a {part}")
+    name, degree = fitting[0]
+    return replace(lexicon().features[name], degree=degree)
+
+
+def _says(feature: Feature, implied: Feature, part: str) -> bool:
+    """Whether `feature` already says what the noun implies: "red granules" are granules."""
+    return (
+        feature.table == "groups" if part == "group" else part in feature.name or feature.name == implied.name
+    )
+
+
+def _suggestion(word: str) -> str:
+    known = [words[0] for words, entry in lexicon().entries.items() if len(words) == 1]
+    close = difflib.get_close_matches(word, known, n=1, cutoff=0.8)
+    return f" (did you mean {close[0]!r}?)" if close else ""
