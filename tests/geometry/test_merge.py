@@ -1,11 +1,12 @@
 import numpy as np
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
 from wsi_screen.geometry import merge
 from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.geometry.merge import overlapping, suppress
+from wsi_screen.geometry.merge import overlapping, suppress, suppress_outlines
 from wsi_screen.heads.head import Head
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.query.adequacy import count_groups
@@ -40,6 +41,24 @@ def test_overlaps_equal_those_of_every_pair(seed, count, others_count, limit):
     )
     expected = (iou(boxes[:, None], others) > limit).any(axis=0)
     assert overlapping(boxes, others, limit).tolist() == expected.tolist()
+
+
+@given(SEEDS, st.integers(0, 60))
+def test_no_two_nuclei_share_more_than_half_and_none_goes_without_cause(seed, count):
+    rng, turns = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 32, endpoint=False)
+    radii = rng.uniform(3, 12, (count, 1, 1)) * rng.uniform(0.8, 1.2, (count, 32, 1))
+    rings = rng.uniform(0, 60, (count, 1, 2)) + radii * np.column_stack([np.cos(turns), np.sin(turns)])
+    shapes, priority = shapely.polygons(rings), rng.random(count)
+    areas = shapely.area(shapes)
+    clash = (
+        shapely.area(shapely.intersection(shapes[:, None], shapes)) > np.minimum(areas[:, None], areas) / 2
+    )
+    undrawn = np.full((1, 32, 2), np.nan)
+    *keep, keeps_undrawn = suppress_outlines(np.vstack([rings, undrawn]), np.append(priority, 0), 0.5)
+    assert (
+        keeps_undrawn
+        and keep == (~(clash & np.array(keep, bool) & (priority[:, None] < priority)).any(axis=1)).tolist()
+    )
 
 
 def test_a_nucleus_inside_a_cluster_box_survives():

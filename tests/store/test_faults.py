@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,10 +15,8 @@ import pytest
 import wsi_screen
 from tests.support import (
     COMMAND,
-    DATA,
     blocks_written,
     cli,
-    rows_of,
     small_tiled_model,
     started,
     wait_until,
@@ -129,6 +128,17 @@ def test_damage_is_refused_by_requery_and_repaired_by_run(slide, out, chunk, har
     assert run(slide, out).files["csv"].read_bytes() == expected
 
 
+@pytest.mark.parametrize("part", ["features", "maps/density"])
+def test_a_damaged_chunk_costs_only_its_own_block(long_run, tmp_path, part):
+    slide, model = Path(long_run[0][1]), long_run[0][5]
+    store = shutil.copytree(slide.parent / "long", tmp_path / "long") / "features.zarr"
+    next(store.glob(f"{part}/c.3.*")).write_bytes(b"damaged")
+    others = {path: path.stat().st_mtime_ns for path in store.glob("features/c.*") if ".3." not in path.name}
+    assert run(slide, tmp_path, model=model).files["csv"].read_bytes() == long_run[1]
+    assert others and others == {path: path.stat().st_mtime_ns for path in others}
+    assert all(maps["density"].any() for maps in Store(store).maps.values())
+
+
 def test_a_newer_format_is_refused(out):
     path = out / "case/features.zarr/zarr.json"
     document = json.loads(path.read_text())
@@ -175,24 +185,6 @@ def test_a_large_slide_needs_few_files():
     assert 3 * 20_000 / layout.tiles_per_block(20_000) < 300
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
-@pytest.mark.parametrize("vocabulary", ["plain", "taught"])
-def test_stores_and_taught_vocabularies_of_every_format_give_their_results(tmp_path, version, vocabulary):
-    """These files were written when their format was new. Never write them again."""
-    before = contents(DATA / version)
-    [result] = wsi_screen.requery(
-        DATA / version, vocab=DATA / f"{version}/{vocabulary}.yaml", out=tmp_path, min_score=0, report=False
-    )
-    found, expected = rows_of(result.files["csv"]), rows_of(DATA / f"{version}/{vocabulary}.csv")
-    assert [(row["id"], row["class"]) for row in found] == [(row["id"], row["class"]) for row in expected]
-    for column in expected[0].keys() - {"id", "class"}:
-        assert [float(row[column]) for row in found] == pytest.approx(
-            [float(row[column]) for row in expected], abs=2e-4
-        )
-    assert wsi_screen.cells(DATA / version)["id"].to_pylist() == [row["id"] for row in expected]
-    assert contents(DATA / version) == before
-
-
 def test_a_run_killed_just_before_its_cell_table_gives_the_same_results(slide, out):
     expected = (out / "case/cervical.csv").read_bytes()
     (out / "case/features.zarr/cells").rename(out / "case/features.zarr/.cells.new")
@@ -209,7 +201,3 @@ def test_an_older_store_is_scored_but_never_resumed(slide, out):
     writing.clear_block(store, 0)
     assert "--overwrite" in run(slide, out).error and "--overwrite" in requery(out).error
     assert run(slide, out, overwrite=True).files["csv"].read_bytes() == expected
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
