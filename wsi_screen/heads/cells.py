@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.geometry.boxes import centres
+from wsi_screen.heads.adapter import description
 from wsi_screen.heads.atypia import AtypiaHead
-from wsi_screen.heads.concepts import ABUNDANT_NC_RATIO, is_standard
 from wsi_screen.heads.head import Head
-from wsi_screen.heads.traits import description
+from wsi_screen.heads.traits import ABUNDANT_NC_RATIO, is_standard, trait_columns
 from wsi_screen.store.regions import PerRegion, weights_for_codes
 from wsi_screen.store.table import Lazy, Table
 
@@ -86,6 +86,7 @@ def _with_linear_heads(cells: Table, head: Head, mpp: np.ndarray, per_cell: PerC
         ),
     }
     judged = cells.add(**columns)
+    judged = judged.add(**trait_columns(judged, head))
     return judged.add(**{"head.description": Lazy(lambda: description(judged, head))})
 
 

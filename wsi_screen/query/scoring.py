@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from wsi_screen.errors import VocabularyError
+from wsi_screen.heads.adapter import AdapterMatcher
 from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.matcher import Matcher
-from wsi_screen.heads.morph_matcher import MorphMatcher
+from wsi_screen.heads.words import GlossaryMatcher, reads_glossary
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons, check_taught_with
@@ -26,7 +27,9 @@ __all__ = ["EXAMPLES", "TEXT_ONLY", "Scorer"]
 
 
 def _matcher_for(head: Head) -> type[Matcher]:
-    return MorphMatcher if head.spec.architecture == "morph" else Matcher
+    if head.spec.architecture != "morph":
+        return Matcher
+    return GlossaryMatcher if reads_glossary(head) else AdapterMatcher
 
 
 def _for_boxes(classes: Sequence[CellClass], spec: ModelSpec) -> list[CellClass]:
