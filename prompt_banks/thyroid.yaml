@@ -72,14 +72,15 @@ classes:
       cytospm: Thyroid cytopathology - Benign (Bethesda II)
     aliases: [Thyroid gland-Negative samples]
     prompts:
-      cell: [small uniform cell, cuboidal cell]
-      cytoplasm: [delicate cytoplasm, moderate cytoplasm, pale cytoplasm]
-      nucleus: [small round nucleus, smooth nuclear membrane, uniform nuclei, no nuclear grooves,
+      cell: [epithelial cell, cuboidal cell]
+      cytoplasm: [delicate cytoplasm, moderate cytoplasm]
+      nucleus: [small round nucleus, bland nucleus, smooth nuclear membrane, no nuclear grooves,
         no pseudoinclusions]
       chromatin: [even chromatin, finely granular chromatin, no nucleoli]
       ratio: [moderate N:C ratio]
-      arrangement: [flat honeycomb sheets, evenly spaced nuclei, macrofollicles, abundant colloid]
+      arrangement: [flat honeycomb sheets, macrofollicles, abundant colloid]
 
+  # Described broadly, since in an aspirate a bland epithelial cell is follicular whatever the stain makes of it.
   - name: Follicular cell
     role: benign
     color: "#1f77b4"
@@ -88,12 +89,11 @@ classes:
       cytospm: Thyroid cytopathology - Follicular epithelial cell
     aliases: [Thyroid gland-FC]
     prompts:
-      cell: [small cell, cuboidal cell]
-      cytoplasm: [scant cytoplasm, delicate cytoplasm, indistinct cell borders]
-      nucleus: [round nucleus, small nucleus, smooth nuclear membrane, central nucleus, bare nuclei,
-        uniform nuclei]
+      cell: [epithelial cell, cuboidal cell]
+      cytoplasm: [scant to moderate cytoplasm, indistinct cell borders]
+      nucleus: [round to oval nucleus, small to medium-sized nucleus, bland nucleus, smooth nuclear membrane]
       chromatin: [even chromatin, finely granular chromatin, no nucleoli]
-      ratio: [high N:C ratio]
+      ratio: [moderate to high N:C ratio]
       arrangement: [follicles, cohesive groups, flat sheets]
 
   - name: Macrophage

@@ -71,7 +71,7 @@ class CellConcepts:
         if feature.trait not in (*_OF_NUCLEUS, *_OF_CELL):
             return chance
         trust = self._column("nucleus_trust" if feature.trait in _OF_NUCLEUS else "has_cell")
-        return trust * chance + (1 - trust) * chance * 2 * _UNKNOWN
+        return chance + (1 - trust) * (_UNKNOWN + (1 - 2 * _UNKNOWN) * chance - chance)  # towards a half
 
     def _learned(self, names: Sequence[str], degree: int) -> np.ndarray | None:
         """The values of one `COLUMN:VALUE` attribute exclude each other."""

@@ -13,13 +13,21 @@ from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.qupath import class_key
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lexicon import Feature, lexicon
-from wsi_screen.vocabulary.reading import Meaning, Phrase, features_of, joined, kinds_of, read
+from wsi_screen.vocabulary.reading import (
+    Meaning,
+    Phrase,
+    features_of,
+    is_about_groups,
+    joined,
+    kinds_of,
+    read,
+)
 from wsi_screen.vocabulary.schema import CellClass
 
 _PROMPT_WEIGHT = 0.1
-"""The say that a trained class's prompts have beside its head, which is SPM's λ1."""
-_FALSEST = -4.0
-"""One false prompt of many must not veto a class, since few cells show all that a textbook lists."""
+"""The say that a trained class's prompts have beside its head. They can only raise its score."""
+_MOST_SAY = 3.0
+"""One prompt of many must not decide a class, since few cells show all that a textbook lists."""
 
 
 def reads_glossary(head: Head) -> bool:
@@ -69,13 +77,14 @@ class GlossaryMatcher(Matcher):
         concepts, of_prompts = CellConcepts(cells, self.spec), {}
         logits = np.zeros((len(self.texts), len(cells)), np.float32)
         for index, meanings in enumerate(self.meanings):
-            for meaning in meanings:
+            said = dict.fromkeys(map(_of_cells, meanings))
+            for meaning in said:
                 if meaning not in of_prompts:
                     of_prompts[meaning] = logit(fit(meaning, concepts))
-                logits[index] += of_prompts[meaning].clip(_FALSEST if meanings[1:] else None)
-            logits[index] /= max(len(meanings), 1) ** 0.5
+                most = _MOST_SAY if len(said) > 1 else np.inf
+                logits[index] += of_prompts[meaning].clip(-most, most) / len(said) ** 0.5
         if self._is_named.any():
-            logits[self._is_named] = self._by_name(cells) + _PROMPT_WEIGHT * logits[self._is_named]
+            logits[self._is_named] = self._by_name(cells) + _PROMPT_WEIGHT * logits[self._is_named].clip(0)
         return np.ascontiguousarray(logits.T)
 
     def _by_name(self, cells: Table) -> np.ndarray:
@@ -114,9 +123,11 @@ class GlossaryMatcher(Matcher):
         def chance(feature: Feature) -> np.ndarray:
             return np.maximum(highest[:, features[feature.name]], feature.degree < 0)
 
-        best = [fit(meaning, chance, is_bound=True) for meaning in self.meanings[0]]
+        best = [fit(_of_cells(meaning), chance, is_bound=True) for meaning in self.meanings[0]]
         if self._is_named[0]:
-            total = logit(of_classes[:, self._names[0].argmax()]) + _PROMPT_WEIGHT * sum(map(logit, best))
+            total = logit(of_classes[:, self._names[0].argmax()]) + _PROMPT_WEIGHT * np.maximum(
+                sum(map(logit, best)), 0
+            )
             return sigmoid(total) * cell_score
         is_free = any(kinds_of(meaning) or _asks_for_leukocytes(meaning) for meaning in self.meanings[0])
         return sum(best) * self.ceiling[0] * cell_score * (1 if is_free else subject)
@@ -138,6 +149,12 @@ def meaning_of(phrases: Sequence[Phrase]) -> Meaning | None:
     """What the phrases that were read say together."""
     meanings = [phrase.meaning for phrase in phrases if phrase.meaning]
     return joined("all", meanings) if meanings else None
+
+
+def _of_cells(meaning: Meaning) -> Meaning:
+    """All that any architecture says of one cell is that it is in a group, which must count only once."""
+    is_architecture = all(feature.table == "groups" for feature in features_of(meaning))
+    return lexicon().features["group of cells"] if is_architecture and is_about_groups(meaning) else meaning
 
 
 def _asks_for_leukocytes(meaning: Meaning) -> bool:

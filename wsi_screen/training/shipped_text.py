@@ -17,5 +17,6 @@ def built_in_texts() -> list[str]:
 
 
 if __name__ == "__main__":
-    texts = built_in_texts()
+    with np.load(shipped_path("minilm")) as shipped:  # users' copies of earlier banks must work offline too
+        texts = sorted({*built_in_texts(), *shipped["texts"].tolist()})
     np.savez_compressed(shipped_path("minilm"), texts=np.array(texts), vectors=embed("minilm", texts))

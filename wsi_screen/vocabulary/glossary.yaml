@@ -19,7 +19,7 @@ General:
   immature: raised N:C ratio
   plasmacytoid: oval cell, eccentric round nucleus, moderate cytoplasm
   signet ring: epithelial, vacuolated cytoplasm, very eccentric nucleus
-  cuboidal: epithelial, small cell, central round nucleus
+  cuboidal: epithelial, small or medium-sized cell
   columnar | columnar epithelium: glandular, elongated cell, eccentric nucleus
   glandular: epithelial, not atypical, raised N:C ratio, medium-sized nucleus
   adenocarcinoma: malignant, vacuolated cytoplasm, prominent nucleoli
@@ -64,7 +64,7 @@ Cervix (Bethesda):
   herpes | HSV: multinucleated cell, ground-glass chromatin
 
 Thyroid (Bethesda):
-  follicular | follicular epithelium | thyroid follicular | thyrocyte: epithelial, small or medium-sized round nucleus, raised N:C ratio
+  follicular | follicular epithelium | thyroid follicular | thyrocyte: epithelial, small or medium-sized nucleus, round to oval nucleus, raised N:C ratio
   Hürthle | Huerthle | oncocyte | oncocytic | oxyphil | oxyphilic | Askanazy: epithelial, medium-sized or large cell, granular cytoplasm, moderate N:C ratio, large round nucleus
   follicle | follicular group: group of follicular cells
   microfollicle | microfollicular: small group, nuclei round a lumen, crowded nuclei
