@@ -22,7 +22,7 @@ def update_tables(
 
     The failures in `results` are added, since a slide's folder may have been what could not be written.
     """
-    tables = {path.name.removesuffix(TABLE_SUFFIX) for path in out.glob(f"*{TABLE_SUFFIX}")}
+    tables = _tables_in(out)
     if not (is_cohort or tables or len(slide_folders(out)) > 1):
         return []
     # Of two runs that end together, the later must see what the earlier did.
@@ -35,6 +35,16 @@ def update_tables(
                 members |= {r.name: Member(r, case=cases.get(r.name)) for r in results if r.error}
             write_cohort(out, table, list(members.values()))
     return list(cohort_files(out, name))
+
+
+def renew_tables(out: Path) -> None:
+    """After a change to the review, whose state the tables show."""
+    if tables := _tables_in(out):
+        update_tables(out, min(tables), is_cohort=True)
+
+
+def _tables_in(out: Path) -> set[str]:
+    return {path.name.removesuffix(TABLE_SUFFIX) for path in out.glob(f"[!.]*{TABLE_SUFFIX}")}
 
 
 def member_of(folder: SlideFolder, name: str) -> Member:
