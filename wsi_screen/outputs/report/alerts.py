@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_NOT_SCREENED = re.compile("(not|nothing was) screened")
+from wsi_screen.query.adequacy import WAIVED
+
+_NOT_SCREENED = re.compile("(not|nothing was) screened|pixel size")
 
 
 def alert(words: str, title: str = "", *, is_grave: bool = False) -> dict[str, Any]:
@@ -15,7 +17,9 @@ def alerts_of(summary: dict[str, Any], warnings: Iterable[str] | None = None) ->
     """The grave ones first. `warnings` take the place of the summary's own."""
     adequacy, area, alerts = summary["adequacy"], summary["area_mm2"], []
     if adequacy and adequacy["estimate"] is not None and adequacy["estimate"] < adequacy["needed"]:
-        alerts.append(alert(cellularity(summary), "Low cellularity.", is_grave=True))
+        is_waived = adequacy.get("status") == WAIVED
+        words = cellularity(summary) + " That minimum is waived if the atypia is confirmed." * is_waived
+        alerts.append(alert(words, "Low cellularity.", is_grave=not is_waived))
     if area["outside_roi"]:
         words = f"{square_mm(area['outside_roi'])} lies outside the region that was chosen."
         alerts.append(alert(words, "Part of the slide was not screened.", is_grave=True))

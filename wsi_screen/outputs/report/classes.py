@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from wsi_screen.outputs.report.measures import criterion_in_words
 from wsi_screen.outputs.shortlist import review_order
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.rules import Rules
@@ -49,7 +50,8 @@ def _meaning(entry: dict[str, Any], index: int, rules: Rules) -> str:
         return "Atypical cells that no abnormal class takes. They are found without any vocabulary."
     sentences = [TRUST_MEANING[entry["trust"]]]
     if entry["where"]:
-        sentences.append(f"It takes only cells that were measured and meet {', '.join(entry['where'])}.")
+        criteria = ", ".join(map(criterion_in_words, rules.where[index]))
+        sentences.append(f"It takes only what was measured and meets {criteria}.")
     if rules.lacking[index]:
         sentences.append("Its criteria are not applied, since this model does not make those measurements.")
     if unread := [f"“{text}”" for text in entry["unread"]]:

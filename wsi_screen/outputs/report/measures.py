@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.query.findings import Findings
-from wsi_screen.query.scoring import TEXT_ONLY
-from wsi_screen.store.cells import Cells
+from wsi_screen.query.trust import TEXT_ONLY
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
 
 BOX_SIDE = "box_side_um"
@@ -48,6 +49,25 @@ MEASURES = {
     "group_size": Measure("Nuclei in group", "{:.0f}"),
     BOX_SIDE: Measure("Box side", "{:.0f} µm", "a larger box", "a smaller box"),
 }
+GROUP_MEASURES = {
+    name: Measure(m.label, f"{{:,.0f}} {m.unit}".strip() if m.unit or name == "nuclei" else "{:.2f}")
+    for name, m in GROUP_MEASUREMENTS.items()
+} | {"atypia": MEASURES["atypia"], BOX_SIDE: MEASURES[BOX_SIDE]}
+
+
+def measures_of(rows: Table) -> dict[str, Measure]:
+    return GROUP_MEASURES if rows.kind == "groups" else MEASURES
+
+
+def criterion_in_words(criterion: Criterion) -> str:
+    measure = (GROUP_MEASURES | MEASURES).get(
+        criterion.column, Measure(criterion.column.replace("_", " "), "")
+    )
+    operator, unit = (
+        {">=": "≥", "<=": "≤"}.get(criterion.operator, criterion.operator),
+        measure.format.partition("}")[2],
+    )
+    return f"{measure.name} {operator} {criterion.number:g}{unit}"
 
 
 def parse_measure(text: str, columns: Collection[str]) -> Criterion:
@@ -57,11 +77,11 @@ def parse_measure(text: str, columns: Collection[str]) -> Criterion:
     return replace(criterion, column=by_name.get(criterion.column, criterion.column))
 
 
-def measured(cells: Cells) -> list[str]:
-    return [column for column in MEASURES if column in cells] or [BOX_SIDE]
+def measured(rows: Table) -> list[str]:
+    return [column for column in measures_of(rows) if column in rows] or [BOX_SIDE]
 
 
-def values_of(cells: Cells, column: str, mpp: np.ndarray) -> np.ndarray:
+def values_of(cells: Table, column: str, mpp: np.ndarray) -> np.ndarray:
     if column == BOX_SIDE:
         return ((cells["x2"] - cells["x1"]) * mpp[0] + (cells["y2"] - cells["y1"]) * mpp[1]) / 2
     return cells[column]
@@ -102,8 +122,8 @@ class Normal:
         return f"this slide's normal cells ({self.name}{doubt})"
 
 
-def measure_entry(column: str, value: float, normal: Normal | None) -> dict[str, Any]:
-    measure, usual = MEASURES[column], normal.ranges.get(column) if normal else None
+def measure_entry(measure: Measure, column: str, value: float, normal: Normal | None) -> dict[str, Any]:
+    usual = normal.ranges.get(column) if normal else None
     entry: dict[str, Any] = {
         "name": measure.name,
         "text": measure.text(value),

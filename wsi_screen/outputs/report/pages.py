@@ -2,13 +2,13 @@
 
 from functools import cache
 from pathlib import Path
-from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from wsi_screen import __version__
 from wsi_screen.outputs.report.classes import TRUST_MEANING
 from wsi_screen.outputs.summary import DISCLAIMER
+from wsi_screen.vocabulary.schema import FLAGGED_ROLES
 
 STATIC = Path(__file__).with_name("static")
 """`review/` has what the report shares with the viewer, and `report/` what is its own."""
@@ -32,13 +32,6 @@ def _environment(also_in: Path | None) -> Environment:
         version=__version__,
         disclaimer=DISCLAIMER,
         trust_meaning=TRUST_MEANING,
-        inlined_modules=_inlined_modules,
+        flagged_roles=FLAGGED_ROLES,
     )
     return environment
-
-
-@cache
-def _inlined_modules() -> dict[str, dict[str, str]]:
-    """An import map that holds each script itself, so that one file can use modules with no build step."""
-    sources = {f"{path.parent.name}/{path.name}": path.read_bytes() for path in sorted(STATIC.glob("*/*.js"))}
-    return {"imports": {name: f"data:text/javascript,{quote(source)}" for name, source in sources.items()}}

@@ -6,15 +6,15 @@ import numpy as np
 import shapely
 
 from wsi_screen.outputs.report.alerts import square_mm
+from wsi_screen.query.coverage import CAUSES
 from wsi_screen.query.findings import Findings
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store.layout import Status
 
 _AREA_NAMES = {
     "screened": "Screened",
-    "blurred": "… of which blurred",
     "blank": "Blank, skipped",
-    "unreadable": "Unreadable, not screened",
+    **{cause: f"{label}, not screened" for cause, label in CAUSES.items()},
     "outside_roi": "Outside the region, not screened",
 }
 
@@ -24,7 +24,7 @@ def area_table(summary: dict[str, Any]) -> list[dict[str, str]]:
     return [
         {"kind": kind, "name": name, "size": square_mm(area[kind])}
         for kind, name in _AREA_NAMES.items()
-        if area[kind] or kind == "screened"
+        if area.get(kind) or kind == "screened"
     ]
 
 
@@ -36,7 +36,11 @@ def areas(findings: Findings, slide: Slide | None) -> list[dict[str, Any]]:
     lost, partly_lost = _unreadable(findings, cores, slide)
     shapes = [
         ("blank", shapely.coverage_union_all(cores[records["status"] == Status.BLANK]), True),
-        ("blurred", shapely.coverage_union_all(cores[findings.coverage.blurred]), True),
+        *(
+            (cause, shape, True)
+            for cause, shape in findings.coverage.shapes_px.items()
+            if cause != "unreadable"
+        ),
         ("unreadable", lost, True),
         ("unreadable", partly_lost, False),
     ]

@@ -9,8 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from wsi_screen.outputs.report.measures import BOX_SIDE, MEASURES, Normal, measure_entry, measured, values_of
+from wsi_screen.outputs.report.measures import (
+    BOX_SIDE,
+    MEASURES,
+    Measure,
+    Normal,
+    criterion_in_words,
+    measure_entry,
+    measured,
+    measures_of,
+    values_of,
+)
 from wsi_screen.query.findings import Findings
+from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.criteria import Criterion
 from wsi_screen.vocabulary.schema import CellClass
 
@@ -25,30 +36,62 @@ _FEATURES_TO_CHECK = 5
 _LONGEST_FEATURE = 120
 
 
-def explain(findings: Findings, row: int, shown_for: int | None, normal: Normal | None) -> dict[str, Any]:
-    """`shown_for` is the class in whose gallery the cell stands, if that may not be its own."""
-    cell, scorer = findings.cells[np.array([row])], findings.scorer
-    values = {column: float(values_of(cell, column, findings.encoded.mpp)[0]) for column in measured(cell)}
-    own = int(findings.cells.best[row]) if findings.classified[row] else None
-    index = own if shown_for is None else shown_for
-    sentences = [_standing(findings, cell.scores[0], own, index), _against_normal(values, normal)]
+def explain(
+    findings: Findings, row: int, shown_for: int | None, normal: Normal | None, table: str = "cells"
+) -> dict[str, Any]:
+    """`shown_for` is the class in whose gallery the row stands, if that may not be its own."""
+    scored, scorer = findings.table(table), findings.scorer
+    one, measures = scored[np.array([row])], measures_of(scored)
+    values = {column: float(values_of(one, column, findings.encoded.mpp)[0]) for column in measured(one)}
+    assigned = int(scored.best[row]) if scored.score[row] >= findings.min_score else None
+    index, normal = assigned if shown_for is None else shown_for, None if one.kind == "patches" else normal
+    if one.kind == "groups":
+        sentences = [_group_standing(findings, one, assigned, index), _members(values, normal)]
+    else:
+        sentences = [_standing(findings, one.scores[0], assigned, index)]
+        sentences += [_against_normal(values, normal)] * (one.kind != "patches")
     if index is not None:
-        sentences += [_criteria(scorer.rules.where[index], values), _to_check(scorer.classes[index])]
+        sentences += [
+            _criteria(scorer.rules.where[index], values, measures),
+            _to_check(scorer.classes[index]),
+        ]
+    usual = normal if one.kind != "groups" else None
     return {
         "reason": [sentence for sentence in sentences if sentence],
-        "measures": [measure_entry(column, value, normal) for column, value in values.items()],
+        "measures": [measure_entry(measures[name], name, value, usual) for name, value in values.items()],
     }
 
 
-def _standing(findings: Findings, scores: np.ndarray, own: int | None, index: int | None) -> str:
+def _group_standing(findings: Findings, group: Table, assigned: int | None, index: int | None) -> str:
+    if index is None or index != assigned:
+        return _standing(findings, group.scores[0], assigned, index)
+    facts = []
+    if "flagged_cells" in group and (flagged := int(group["flagged_cells"][0])):
+        facts.append(
+            f"{flagged} of its {int(group['nuclei'][0])} nuclei {'is' if flagged == 1 else 'are'} flagged"
+        )
+    if "dark_and_crowded" in group and group["dark_and_crowded"][0] >= findings.min_score:
+        facts.append("it is dark and crowded")
+    why = _listed(facts) or "of the classes, this one fits its nuclei and architecture best"
+    return f"It scores {group.scores[0, index]:.2f}: {why}."
+
+
+def _members(values: Mapping[str, float], normal: Normal | None) -> str:
+    measure, area = MEASURES["nucleus_area_um2"], values.get("nucleus_area_um2", np.nan)
+    if np.isnan(area) or not normal or not (usual := normal.ranges.get("nucleus_area_um2")):
+        return ""
+    return f"Its median nucleus is {measure.text(area)}, against {measure.text(usual[1])} in {normal}."
+
+
+def _standing(findings: Findings, scores: np.ndarray, assigned: int | None, index: int | None) -> str:
     names, threshold = [c.name for c in findings.scorer.classes], findings.min_score
     unexplained = findings.scorer.rules.unexplained
     ranked = [k for k in np.argsort(-scores) if k not in (index, unexplained)]
     if index is None:
         best = ranked[0]
         return f"No class reaches {threshold:.2f}. The nearest is {names[best]}, at {scores[best]:.2f}."
-    if index != own:
-        why = f"it is counted as {names[own]}" if own is not None else "that is too low to count"
+    if index != assigned:
+        why = f"it is counted as {names[assigned]}" if assigned is not None else "that is too low to count"
         return f"It scores {scores[index]:.2f} for {names[index]}, but {why}."
     words = f"It scores {scores[index]:.2f}: {_BASIS[findings.scorer.trust[index]]}."
     if index == unexplained:
@@ -74,10 +117,11 @@ def _against_normal(values: Mapping[str, float], normal: Normal | None) -> str:
     return f"{what} not unusual for {normal}." if compared else ""
 
 
-def _criteria(where: Iterable[Criterion], values: Mapping[str, float]) -> str:
+def _criteria(
+    where: Iterable[Criterion], values: Mapping[str, float], measures: Mapping[str, Measure]
+) -> str:
     stated = [
-        f"{(measure := MEASURES[c.column]).name} {c.operator} {c.number:g} "
-        f"(here {measure.text(values[c.column])})"
+        f"{criterion_in_words(c)} (here {measures[c.column].text(values[c.column])})"
         for c in where
         if c.column in values
     ]
