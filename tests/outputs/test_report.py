@@ -11,11 +11,25 @@ import simplejpeg
 from playwright.sync_api import expect
 
 import wsi_screen
-from tests.browser import MARKUP, chromium, ids_of, press, scrolls_sideways, tabs
-from tests.support import qupath_features, rows_of, write_slide, zero_tiles
+from tests.browser import MARKUP, chromium, ids_of, scrolls_sideways, tabs
+from tests.support import DATA, qupath_features, rows_of, write_slide, zero_tiles
+from wsi_screen.api.reports import renew_case_reports
+from wsi_screen.cohort.folders import SlideFolder
+from wsi_screen.outputs.report.figures import ReportedSlide
+from wsi_screen.outputs.report.report_page import slide_report
 from wsi_screen.outputs.shortlist import spread_out
+from wsi_screen.outputs.summary import summarise
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.findings import find
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.review.desk import Choice, Desk
+from wsi_screen.review.editions import original
+from wsi_screen.review.result import reviewed
+from wsi_screen.vocabulary.lessons import NOT_A_FINDING
+from wsi_screen.vocabulary.loading import load_vocabulary
 
 PHONE = {"width": 375, "height": 700}
+FINISHED = {"reviewer": "A. Reviewer", "category": "Adenocarcinoma", "adequacy": "Satisfactory"}
 
 
 @pytest.fixture(scope="module")
@@ -30,181 +44,108 @@ def visit(browser):
         yield lambda path: open_tab(path.as_uri())
 
 
-@pytest.fixture
-def report(visit, out):
-    """Showing its NILM cells."""
-    page = visit(out / "case/cervical.html")
-    page.select_option("#filter", label="NILM")
-    return page
+@pytest.fixture(scope="module")
+def findings():
+    """Of a frozen store, whose slide file is gone."""
+    encoded = EncodedSlide(DATA / "morph-v2/synthetic/features.zarr")
+    return find(encoded, Scorer(encoded.head, load_vocabulary(DATA / "morph-v2/plain.yaml")))
 
 
-def cards(page):
-    return page.locator(".card:visible")
-
-
-def verdicts(page):
-    return page.locator(".card .verdict:visible")
-
-
-def saved(page, path):
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(path)
-    return {f["id"]: f["properties"]["classification"]["name"] for f in qupath_features(path)}
-
-
-def test_keys_still_work_after_filtering_and_zooming(report):
-    assert report.locator(".gallery:visible h2").all_inner_texts() == ["NILM"]
-    assert "largest disc" in report.inner_text("#map-note")
-    report.focus("#filter")
-    press(report, "a")
-    width = cards(report).first.bounding_box()["width"]
-    report.fill("#zoom", "2")
-    report.focus("#zoom")
-    press(report, "a")
-    expect(verdicts(report)).to_have_text(["✓ NILM"] * 2)
-    zoomed = cards(report).first.bounding_box()["width"]
-    assert zoomed > 1.5 * width
-    assert cards(report).first.locator(".ruler").bounding_box()["width"] == pytest.approx(
-        zoomed * 10 / 56, abs=1
+def report_of(findings, desk, **more):
+    summary, result = summarise(findings, uncropped=False) | more, reviewed(findings, desk.journal)
+    (path := desk.out / "report.html").write_text(
+        slide_report(ReportedSlide("synthetic", findings, summary, result))[0], encoding="utf-8"
     )
+    return path
 
 
-def test_undo_takes_back_each_decision_and_shows_its_cell(report):
-    ids = ids_of(cards(report))
-    press(report, "r", "a", "ArrowLeft", "3")
-    expect(verdicts(report)).to_have_text(["✕ Not NILM", "→ LSIL"])
-    report.select_option("#filter", label="Neutrophil")
-    for cell, left in ((ids[1], ["✕ Not NILM", "✓ NILM"]), (ids[1], ["✕ Not NILM"]), (ids[0], [])):
-        press(report, "u")
-        expect(verdicts(report)).to_have_text(left)
-        expect(report.locator(".card[aria-current=true]")).to_have_attribute("data-id", cell)
-        expect(report.locator(".card[aria-current=true]")).to_be_in_viewport()
+def printed_pages(page):
+    return len(re.findall(rb"/Type /Page\b", page.pdf(format="A4")))
 
 
-def test_a_decision_takes_a_deliberate_act_on_a_cell_in_view(report):
-    cards(report).nth(1).dblclick()
-    press(report, "l")
-    expect(report.locator("#relabel")).to_be_visible()
-    press(report, "ArrowDown", "ArrowDown", "Escape")
-    report.select_option("#filter", "all")
-    report.evaluate("scrollTo(0, 0)")
-    expect(report.locator(".card[aria-current=true]")).not_to_be_in_viewport()
-    press(report, "r")
-    expect(report.locator("#toast")).to_contain_text("nothing was decided")
-    expect(verdicts(report)).to_have_count(0)
-    report.dblclick("#reject")
-    report.keyboard.down("a")
-    report.keyboard.down("a")  # held
-    expect(verdicts(report)).to_have_text(["✕ Not NILM", "✓ NILM"])
-
-
-def test_a_new_label_joins_the_list_and_the_list_takes_keys(report):
-    for keys in (["3"], ["ArrowDown", "Enter"], None):
-        press(report, "l")
-        expect(report.locator("#relabel")).to_be_visible()
-        if not keys:
-            report.fill("#relabel input", "Type 2")
-        press(report, *keys or ["Enter"])
-        expect(report.locator("#relabel")).to_be_hidden()
-    press(report, "l")
-    report.click("#relabel button:has-text('Type 2')")
-    expect(verdicts(report)).to_have_text(["→ LSIL", "→ HSIL or worse", "→ Type 2", "→ Type 2"])
-
-
-@pytest.mark.parametrize("control", [".choices button", "input"])
-def test_a_key_that_follows_the_closing_of_the_list_at_once_is_not_lost(report, control):
-    press(report, "l")
-    report.focus(f"#relabel {control}")
-    report.evaluate("""() => {
-        document.querySelector("#relabel").close("LSIL");
-        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "r", bubbles: true }));
-    }""")
-    expect(verdicts(report)).to_have_text(["→ LSIL", "✕ Not NILM"])
-
-
-def test_two_tabs_and_the_last_release_lose_no_decision(report, visit, out, tmp_path):
-    ids = ids_of(cards(report))
-    released = json.dumps([[ids[5], {"label": "High N\u2236C", "box": [0, 0, 9, 9]}]])
-    report.evaluate("([key, list]) => localStorage.setItem(key, list)", [f"{ids[0][:-12]}cervical", released])
-    other = visit(out / "case/cervical.html")
-    other.select_option("#filter", label="NILM")
-    press(report, "a")
-    press(other, "ArrowRight", "r")
-    expect(verdicts(report)).to_have_text(["✓ NILM", "✕ Not NILM", "→ High N:C"])
-    assert saved(report, tmp_path / "d.geojson") == {
-        ids[0]: "NILM",
-        ids[1]: "Not NILM",
-        ids[5]: "High N\u2236C",
-    }
-
-
-def test_a_cell_in_two_galleries_has_one_label(visit, out):
+def test_an_unreviewed_report_says_so_and_gives_each_cells_reason(visit, out):
     page = visit(out / "case/cervical.html")
-    ids = ids_of(cards(page))
-    twins = page.locator(f".card[data-id='{next(cell for cell in ids if ids.count(cell) > 1)}']")
-    name = twins.first.evaluate("card => card.closest('.gallery').querySelector('h2').textContent")
-    twins.first.click()
-    press(page, "a")
-    twins.nth(1).click()
-    press(page, "r")
-    expect(page.locator("#toast")).to_contain_text(f"already labelled {name}")
-    assert twins.locator(".verdict").all_inner_texts()[:2] == [f"✓ {name}", f"→ {name}"]
+    assert page.inner_text("#conclusion h2") == "Not reviewed" and not page.locator("#confirmed").count()
+    assert not page.locator("input, select, textarea").count() and printed_pages(page) <= 2
+    page.locator("#others .gallery:has(h3:text-is('Neutrophil')) button").first.click()
+    reason = page.inner_text(":popover-open")
+    assert (
+        re.search(r"It scores 0\.\d\d", reason) and "normal cells (NILM)" in reason and "look for" in reason
+    )
+    page.keyboard.press("Escape")
+    page.set_viewport_size(PHONE)
+    assert not scrolls_sideways(page)
 
 
-def test_a_taught_report_shows_earlier_decisions_in_any_browser(visit, out, tmp_path):
-    page = visit(out / "case/cervical.html")
-    rejected = ids_of(page.locator(".gallery").first.locator(".card"))[0]
-    press(page, "r")
-    page.select_option("#filter", label="NILM")
-    press(page, "3")
-    decisions = saved(page, tmp_path / "d.geojson")
-    page.evaluate("localStorage.clear()")
-    [taught] = wsi_screen.requery(domain="cervical", examples=tmp_path / "d.geojson", out=out)
-    page = visit(taught.files["report"])
-    assert rejected not in ids_of(page.locator(".gallery").first.locator(".card"))
-    expect(
-        page.locator(".gallery", has_text="LSIL").locator(".verdict:visible", has_text="✓ LSIL")
-    ).to_have_count(1)
-    assert saved(page, tmp_path / "again.geojson") == decisions
+def test_a_reviewed_report_opens_with_the_conclusion_and_shows_the_persons_word(visit, findings, tmp_path):
+    desk, encoded, vocabulary = Desk(tmp_path), findings.encoded, findings.scorer.vocabulary
+    flagged = encoded.ids(findings.cells[reviewed(findings, desk.journal).cells.undecided])
+    missed = encoded.ids(findings.cells[findings.members(vocabulary.index_of("Neutrophil"))])
+    assert len(flagged) == 7 and len(missed) > 20
+    [group] = encoded.ids(findings.groups[:1])
+    labels = dict.fromkeys(flagged[:4], NOT_A_FINDING) | dict.fromkeys([*missed, group], MARKUP)
+    labels[flagged[4]] = "LSIL"
+    desk.decide(vocabulary, [Choice("synthetic", encoded, *given, "abnormal") for given in labels.items()])
+    assert visit(report_of(findings, desk)).inner_text("#conclusion h2") == "Review in progress"
+
+    desk.conclude(original("plain", vocabulary), {"synthetic": encoded}, **FINISHED, comment=MARKUP)
+    page = visit(report_of(findings, desk))
+    assert page.locator(".content > :first-child h2").inner_text() == "Adenocarcinoma"
+    assert page.inner_text(".comment") == MARKUP and not page.locator("img[src=x]").count()
+    assert page.locator(".tally dd").all_inner_texts()[:2] == [
+        f"{len(missed) + 1} cells and 1 group",
+        "4 cells",
+    ]
+    assert set(ids_of(page.locator("#undecided .card.cells"))) == set(flagged[5:])
+    assert not set(ids_of(page.locator(".card"))) & set(flagged[:4])
+    page.emulate_media(media="print")
+    assert set(ids_of(page.locator("#confirmed .card:visible"))) == {*missed, group, flagged[4]}
+    assert page.locator(".masthead").evaluate("n => getComputedStyle(n).display") == "table-header-group"
+    assert printed_pages(page) == 2 and not re.search(r"[a-z]_[a-z]", page.inner_text("body"))
 
 
-def test_the_reason_can_be_checked_against_the_picture(report):
-    report.select_option("#filter", label="Neutrophil")
-    reason = report.inner_text("#facts")
-    assert re.search(r"It scores 0\.\d\d", reason) and "normal cells (NILM)" in reason
-    assert "look for" in reason and "logit" not in reason.lower() and "Typical NILM" in reason
+def test_a_heads_prediction_comes_with_its_cautions_and_names_no_other_slide(visit, findings, tmp_path):
+    cells = findings.cells[:3]
+    evidence = [
+        {"slide": "synthetic", "id": cell, "box_px": box, "plane": 0, "weight": 1}
+        for cell, box in zip(findings.encoded.ids(cells), cells.box_px.tolist(), strict=True)
+    ]
+    prediction = {"head": "mine", "table": "cells", "cautions": ["Colour alone does as well."]}
+    prediction |= {"predicted": "HSIL", "probabilities": {"HSIL": 0.9, "NILM": 0.1}, "evidence": evidence}
+    path = report_of(findings, Desk(tmp_path), prediction=prediction | {"case": {"slides": ["SECRET"]}})
+    section = visit(path).locator("#prediction")
+    assert "Colour alone" in section.inner_text() and "HSIL 0.90" in section.inner_text()
+    assert section.locator(".card").count() == 3 and "SECRET" not in path.read_text()
+
+
+def test_a_cases_report_pools_its_slides_and_names_one_that_failed(visit, out):
+    for name in ("second", "torn"):
+        shutil.copytree(out / "case", out / name)
+    (out / "torn/features.zarr/zarr.json").write_text("{")
+    results = wsi_screen.requery(domain="cervical", out=out)
+    for result in results:
+        SlideFolder(result.folder).enrol(out, "cervical", "C1")
+    renew_case_reports(out, "cervical", ["case"])
+    page = visit(path := out / "cases/C1/cervical.html")
+    assert "torn was not screened" in page.inner_text(".content > .alert:not(.caution) >> nth=-1")
+    assert page.inner_text(".classes tr:has-text('NILM') b") == str(2 * results[0].counts["NILM"])
+    assert set(page.locator(".card figcaption .quiet").all_inner_texts()) == {"case", "second"}
+    renew_case_reports(out, "cervical", ["case"], report=False)
+    assert not path.exists()
 
 
 def test_the_map_shows_the_exact_gap_and_the_top_says_so(visit, specimen, tmp_path):
     zero_tiles(slide := write_slide(tmp_path / "torn.svs", specimen[0]), [8])
     [result] = wsi_screen.run(slide, domain="cervical", model="lite", out=tmp_path / "out")
     page = visit(result.files["report"])
-    box = page.locator("#map [data-kind=unreadable]").evaluate(
+    box = page.locator(".map [data-kind=unreadable]").evaluate(
         "p => (b => [b.x, b.y, b.width, b.height])(p.getBBox())"
     )
     assert box == [512, 256, 256, 256]
-    alerts = page.locator("body > .alert:not(.caution)")
-    expect(alerts).to_contain_text(["Low cellularity", "was not screened"])
-    expect(alerts.last).to_be_in_viewport()
+    expect(page.locator(".content > .alert:not(.caution)", has_text="was not screened")).to_be_in_viewport()
     slide.unlink()
     page = visit(wsi_screen.requery(domain="cervical", out=tmp_path / "out")[0].files["report"])
-    assert page.locator("#map .area:not(.partly)").count() == 0 and "dashed tile" in page.inner_text(
-        "#map-note"
-    )
-
-
-def test_nothing_is_cut_off_on_a_phone_or_on_paper(report):
-    press(report, "l")
-    report.fill("#relabel input", "A name far too long to fit under one small picture")
-    press(report, "Enter")
-    expect(verdicts(report)).to_have_count(1)
-    report.set_viewport_size(PHONE)
-    assert not scrolls_sideways(report)
-    report.emulate_media(media="print")
-    assert verdicts(report).evaluate(
-        "n => n.scrollWidth <= n.clientWidth && n.scrollHeight <= n.clientHeight"
-    )
+    assert page.locator(".map .area:not(.partly)").count() == 0 and "dashed tile" in page.inner_text(".maps")
 
 
 def test_a_cohorts_pages_lead_to_each_other(visit, out):
@@ -241,10 +182,10 @@ def test_users_text_stays_text(visit, slide, tmp_path, minilm):
     result = wsi_screen.run(copies, vocab=vocabulary, model="lite", out=tmp_path / "out", min_score=0)[1]
     page = visit(tmp_path / "out/v.cohort.html")
     page.locator("a", has_text="&'#%").click()
-    assert page.locator(".gallery h2").all_inner_texts() == names
+    assert page.locator(".classes td:first-child").all_inner_texts() == [f" {name}" for name in names]
     assert "<b>&'#%.svs" in page.inner_text("footer")
-    page.locator(".gallery").last.locator(".card").first.click()
-    assert MARKUP in page.inner_text("#facts") and page.locator("img[src=x]").count() == 0
+    page.locator(".gallery").last.locator("button").first.click()
+    assert MARKUP in page.inner_text(":popover-open") and page.locator("img[src=x]").count() == 0
     assert {row["class"] for row in rows_of(result.files["csv"])} <= {"'=1+1,x", MARKUP}
     assert {
         f["properties"]["classification"]["name"] for f in qupath_features(result.files["geojson"])

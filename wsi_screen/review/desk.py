@@ -14,7 +14,7 @@ from wsi_screen.files import file_name, tidy, write_text
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.rules import UNEXPLAINED
 from wsi_screen.query.teach.labels import spelled
-from wsi_screen.query.teach.placing import by_table, places_of
+from wsi_screen.query.teach.rows import by_table, places_of
 from wsi_screen.qupath import class_key
 from wsi_screen.review import teaching
 from wsi_screen.review.conclusions import Conclusion, checked

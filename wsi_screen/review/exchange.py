@@ -11,7 +11,8 @@ from wsi_screen.errors import UsageError
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach.decisions import Decision, decision_feature
 from wsi_screen.query.teach.labels import role_of, spelled
-from wsi_screen.query.teach.placing import Placed, by_table, places_of, table_in
+from wsi_screen.query.teach.placing import Placed
+from wsi_screen.query.teach.rows import by_table, places_of, table_in
 from wsi_screen.review.desk import Choice, Desk
 from wsi_screen.review.journal import Journal
 from wsi_screen.review.standing import domain_of, standing

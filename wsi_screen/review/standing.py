@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach import labels
 from wsi_screen.query.teach.decisions import Decision, role_in_first_format
-from wsi_screen.query.teach.placing import ids_of
 from wsi_screen.review.journal import Journal, Mark
 from wsi_screen.vocabulary.lessons import labels_by_cell
 from wsi_screen.vocabulary.loading import bank
@@ -73,8 +72,11 @@ def _present(encoded: EncodedSlide, marks: list[Mark]) -> dict[str, str]:
     """Ids change when a slide is screened again with another model, but a cell's place does not."""
     known = _present_ids.setdefault(encoded, {})
     moved = {m.cell: m for m in marks if not m.cell.startswith(encoded.id_prefix) and m.cell not in known}
-    found = ids_of([Decision("", m.cell, place_px=(m.x_px, m.y_px)) for m in moved.values()], encoded)
-    known.update((cell, ids[0] if ids else cell) for cell, ids in zip(moved, found, strict=True))
+    if moved:
+        from wsi_screen.query.teach.placing import ids_of  # which imports shapely
+
+        found = ids_of([Decision("", m.cell, place_px=(m.x_px, m.y_px)) for m in moved.values()], encoded)
+        known.update((cell, ids[0] if ids else cell) for cell, ids in zip(moved, found, strict=True))
     return known
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.query.findings import Findings
-from wsi_screen.query.teach.placing import places_of
+from wsi_screen.query.teach.rows import places_of
 from wsi_screen.store.table import Table
 
 Card = dict[str, Any]

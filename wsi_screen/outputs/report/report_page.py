@@ -18,15 +18,15 @@ from wsi_screen.outputs.report.figures import (
     figure_of_box,
 )
 from wsi_screen.outputs.report.pages import render
-from wsi_screen.query.teach.placing import places_of
+from wsi_screen.query.teach.rows import places_of
 from wsi_screen.review.conclusions import Conclusion
 from wsi_screen.review.result import STATES
 from wsi_screen.slides.slide import Slide
 from wsi_screen.vocabulary.schema import ROLES
 
-_PICTURE_BYTES = 7_000_000
+_PICTURE_BYTES = 6_000_000
 """For all figures together. Base64 adds a third, and the page must stay under 15 MB."""
-_MAPS = 6
+_MAPS = 4
 _MAP_BINS = 48
 _GAPS_SHOWN = 6
 _NO_PICTURES = "The slide file is gone or has changed, so there are no cell pictures. The rest is complete."

@@ -9,7 +9,7 @@ from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.query.teach.correction import Space, distances
-from wsi_screen.query.teach.placing import cells_named, regions_of
+from wsi_screen.query.teach.rows import regions_of
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import Example, packed
 
@@ -67,9 +67,8 @@ class TaughtTable:
 
     def examples(self, against: Mapping[str, np.ndarray]) -> list[Example]:
         """For each id that the store has. `against` masks the classes that its decision denies."""
-        rows, found = self._plain, self.encoded.rows_of(self._plain, list(against))
-        if self._is_dense:
-            rows, found = cells_named(self.encoded, list(against))
+        rows = self.encoded.among(list(against)) if self._is_dense else self._plain
+        found = self.encoded.rows_of(rows, list(against))
         if not (ids := self.encoded.ids(rows := rows[found[found >= 0]])):
             return []
         if self._is_dense:

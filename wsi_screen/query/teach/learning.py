@@ -17,7 +17,8 @@ from wsi_screen.query.teach.describing import TaughtTable
 from wsi_screen.query.teach.keeping import by_label, key_of, merged, withdraw  # noqa: F401
 from wsi_screen.query.teach.labels import UNASSIGNED, meaning_of, role_of, spelled, standing
 from wsi_screen.query.teach.lessons import check_taught_with, refusal
-from wsi_screen.query.teach.placing import Placed, by_table, place, places_of
+from wsi_screen.query.teach.placing import Placed, place
+from wsi_screen.query.teach.rows import by_table, places_of
 from wsi_screen.store.table import ID_KINDS
 from wsi_screen.vocabulary.lessons import MAX_EXAMPLES, SlideLessons, labels_by_cell, packed, unpacked
 from wsi_screen.vocabulary.schema import MAX_CLASSES, CellClass, Vocabulary

@@ -11,7 +11,6 @@ from wsi_screen.heads.head import Head
 from wsi_screen.query.encoded import Encoded, EncodedSlide
 from wsi_screen.query.teach.correction import Correction, Evidence
 from wsi_screen.query.teach.labels import Meaning, meaning_of
-from wsi_screen.query.teach.placing import cells_named
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import SlideLessons, labels_by_cell, unpacked
 from wsi_screen.vocabulary.schema import Vocabulary
@@ -120,7 +119,7 @@ def same_cells(encoded: EncodedSlide, ids: Sequence[str], cells: Table) -> np.nd
 
     Were only that one rejected, the next best would bring the cell back.
     """
-    regions, rows = cells_named(encoded, ids)
+    rows = encoded.rows_of(regions := encoded.among(ids), ids)
     boxes = regions.box_px[rows[rows >= 0]].clip(0, [encoded.grid.width_px, encoded.grid.height_px] * 2)
     return np.flatnonzero(overlapping(boxes, cells.box_px, encoded.spec.nms_iou))
 

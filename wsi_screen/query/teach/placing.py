@@ -1,8 +1,7 @@
 """Which stored rows a set of decisions is about. A decision is only ever looked for on its own slide."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,10 +11,9 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach.decisions import Decision
-from wsi_screen.store.table import BOX, ID_KINDS, Table
+from wsi_screen.query.teach.rows import OUR_ID, by_table, has_table, places_of, regions_of, table_in
+from wsi_screen.store.table import Table
 
-_OUR_ID = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-a[0-9a-f]{3}-)([0-2])[0-9a-f]{11}")
-"""A version 8 UUID: its store's prefix, then its table. QuPath gives what is drawn in it version 4."""
 _SAME_CELL_UM = 5
 """Less than the width of a nucleus, so a cell that a new detector misses leaves its neighbours alone."""
 _POINT_REACH_UM = 8
@@ -65,45 +63,6 @@ def place(
         remedy = "Include the store that they were made on" if elsewhere else "Check that it is of this slide"
         raise UsageError(f"none of its objects can be placed. {' '.join(placed.notices)} {remedy}.")
     return placed
-
-
-def table_in(row_id: str | None) -> str | None:
-    """The table that an id of any store names. None if it is not an id of ours."""
-    ours = _OUR_ID.fullmatch((row_id or "").strip().lower())
-    return ID_KINDS[int(ours[2])] if ours else None
-
-
-def cells_named(encoded: EncodedSlide, ids: Sequence[str], table: str = "cells") -> tuple[Table, np.ndarray]:
-    """Rows among which the ids are, and the place of each id there, or -1."""
-    if table == "cells" and encoded.spec.is_dense:
-        rows = regions_of(encoded, {tile for tile, _ in filter(None, map(encoded.locate, ids))})
-    else:
-        rows = encoded.rows(table)
-    return rows, encoded.rows_of(rows, ids)
-
-
-def by_table(encoded: EncodedSlide, ids: Sequence[str]) -> Iterator[tuple[list[str], Table]]:
-    """For each table, those of the ids that it has, and their rows."""
-    for table in ID_KINDS:
-        wanted = [row_id for row_id in ids if table_in(row_id) == table and encoded.table_of(row_id)]
-        if wanted and _has(encoded, table):
-            rows, found = cells_named(encoded, wanted, table)
-            if len(rows := rows[found[found >= 0]]):
-                yield encoded.ids(rows), rows
-
-
-def places_of(rows: Table) -> np.ndarray:
-    """[rows, 2]: the point by which each is found again in another store of the slide."""
-    return np.column_stack([rows["x"], rows["y"]]) if rows.kind == "cells" else centres(rows.box_px)
-
-
-def regions_of(encoded: EncodedSlide, tiles: set[int]) -> Table:
-    """With a dense model, any region may be pointed at."""
-    parts = [Table.of(regions, tile) for tile, regions in encoded.tiles(sorted(tiles))]
-    names = ("tile", "row", "location", *BOX)
-    columns = {name: np.concatenate([np.empty(0, int), *(part[name] for part in parts)]) for name in names}
-    x, y = centres(Table(columns).box_px).T
-    return Table(columns).add(x=x, y=y)
 
 
 def ids_of(
@@ -169,7 +128,7 @@ class _Index:
 
     def near(self, shape: shapely.Geometry, table: str) -> Table | None:
         encoded = self._encoded
-        if not _has(encoded, table) or shape.is_empty:
+        if not has_table(encoded, table) or shape.is_empty:
             return None
         if table == "cells" and encoded.spec.is_dense:
             tiles = encoded.grid.tile_at(shapely.get_coordinates(shape.centroid))
@@ -182,10 +141,6 @@ class _Index:
         return rows[(x2 > left) & (x1 < right) & (y2 > top) & (y1 < bottom)]
 
 
-def _has(encoded: EncodedSlide, table: str) -> bool:
-    return table == "cells" or encoded.has(table)
-
-
 def _homes(
     decisions: Sequence[Decision], slides: Mapping[str, EncodedSlide], drawn_on: str | None
 ) -> list[str | None]:
@@ -196,7 +151,7 @@ def _homes(
         by_pixels[encoded.provenance.slide["fingerprint"]].append(name)
 
     def home_of(decision: Decision) -> str | None:
-        ours = _OUR_ID.fullmatch((decision.cell_id or "").strip().lower())
+        ours = OUR_ID.fullmatch((decision.cell_id or "").strip().lower())
         if ours and ours[1] in by_prefix:
             return by_prefix[ours[1]]
         if names := by_pixels.get(decision.fingerprint):
@@ -217,3 +172,8 @@ def _homes(
             "give that slide's store alone."
         )
     return [*named] * len(homes)
+
+
+def cells_named(encoded: EncodedSlide, ids: Sequence[str]) -> tuple[Table, np.ndarray]:
+    """Goes once its callers use `encoded.among`."""
+    return (rows := encoded.among(ids)), encoded.rows_of(rows, ids)
