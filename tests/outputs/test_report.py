@@ -182,7 +182,7 @@ def test_users_text_stays_text(visit, slide, tmp_path, minilm):
     result = wsi_screen.run(copies, vocab=vocabulary, model="lite", out=tmp_path / "out", min_score=0)[1]
     page = visit(tmp_path / "out/v.cohort.html")
     page.locator("a", has_text="&'#%").click()
-    assert page.locator(".classes td:first-child").all_inner_texts() == [f" {name}" for name in names]
+    expect(page.locator(".classes td:first-child")).to_have_text(names)
     assert "<b>&'#%.svs" in page.inner_text("footer")
     page.locator(".gallery").last.locator("button").first.click()
     assert MARKUP in page.inner_text(":popover-open") and page.locator("img[src=x]").count() == 0

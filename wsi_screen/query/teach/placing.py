@@ -12,6 +12,7 @@ from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.rows import OUR_ID, by_table, has_table, places_of, regions_of, table_in
+from wsi_screen.query.teach.rows import cells_named as cells_named
 from wsi_screen.store.table import Table
 
 _SAME_CELL_UM = 5
@@ -172,8 +173,3 @@ def _homes(
             "give that slide's store alone."
         )
     return [*named] * len(homes)
-
-
-def cells_named(encoded: EncodedSlide, ids: Sequence[str]) -> tuple[Table, np.ndarray]:
-    """Goes once its callers use `encoded.among`."""
-    return (rows := encoded.among(ids)), encoded.rows_of(rows, ids)

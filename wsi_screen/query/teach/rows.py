@@ -24,13 +24,18 @@ def has_table(encoded: EncodedSlide, table: str) -> bool:
     return table == "cells" or encoded.has(table)
 
 
+def cells_named(encoded: EncodedSlide, ids: Sequence[str], table: str = "cells") -> tuple[Table, np.ndarray]:
+    """Rows among which the ids are, and the place of each id there, or -1."""
+    rows = encoded.among(ids) if table == "cells" else encoded.rows(table)
+    return rows, encoded.rows_of(rows, ids)
+
+
 def by_table(encoded: EncodedSlide, ids: Sequence[str]) -> Iterator[tuple[list[str], Table]]:
     """For each table, those of the ids that it has, and their rows."""
     for table in ID_KINDS:
         wanted = [row_id for row_id in ids if table_in(row_id) == table and encoded.table_of(row_id)]
         if wanted and has_table(encoded, table):
-            rows = encoded.among(wanted) if table == "cells" else encoded.rows(table)
-            found = encoded.rows_of(rows, wanted)
+            rows, found = cells_named(encoded, wanted, table)
             if len(rows := rows[found[found >= 0]]):
                 yield encoded.ids(rows), rows
 
