@@ -14,11 +14,11 @@ from benchmarks.harness import data
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.networks.catalog import find_model
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.store.cells import BOX, Cells
 from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.writing import BlockWriter, create_store, write_cells
+from wsi_screen.store.table import BOX, Table
+from wsi_screen.store.writing import BlockWriter, create_store, write_table
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage
 from wsi_screen.training.evaluation.fields import ImageEncoder
@@ -37,7 +37,7 @@ def real_cells() -> list[np.ndarray]:
         images = [*images, *read_dataset(data() / "train" / name / "train.json")]
     encoder = ImageEncoder(find_model("lite"), "cpu")
     for name, (mpp, side) in _SLIDES.items():
-        part = LabelledImage(data() / "slides" / name, np.empty((0, 4)), (), mpp, (0, 0, side, side))
+        part = LabelledImage(data() / "slides" / name, mpp=mpp, region_px=(0, 0, side, side))
         cells = encoder.tiled(part).merge()
         images.append(replace(part, boxes=cells.box_px[cells.objectness > 0.5]))
     cuttings = []
@@ -84,7 +84,7 @@ def write_archive(source: EncodedSlide, out: Path, count: int) -> None:
     paths = [out / f"{number:03}/features.zarr" for number in range(count)]
     if all((path / "cells").exists() for path in paths):
         return
-    real = source.table
+    real = source.store.table("cells")
     assert real is not None
     print(f"{len(real):,} embeddings from {source.spec.name}")
     embedding = source.embedding(real)
@@ -92,7 +92,9 @@ def write_archive(source: EncodedSlide, out: Path, count: int) -> None:
     nearest = np.vstack(
         [part[faiss.knn(embedding[part], embedding[part], _NEAREST + 1)[1][:, 1:]] for part in parts]
     )
-    columns = {name: values for name in real.names if (values := real[name]).ndim == 1}
+    columns = {name: real[name] for name in real.all_names}
+    columns |= {name: columns[name][:, ::8] for name in ("nucleus", "cytoplasm") if name in columns}
+    blended = [name for name in columns if name.startswith(("cell_score", "trait."))]
     for number, path in enumerate(paths):
         if (path / "cells").exists():
             continue
@@ -105,9 +107,9 @@ def write_archive(source: EncodedSlide, out: Path, count: int) -> None:
             np.column_stack([chosen, others]),
             rng.dirichlet([2, 1, 1], len(chosen)).astype("f4"),
         )
-        own = {name: values[chosen] for name, values in columns.items()}
-        own |= {n: (columns[n][parents] * shares).sum(axis=1) for n in ("cell_score", "atypia") if n in own}
-        _write_store(path, source, (shares[:, None] @ embedding[parents])[:, 0], own)
+        cells = {name: values[chosen] for name, values in columns.items()}
+        cells |= {name: (columns[name][parents] * shares).sum(axis=1) for name in blended}
+        _write_store(path, source, (shares[:, None] @ embedding[parents])[:, 0], cells)
 
 
 def _write_store(path: Path, source: EncodedSlide, embedding: np.ndarray, columns: dict) -> None:
@@ -116,7 +118,7 @@ def _write_store(path: Path, source: EncodedSlide, embedding: np.ndarray, column
     corners = np.indices((ACROSS, ACROSS)).reshape(2, -1).T * (grid.core / ACROSS) + grid.margin
     boxes = np.vstack([grid.to_slide_px(tile, np.hstack([corners, corners + 30])) for tile in range(TILES)])
     tile, row = np.divmod(np.arange(len(boxes)), per_tile)
-    code_type = source.spec.code_type(False)
+    code_type = source.store.features.dtype.name
     regions = Regions.pack(boxes, columns["cell_score"], row, embedding, code_type)
     slide = {**source.provenance.slide, "path": "none", "fingerprint": path.parent.name}
     provenance = replace(source.provenance, grid=asdict(grid), slide=slide)
@@ -126,9 +128,9 @@ def _write_store(path: Path, source: EncodedSlide, embedding: np.ndarray, column
     store = Store(path, writable=True)
     for block in range(store.block_count):
         writer = BlockWriter(store, block)
-        for own in store.block_tiles(block):
-            writer.add(own, Status.SCREENED, regions[own * per_tile : (own + 1) * per_tile])
+        for index in store.block_tiles(block):
+            writer.add(index, Status.SCREENED, regions[index * per_tile : (index + 1) * per_tile])
         writer.close()
     place = {"tile": tile, "row": row, "location": row, **dict(zip(BOX, regions.box.T, strict=True))}
     place |= dict(zip("xy", centres(regions.box).T, strict=True))
-    write_cells(store, Cells(columns | place))
+    write_table(store, Table(columns | place), {})

@@ -1,6 +1,6 @@
 """The index on a made-up archive, against exact search. docs/search.md says how the archive is made.
 
-python -m benchmarks.index FOLDER [--model lite] [--stores 500] [--views 100000] [recall] [time] [libraries]
+python -m benchmarks.index FOLDER [--model morph] [--stores 500] [--views 100000] [recall] [time] [libraries]
 
 FOLDER keeps the archive, its index and the exact answers for the next time: about 25 MB for each store.
 """
@@ -8,7 +8,7 @@ FOLDER keeps the archive, its index and the exact answers for the next time: abo
 import argparse
 import json
 import time
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -21,8 +21,8 @@ from wsi_screen.api.search import find_matches
 from wsi_screen.cohort.stores import list_stores
 from wsi_screen.files import write_text
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.search import COLUMNS, Likeness, Query
-from wsi_screen.vocabulary.criteria import parse_criterion
+from wsi_screen.query.likeness import Likeness
+from wsi_screen.query.search import Query
 
 TOP = 50
 TEXTS = (
@@ -41,8 +41,7 @@ class Measures:
         self._out, self._stores = out, dict(list(list_stores([out]).stores.items())[:count])
         self._sizes = (count // 10, count) if count >= 100 else (count,)
         self._first = first = EncodedSlide(next(iter(self._stores.values())), keep=True)
-        table = first.table
-        assert table is not None
+        table = first.rows()
         cells = table[np.flatnonzero(table.objectness > 0.5)[:4]]
         where = ["nc_ratio >= 0.7"] if "nc_ratio" in table else [DOUBTFUL]
         self._questions: list[dict] = [{"text": text} for text in TEXTS]
@@ -70,8 +69,8 @@ class Measures:
             seconds = np.array(
                 [[timed(partial(self._ask, n, q)) for q in self._questions] for n in self._sizes]
             )
-            for size, own in zip(self._sizes, seconds, strict=True):
-                print(f"{size} stores, {turn} pass: median {np.median(own):.2f} s, most {own.max():.2f}")
+            for size, times in zip(self._sizes, seconds, strict=True):
+                print(f"{size} stores, {turn} pass: median {np.median(times):.2f} s, most {times.max():.2f}")
             growth = seconds[-1] / seconds[0]
             print(f"growth: median {np.median(growth):.1f}x, most {growth.max():.1f}x")
         whole = timed(lambda: wsi_screen.search(TEXTS[0], out=self._out, top=TOP))
@@ -86,40 +85,15 @@ class Measures:
         print(f"without the index, {len(few)} stores: {time.perf_counter() - started:.1f} s")
 
     def libraries(self) -> None:
-        """Each library's index of one store, and whether nearest neighbours answer text at all."""
-        import tempfile
-
+        """Whether a library's nearest neighbours could answer text, even if told the answer's mean."""
         import faiss
-        import lancedb
-        import pyarrow as pa
-        from lancedb.index import IvfFlat
-        from usearch.index import Index
 
-        encoded, table = self._first, self._first.table
-        assert table is not None
-        points = encoded.embedding(table)
-        width, clusters = points.shape[1], len(points) // 64
-        vectors = pa.table({"vector": pa.FixedSizeListArray.from_arrays(points.ravel(), width)})
-        with tempfile.TemporaryDirectory() as scratch:
-            lance = lancedb.connect(scratch).create_table("cells", vectors)
-            builds: dict[str, Callable[[], object]] = {
-                "FAISS k-means": lambda: faiss.Kmeans(width, clusters, niter=4).train(points),
-                "LanceDB IVF": lambda: lance.create_index(
-                    "vector", config=IvfFlat(num_partitions=clusters, max_iterations=4)
-                ),
-                "USearch graph": lambda: Index(ndim=width, metric="ip").add(None, points, threads=1),
-            }
-            for name, build in builds.items():
-                started = time.process_time()
-                build()
-                print(f"{name}: {time.process_time() - started:.2f} CPU s for {len(points):,} cells")
+        points = self._first.embedding(self._first.rows())
+        faiss.normalize_L2(points)
         for text in TEXTS:
-            query = Query(text)
-            matcher, exact = query.matcher(encoded.head), np.argsort(-query.scored(encoded).score)[:TOP]
-            assert matcher is not None
-            similarity = encoded.per_cell(table, matcher.match, 1)[:, 0]
-            shared = np.isin(exact, np.argsort(-similarity)[:TOP]).sum()
-            print(f"{text}: the {TOP} most similar embeddings hold {shared} of the best cells")
+            best = np.argsort(-Query.parse(text).scored(self._first).score)[:TOP]
+            _, nearest = faiss.knn(points[best].mean(axis=0)[None], points, TOP, faiss.METRIC_INNER_PRODUCT)
+            print(f"{text}: {np.isin(best, nearest).sum()} of the {TOP} best cells are nearest to their mean")
 
     def _ask(self, size: int, question: dict) -> list[wsi_screen.Match]:
         stores = dict(list(self._stores.items())[:size])
@@ -133,21 +107,18 @@ class Measures:
             for query in self._queries:
                 cells = query.scored(encoded)
                 cells = cells[np.argsort(-cells.score, kind="stable")[: TOP + 1]]
-                answers.append(
-                    [*zip(encoded.cell_ids(cells.tile, cells.location), cells.score.tolist(), strict=True)]
-                )
+                answers.append([*zip(encoded.ids(cells), cells.score.tolist(), strict=True)])
             write_text(path, json.dumps(answers))
         return json.loads(path.read_bytes())
 
     @cached_property
     def _queries(self) -> list[Query]:
         return [
-            Query(
-                own.get("text", ""),
-                Likeness.of(own["like"], self._first) if "like" in own else None,
-                [parse_criterion(criterion, COLUMNS) for criterion in own.get("where", ())],
+            replace(
+                Query.parse(question.get("text", ""), question.get("where", ())),
+                like=Likeness.of(question["like"], self._first) if "like" in question else None,
             )
-            for own in self._questions
+            for question in self._questions
         ]
 
 
@@ -156,7 +127,7 @@ if __name__ == "__main__":
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="lite")
+    parser.add_argument("--model", default="morph")
     parser.add_argument("--stores", type=int, default=500)
     parser.add_argument("--views", type=int, default=100_000, help="how many augmented cells to screen")
     parser.add_argument("measures", nargs="*", default=["recall", "time"])

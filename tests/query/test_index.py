@@ -8,15 +8,16 @@ import pytest
 from typer.testing import CliRunner
 
 import wsi_screen
+from tests.encoders import mean_colour
 from tests.support import DATA, write_slide
 from wsi_screen.api.index import update_index
 from wsi_screen.cli.main import app
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import building, probing
 from wsi_screen.query.index.entries import FOLDER, Entry, entry_name
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.reading import Store
-from wsi_screen.store.writing import clear_block, exclusive, write_cells
+from wsi_screen.store.table import Table
+from wsi_screen.store.writing import clear_block, exclusive, write_table
 
 
 def search(out, text="large nucleus", **options):
@@ -36,15 +37,15 @@ def test_the_index_gives_the_exact_answer_without_reading_the_stores(measured, m
     questions += [
         {"text": None, "where": own} for own in ("nucleus_area_um2 < 30", "x > 900", "nc_ratio > 2")
     ]
-    exact = [search(measured, **question, top=7).matches for question in questions]
-    assert list(map(len, exact)) == [7, 7, 7, 7, 0]
+    exact = [search(measured, **question, top=7) for question in questions]
+    assert [len(result.matches) for result in exact] == [7, 7, 7, 7, 0]
     assert CliRunner().invoke(app, ["index", "--out", str(measured)]).exit_code == 0
     monkeypatch.delattr(Store, "read")
     for question, expected in zip(questions, exact, strict=True):
         result = search(measured, **question, top=7)
-        assert (result.matches, result.failures, result.notices) == (expected, {}, [])
+        assert (result.matches, result.failures, result.notices) == (expected.matches, {}, expected.notices)
     elsewhere = search(measured.with_name("elsewhere"), stores=measured, top=7)
-    assert elsewhere.matches == exact[0]
+    assert elsewhere.matches == exact[0].matches
     assert (
         CliRunner().invoke(app, ["search", "large nucleus", "--out", str(measured), "--exact"]).exit_code == 1
     )
@@ -95,12 +96,13 @@ def test_a_store_that_is_being_repaired_is_named_and_a_removed_one_leaves(out):
     assert update_index(out).slides == 1 == len(list((out / FOLDER).iterdir()))
 
 
-def test_a_damaged_entry_gives_no_wrong_score(out, caplog):
+@pytest.mark.parametrize("array", ["codes", "row.x1"])
+def test_a_damaged_entry_gives_no_wrong_score(out, caplog, array):
     update_index(out)
     entry = Entry.find(out / FOLDER, out / "case/features.zarr")
     with entry.path.open("r+b") as file:
-        file.seek(entry.start + entry.layout["codes"]["data_offsets"][0])
-        file.write(bytes(entry.open()["codes"].nbytes))
+        file.seek(entry.start + entry.layout[array]["data_offsets"][0])
+        file.write(bytes(entry.open()[array].nbytes))
     assert search(out).matches == search(out, exact=True).matches
     assert "cannot be read" in caplog.text
 
@@ -159,8 +161,29 @@ def test_cells_that_tie_come_in_the_same_order_with_the_index(measured, monkeypa
     table = EncodedSlide(store := measured / "case/features.zarr").table
     columns = {name: table[name] for name in table.names} | {"cell_score": np.ones(len(table), np.float32)}
     shutil.rmtree(store / "cells")
-    write_cells(Store(store, writable=True), Cells(columns))
+    write_table(Store(store, writable=True), Table(columns), {})
     with_twin(measured)
     update_index(measured)
     result, exact = (search(measured, None, where="x > 0", top=2, exact=flag) for flag in (False, True))
     assert result.matches == exact.matches and [match.score for match in exact.matches] == [1, 1]
+
+
+@pytest.mark.parametrize("table", ["cells", "patches"])
+def test_an_added_embedding_is_searched_from_the_index_until_it_is_replaced(out, monkeypatch, table):
+    def like(**options):
+        return search(out, None, like=example, embedding="mine", top=2, **options)
+
+    with_twin(out)
+    update_index(out)
+    wsi_screen.embed(out, encoder=mean_colour, table=table, name="mine", crop_um=30)
+    rows = wsi_screen.cells(out, table=table, columns=["id", "x"])
+    example = rows["id"][len(rows) // 4].as_py()
+    exact = like(exact=True)
+    assert not search(out).notices and "2 slide(s) are not in the index" in like().notices[0]
+    monkeypatch.setattr(building, "_CELLS_PER_CLUSTER", 3)
+    monkeypatch.setattr(probing, "FIRST_ROUND_CELLS", len(rows) // 8)
+    monkeypatch.setattr(probing, "_PROBED_PER_MATCH", 1)
+    assert update_index(out).written == 2
+    assert like().matches == exact.matches != [] and "--exact" in like().notices[0]
+    wsi_screen.embed(out / "twin", encoder=mean_colour, table=table, name="mine", crop_um=40, overwrite=True)
+    assert list(like().failures) == ["twin"]

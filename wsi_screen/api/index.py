@@ -1,6 +1,7 @@
 """Build the index of a results folder, or bring it up to date."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from wsi_screen.errors import OutputError
 from wsi_screen.files import writing_to
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index.building import write_entry
-from wsi_screen.query.index.entries import FOLDER, SUFFIX, Entry, entry_name
+from wsi_screen.query.index.entries import FOLDER, SUFFIX, Added, Entry, entry_name
 from wsi_screen.remote import to_write_in
+from wsi_screen.store.reading import Store
 from wsi_screen.store.writing import exclusive
 
 log = logging.getLogger(__name__)
@@ -34,9 +36,12 @@ def update_index(out: Path, progress: Progress | None = None) -> Indexed:
     with exclusive(done.folder):
         for slide, store in listing.stores.items():
             try:
-                if entry := _current_entry(slide, store, done):
-                    kept.add(entry.path)
-                    done.slides, done.cells = done.slides + 1, done.cells + entry.about["cells"]
+                entries = list(_current_entries(slide, store, done))
+                kept |= {entry.path for entry in entries}
+                done.slides += bool(entries)
+                done.cells += max(
+                    (e.about["rows"] for e in entries if e.about["table"] == "cells"), default=0
+                )
             except OutputError:
                 raise
             except Exception as failure:
@@ -51,14 +56,22 @@ def update_index(out: Path, progress: Progress | None = None) -> Indexed:
     return done
 
 
-def _current_entry(slide: str, store: Path, done: Indexed) -> Entry | None:
-    if entry := Entry.find(done.folder, store):
-        return entry
-    # Named before it is read: should the store change meanwhile, no search will find this entry.
-    path = done.folder / entry_name(store)
-    if (encoded := EncodedSlide(store)).spec.is_dense:
-        log.info("%s: %s stores no cells, so every search reads this store.", slide, encoded.spec.name)
-        return None
-    write_entry(encoded, path)
-    done.written += 1
-    return Entry.find(done.folder, store)
+def _current_entries(slide: str, store: Path, done: Indexed) -> Iterator[Entry]:
+    """For the model's own embedding, and for each that was added to the cells or the patches."""
+    wanted: dict[Added | None, tuple[str, str | None]] = {None: ("cells", None)}
+    for table in ("cells", "patches") if (store / "embeddings").exists() else ():
+        wanted |= {(table, e.identity): (table, name) for name, e in Store(store).embeddings(table).items()}
+    is_new = False
+    for added, (table, embedding) in wanted.items():
+        if not (entry := Entry.find(done.folder, store, added)):
+            # Named before it is read: should the store change meanwhile, no search will find this entry.
+            path = done.folder / entry_name(store, added)
+            if (encoded := EncodedSlide(store)).spec.is_dense and not added:
+                log.info(
+                    "%s: %s finds its boxes anew for each question, from the store.", slide, encoded.spec.name
+                )
+                continue
+            write_entry(encoded, path, table, embedding)
+            entry, is_new = Entry.find(done.folder, store, added), True
+        yield from filter(None, [entry])
+    done.written += is_new

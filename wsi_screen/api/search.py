@@ -22,7 +22,7 @@ from wsi_screen.outputs.matches import Found, Match, SearchResult, write_matches
 from wsi_screen.query.coverage import coverage_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import probing
-from wsi_screen.query.index.entries import FOLDER, Entry
+from wsi_screen.query.index.entries import FOLDER, Added, Entry
 from wsi_screen.query.likeness import Likeness
 from wsi_screen.query.readings import Reading
 from wsi_screen.query.search import Query
@@ -135,6 +135,10 @@ def find_matches(
     entries = _entries(stores, folders)
     likeness, example = _example(like, query, stores, entries, uncropped) if like else (None, None)
     query = replace(query, like=likeness)
+    if likeness and likeness.identity != likeness.head.sha256:
+        entries = _entries(stores, folders, (likeness.table, likeness.identity))
+    elif query.embedding or query.table == "patches":  # words through a text tower are scored from the stores
+        entries, folders = {}, []
     rankings: dict[str, _Ranking] = {}
     failures: dict[str, Exception] = {}
     for slide, found in _answers(query, stores, entries, top + 1, uncropped):
@@ -158,7 +162,7 @@ def find_matches(
             "be ranked with theirs. Search it apart.",
         )
     head, table = answer.head, query.table_for(answer.head)
-    notices = [*_about_words(query, head), *(_about_index(answer) if folders and table == "cells" else ())]
+    notices = [*_about_words(query, head), *(_about_index(answer) if folders and table != "groups" else ())]
     notices += [
         f"{column} could not be measured in {count:,} {table}, which are left out."
         for column, count in answer.unmeasured.items()
@@ -191,8 +195,12 @@ def _path(store: Path | EncodedSlide) -> Path:
     return store.store.path if isinstance(store, EncodedSlide) else store
 
 
-def _entries(stores: Stores, folders: list[Path]) -> dict[str, Entry]:
-    found = ((slide, Entry.find(own, _path(store))) for own in folders for slide, store in stores.items())
+def _entries(stores: Stores, folders: list[Path], added: Added | None = None) -> dict[str, Entry]:
+    found = (
+        (slide, Entry.find(folder, _path(store), added))
+        for folder in folders
+        for slide, store in stores.items()
+    )
     return {slide: entry for slide, entry in found if entry}
 
 
@@ -200,7 +208,7 @@ def _answers(
     query: Query, stores: Stores, entries: Mapping[str, Entry], top: int, uncropped: bool
 ) -> Iterator[tuple[str, _Answer | Exception]]:
     by_model: dict[str, dict[str, Entry]] = defaultdict(dict)
-    for slide, entry in entries.items() if query.embedding is None else ():
+    for slide, entry in entries.items():
         by_model[entry.about["model"]][slide] = entry
     answers: dict[str, _Answer] = {}
     for own in by_model.values():
@@ -229,7 +237,7 @@ def _from_index(
     query: Query, stores: Stores, entries: Mapping[str, Entry], top: int, uncropped: bool
 ) -> dict[str, _Answer]:
     """All of `entries` are of one model."""
-    if query.table_for((first := _opened(stores[next(iter(entries))])).head) != "cells":
+    if query.table_for((first := _opened(stores[next(iter(entries))])).head) == "groups":
         return {}
     query.check(first)
     found = probing.best_cells(list(entries.values()), query.matcher(first.head), query.where, top)
@@ -240,7 +248,10 @@ def _from_index(
             cells = found.cells[number][np.argsort(-found.cells[number].score, kind="stable")[:top]]
             offset_px = np.array(entry.about["bounds_offset_px"]) * uncropped
             matches = _matches(slide, _path(stores[slide]), entry.cell_ids(cells), cells, offset_px)
-        answers[slide] = _Answer(first.head, matches, entry.about["warnings"], True, found.is_exhaustive)
+        counts = (found.totals[number] * can_find, found.unmeasured[number])
+        answers[slide] = _Answer(
+            first.head, matches, entry.about["warnings"], True, found.is_exhaustive, *counts
+        )
     return answers
 
 

@@ -77,7 +77,7 @@ class ZeroShot(EncodedSlide):
         made_by = clip.made_by if clip else {}
         self.spec = replace(
             source.spec,
-            name=clip.name if clip else source.spec.name,
+            name=clip.name if clip else "the encoder of the patches",
             architecture="embedding",
             text_encoder=text_encoder_name(made_by["weights_sha256"], made_by["source"]) if clip else "",
             min_score=_MIN_SCORE,

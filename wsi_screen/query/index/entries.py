@@ -1,4 +1,4 @@
-"""One file for each store: its cells sorted into clusters of like ones, with all that scoring them needs.
+"""One file for each store and embedding: its rows sorted into clusters, with all that scoring them needs.
 
 A file's name is a digest of the state of its store. So it is either current or not found.
 """
@@ -14,29 +14,43 @@ from typing import Any
 
 import numpy as np
 
-from wsi_screen import __version__
+from wsi_screen import __version__, vocabulary
+from wsi_screen.files import sha256_of
 from wsi_screen.remote import is_remote
-from wsi_screen.store.cells import Cells
-from wsi_screen.store.layout import checksum
 from wsi_screen.store.regions import Regions
+from wsi_screen.store.table import Table
 
 FOLDER, SUFFIX = "search.index", ".safetensors"
 
-_FORMAT = 2
+Added = tuple[str, str]
+"""The table and the identity of an embedding that `embed` added."""
+
+_FORMAT = 3
 _MAX_HEADER_BYTES = 2**20
+_LEXICON_SHA256 = sha256_of(Path(vocabulary.__file__).with_name("lexicon.yaml"))
+"""An entry holds the evidence for each of its features."""
 
 
-def entry_name(store: Path) -> str:
+def entry_name(store: Path, added: Added | None = None) -> str:
     """zarr writes a chunk by renaming it into place, so every write shows in its folder's time."""
     if is_remote(store):  # which is uploaded whole, with this file last
         times = [(str(store), (store / "zarr.json").stat().st_mtime_ns)]
     else:
         with os.scandir(store) as parts:
-            times = sorted(
-                (part.name, part.stat().st_mtime_ns) for part in parts if not part.name.startswith(".")
-            )
-    state = repr((_FORMAT, __version__, times)).encode() + (store / "zarr.json").read_bytes()
+            others = (".", "embeddings", "patches")
+            times = sorted((p.name, p.stat().st_mtime_ns) for p in parts if not p.name.startswith(others))
+        times += [(added[1], (store / "embeddings" / added[0]).stat().st_mtime_ns)] if added else []
+    state = (
+        repr((_FORMAT, __version__, _LEXICON_SHA256, added, times)).encode()
+        + (store / "zarr.json").read_bytes()
+    )
     return hashlib.sha256(state).hexdigest()[:32] + SUFFIX
+
+
+def row_sums(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """A checksum of each row, since a search reads too little of an entry to check all of it."""
+    as_bytes = (np.ascontiguousarray(array).reshape(len(array), -1).view(np.uint8) for array in arrays)
+    return np.asarray(1 + sum(rows.sum(axis=1, dtype=np.uint32) for rows in as_bytes), np.uint32)
 
 
 @dataclass(frozen=True)
@@ -47,20 +61,24 @@ class Entry:
     start: int
 
     @classmethod
-    def find(cls, folder: Path, store: Path) -> "Entry | None":
+    def find(cls, folder: Path, store: Path, added: Added | None = None) -> "Entry | None":
         """None unless the index has this store, whole and as it is now."""
         try:
-            with (path := folder / entry_name(store)).open("rb") as file:
+            with (path := folder / entry_name(store, added)).open("rb") as file:
                 size = os.fstat(file.fileno()).st_size
                 layout = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), _MAX_HEADER_BYTES)))
                 about, start = json.loads(layout.pop("__metadata__")["about"]), file.tell()
-            end = start + max((own["data_offsets"][1] for own in layout.values()), default=0)
+            end = start + max((array["data_offsets"][1] for array in layout.values()), default=0)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
         return cls(path, about, layout, start) if end == size else None
 
-    def cell_ids(self, cells: Cells) -> list[str]:
-        return [f"{self.about['id_prefix']}{number:012x}" for number in cells["number"].tolist()]
+    @property
+    def columns(self) -> list[str]:
+        return [key.removeprefix("row.") for key in self.layout if key.startswith("row.")]
+
+    def cell_ids(self, rows: Table) -> list[str]:
+        return [f"{self.about['id_prefix']}{number:012x}" for number in rows.numbers.tolist()]
 
     def open(self) -> "Mapped":
         return Mapped(self)
@@ -71,27 +89,27 @@ class Mapped:
 
     def __init__(self, entry: Entry) -> None:
         with entry.path.open("rb") as file:
-            self._entry, self._data = entry, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self.entry, self._data = entry, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        own = self._entry.layout[name]
-        kind, bits = own["dtype"][0].lower(), int(own["dtype"][1:])  # safetensors calls "<f4" F32
-        offset = self._entry.start + own["data_offsets"][0]
-        return np.ndarray(own["shape"], f"<{kind}{bits // 8}", self._data, offset)
+        array = self.entry.layout[name]
+        kind, bits = array["dtype"][0].lower(), int(array["dtype"][1:])  # safetensors calls "<f4" F32
+        offset = self.entry.start + array["data_offsets"][0]
+        return np.ndarray(array["shape"], f"<{kind}{bits // 8}", self._data, offset)
 
     def regions(self, rows: np.ndarray) -> Regions:
         return Regions(self["table"].take(rows, axis=0), self["codes"].take(rows, axis=0))
 
-    def tile(self, tile: int) -> Regions:
-        """As the store holds it, which the store's own checksum confirms."""
-        edges = self["tile_edges"]
-        regions = self.regions(self["by_tile"][edges[tile] : edges[tile + 1]])
-        if checksum(regions) != self["tile_checksums"][tile]:
-            raise ValueError("a tile fails its checksum")
+    def checked_regions(self, rows: np.ndarray) -> Regions:
+        regions = self.regions(rows)
+        self._check("region_sums", rows, [regions.table, regions.codes])
         return regions
 
-    def columns(self, prefix: str, rows: np.ndarray, names: Iterable[str] = ()) -> dict[str, np.ndarray]:
-        """Those of `names` that the entry has, or else all."""
-        layout = self._entry.layout
-        keys = [prefix + name for name in names] or [key for key in layout if key.startswith(prefix)]
-        return {key.removeprefix(prefix): self[key][rows] for key in keys if key in layout}
+    def checked_rows(self, rows: np.ndarray) -> Table:
+        columns = {name: self[f"row.{name}"][rows] for name in self.entry.columns}
+        self._check("row_sums", rows, columns.values())
+        return Table(columns, self.entry.about["table"])
+
+    def _check(self, sums: str, rows: np.ndarray, arrays: Iterable[np.ndarray]) -> None:
+        if not np.array_equal(row_sums(arrays), self[sums][rows]):
+            raise ValueError("a row fails its checksum")
