@@ -7,7 +7,6 @@ import numpy as np
 
 from wsi_screen.geometry.groups import pooled
 from wsi_screen.heads.atypia import sigmoid
-from wsi_screen.heads.traits import ABUNDANT_NC_RATIO, is_standard  # noqa: F401
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lexicon import Feature
