@@ -8,7 +8,7 @@ from wsi_screen.errors import StoreError, UsageError
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.spm import unit
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.teach.placing import cells_named
+from wsi_screen.query.teach.rows import cells_named
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 
