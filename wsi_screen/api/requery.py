@@ -109,7 +109,7 @@ def requery(
     with shared.runner_for(workers, scheduler) as runner:
         results = runner.each_slide(score, found.items())
     watcher.end("slides")
-    return shared.conclude(out, name, results, len(found) > 1)
+    return shared.conclude(out, name, results, is_cohort=len(found) > 1, report=report)
 
 
 def _default_name(vocabulary: Vocabulary, table: str, embedding: str | None, is_taught: bool) -> str:

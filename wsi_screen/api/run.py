@@ -78,7 +78,7 @@ def run(given: dict[str, Any]) -> list[SlideResult]:
         with suppress(OutputError):
             update_tables(out, table, is_cohort=is_cohort)
         raise
-    concluded = shared.conclude(folder, table, outcomes, is_cohort)
+    concluded = shared.conclude(folder, table, outcomes, is_cohort=is_cohort, report=request.report)
     if address:
         uploading.upload_cohort(out, address)
     return concluded

@@ -2,12 +2,14 @@
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.api.tables import update_tables
+from wsi_screen.api.tables import MIXED, update_tables
+from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.tasks import Runner
 from wsi_screen.errors import UsageError
 from wsi_screen.options import PathLike, Paths
@@ -93,7 +95,18 @@ def announce(result: SlideResult) -> SlideResult:
     return result
 
 
-def conclude(out: Path, name: str, results: Sequence[SlideResult], is_cohort: bool) -> list[SlideResult]:
+def conclude(
+    out: Path, name: str, results: Sequence[SlideResult], *, is_cohort: bool, report: bool
+) -> list[SlideResult]:
+    """Renew what spans slides: the reports of their cases, and the cohort's tables."""
+    in_cases = defaultdict(list)
+    for result in results:
+        if (record := SlideFolder(result.folder).record).case:
+            in_cases[(name == MIXED and record.last_run) or name].append(result.name)
+    for results_name, slides in in_cases.items():
+        from wsi_screen.api.reports import renew_case_reports
+
+        renew_case_reports(out, results_name, slides, report=report)
     unreported = [
         r.files["summary"].with_suffix(".html") for r in results if r.files and "report" not in r.files
     ]

@@ -81,8 +81,9 @@ def upload_cohort(out: Path, address: Path) -> None:
                 *(address, len(others), address),
             )
         else:
-            tables = [*out.glob("[!.]*.cohort.*"), *out.glob("[!.]*.cases.csv")]
-            _copy([table.name for table in tables], out, address)
+            patterns = ("[!.]*.cohort.*", "[!.]*.cases.csv", "cases/*/[!.]*.html")
+            files = (file.relative_to(out).as_posix() for pattern in patterns for file in out.glob(pattern))
+            _copy(list(files), out, address)
 
 
 def _holds_other_work(there: Path, folder: Path) -> bool:

@@ -107,9 +107,11 @@ def write_results(
         scratch["vocabulary"].write_text(to_yaml(shareable), encoding="utf-8")
         written = time.monotonic()
         if settings.report:
-            from wsi_screen.outputs.report.slide_page import slide_page
+            from wsi_screen.outputs.report.figures import ReportedSlide
+            from wsi_screen.outputs.report.report_page import slide_report
 
-            page, summary["report_has_pictures"] = slide_page(findings, summary, picks, offset, files)
+            reported = ReportedSlide(files.folder.name, findings, summary, review)
+            page, summary["report_has_pictures"] = slide_report(reported)
             scratch["report"].write_text(page, encoding="utf-8", errors="replace")
         spans = {
             "encode": encode_s,
