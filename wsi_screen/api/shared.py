@@ -117,4 +117,6 @@ def conclude(
         )
     if files := update_tables(out, name, results, is_cohort=is_cohort):
         log.info("Cohort table: %s\nCohort page:  %s", *files)
+        if in_cases:
+            log.info("Cases:        %s", out / f"{name}.cases.csv")
     return list(results)
