@@ -8,6 +8,8 @@ from .api.inspect import inspect as inspect
 from .api.requery import requery as requery
 from .api.run import run as run
 from .api.search import search as search
+from .api.study import StudyResult as StudyResult
+from .api.study import study as study
 from .api.train import train as train
 from .errors import UsageError as UsageError
 from .errors import WsiScreenError as WsiScreenError

@@ -21,6 +21,7 @@ from wsi_screen.cli import (
     lessons,
     run,
     search,
+    study,
     view,
 )
 from wsi_screen.errors import WsiScreenError
@@ -36,6 +37,7 @@ for command in (
     search.search,
     search.index,
     embed.embed,
+    study.study,
     export.export,
     inspect.inspect,
     learning.train,

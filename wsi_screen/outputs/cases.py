@@ -9,6 +9,7 @@ from typing import Any
 from wsi_screen.diagnoses import name_key
 from wsi_screen.files import file_name
 from wsi_screen.outputs.results import SlideResult
+from wsi_screen.query.adequacy import pool_adequacy
 from wsi_screen.query.priority import priority
 
 Summary = dict[str, Any]
@@ -31,13 +32,25 @@ class Member:
     def status(self) -> str:
         if self.result.error:
             return "failed" if self.was_asked else "not scored"
-        return "incomplete" if any(slide.result.error for slide in self.slides) else "done"
+        return (
+            "incomplete" if any(slide.result.error or slide.is_withheld for slide in self.slides) else "done"
+        )
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it was given no priority, as when none of it could be screened."""
+        return self.result.summary.get("priority", 0) is None
 
     @property
     def fingerprints(self) -> list[str]:
         """Of the slides that have results. The journal knows them by these."""
         summaries = (slide.result.summary for slide in self.slides or [self])
         return [summary["provenance"]["slide_fingerprint"] for summary in summaries if summary]
+
+
+def model_of(summary: Summary) -> str:
+    """Scores rank together only if this is equal."""
+    return summary["provenance"].get("model_identity") or summary["provenance"]["model_sha256"]
 
 
 def case_report(out: Path, case: str, name: str) -> Path:
@@ -70,9 +83,7 @@ def pool(slides: Sequence[Member]) -> Member:
 
 
 def _why_apart(summaries: dict[str, Summary]) -> str | None:
-    kinds = {
-        (s["provenance"]["model_sha256"], s["vocabulary"]["name"]): name for name, s in summaries.items()
-    }
+    kinds = {(model_of(s), s["vocabulary"]["name"]): name for name, s in summaries.items()}
     if len(kinds) > 1:
         return (
             f"{' and '.join(kinds.values())} were scored with different models or vocabularies, so their "
@@ -84,8 +95,6 @@ def _why_apart(summaries: dict[str, Summary]) -> str | None:
 
 
 def _pooled(by_slide: dict[str, Summary]) -> Summary:
-    from wsi_screen.query.adequacy import pool_adequacy
-
     summaries = list(by_slide.values())
     first, entries, warned = summaries[0], defaultdict(list), defaultdict(list)
     for name, summary in by_slide.items():
@@ -105,12 +114,10 @@ def _pooled(by_slide: dict[str, Summary]) -> Summary:
         },
         "warnings": [f"{_some(names)}: {warning}" for warning, names in warned.items()],
     }
-    if (
-        "priority" in first
-    ):  # a slide that is given none, as when its pixel size is in doubt, may hide anything
-        is_known = all(summary.get("priority") is not None for summary in summaries)
-        evidence = [value for summary in summaries for value in summary.get("priority_evidence") or ()]
-        pooled["priority"] = priority(evidence) if is_known else None
+    if "priority" in first:
+        evidence = [value for summary in summaries for value in summary["priority_evidence"]]
+        is_withheld = all(summary["priority"] is None for summary in summaries)
+        pooled["priority"] = None if is_withheld else priority(evidence)
     return pooled
 
 

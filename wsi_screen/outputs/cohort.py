@@ -7,13 +7,15 @@ from typing import Any
 from urllib.parse import quote
 
 from wsi_screen.files import atomic, write_text, writing_to
-from wsi_screen.outputs.cases import Member, case_report, cases_of
+from wsi_screen.outputs.cases import Member, case_report, cases_of, model_of
 from wsi_screen.outputs.detections import write_table
 from wsi_screen.outputs.results import SlideResult
+from wsi_screen.review.conclusions import CONCLUDED
+from wsi_screen.review.journal import Journal
 
 TABLE_SUFFIX = ".cohort.csv"
 CASES_SUFFIX = ".cases.csv"
-_AREAS = ("screened", "blurred", "blank", "unreadable")
+_AREAS = ("screened", "blurred", "blank", "unreadable", "thick", "not_specimen")
 
 Ranked = dict[str, Any]
 
@@ -27,6 +29,10 @@ def write_cohort(out: Path, name: str, members: Sequence[Member]) -> None:
 
     (table, page), cases_table = cohort_files(out, name), out / f"{name}{CASES_SUFFIX}"
     slides, cases = rank(members), rank(cases_of(members))
+    journal = Journal(out)
+    for ranked in (*slides, *cases):
+        ranked["review"] = journal.status(fingerprints := ranked["member"].fingerprints)
+        ranked["conclusion"] = journal.conclusion(fingerprints) if ranked["review"] == CONCLUDED else None
     for case in cases:
         if case["member"].slides and (report := case_report(out, case["result"].name, name)).exists():
             case["link"] = link_to(report.relative_to(out))
@@ -53,7 +59,7 @@ def rank(members: Sequence[Member]) -> list[Ranked]:
         slides,
         key=lambda slide: (
             ("failed", "incomplete", "done", "not scored").index(slide["status"]),
-            slide["result"].summary.get("priority", 0) is not None,  # it was withheld
+            not slide["member"].is_withheld,
             sizes[slide["model"]],
             slide["model"],
             slide["priority"] is None,
@@ -69,10 +75,10 @@ def link_to(relative: Path) -> str:
 
 
 def _model_labels(results: Sequence[SlideResult]) -> dict[str, str]:
-    """By the weights' hash. A name alone would hide that two slides were scored by different weights."""
+    """By their hashes. A name alone would hide that two slides were scored by different weights."""
     hashes = defaultdict(set)
-    for provenance in (result.summary["provenance"] for result in results if result.summary):
-        hashes[provenance["model"]].add(provenance["model_sha256"])
+    for summary in (result.summary for result in results if result.summary):
+        hashes[summary["provenance"]["model"]].add(model_of(summary))
     return {
         sha256: f"{name} ({sha256[:8]})" if len(same_name) > 1 else name
         for name, same_name in hashes.items()
@@ -89,7 +95,7 @@ def _describe(member: Member, models: dict[str, str]) -> Ranked:
         "member": member,
         "result": result,
         "status": member.status,
-        "model": models[summary["provenance"]["model_sha256"]] if summary else "",
+        "model": models[model_of(summary)] if summary else "",
         "priority": summary.get("priority"),
         "top": max(abnormal, key=lambda entry: entry["top_score"], default={}),
         "flagged": [entry for entry in abnormal if entry["count"]],
@@ -111,6 +117,8 @@ def _row(ranked: Ranked) -> dict[str, object]:
         "top_score": ranked["top"].get("top_score"),
         "top_trust": ranked["top"].get("trust"),
         "adequacy": (summary.get("adequacy") or {}).get("status"),
+        "conclusion": ranked["conclusion"] and ranked["conclusion"].category,
+        "review": ranked["review"],
     }
     for entry in summary.get("classes", []):
         row |= {f"{column}:{entry['name']}": entry[column] for column in ("count", "top_score")}

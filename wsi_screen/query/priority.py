@@ -23,10 +23,6 @@ def priority(evidence: Sequence[float] | np.ndarray) -> float:
     return round(float(strongest @ weights[: len(strongest)] / weights.sum()), 4)
 
 
-def priority_of(findings: Findings) -> float:
-    return priority_facts(findings)["priority"]
-
-
 def priority_facts(findings: Findings) -> dict[str, Any]:
     """For a summary. The evidence of a case's slides, put together, gives the priority of the case."""
     evidence = _strongest(evidence_of(findings)).round(4).tolist()

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from wsi_screen.outputs.report.alerts import alerts_of
 from wsi_screen.outputs.report.pages import render
+from wsi_screen.review.conclusions import CONCLUDED
 
 
 def cohort_page(name: str, cases: list[dict[str, Any]], slides: list[dict[str, Any]]) -> str:
@@ -35,6 +36,8 @@ def cohort_page(name: str, cases: list[dict[str, Any]], slides: list[dict[str, A
         "cohort.html",
         title=f"{name}: {f'{len(cases)} cases, ' if has_cases else ''}{len(slides)} slides",
         rows=rows,
+        concluded=sum(row["review"] == CONCLUDED for row in rows),
+        next_up=next((row for row in rows if row["review"] != CONCLUDED and row["link"]), None),
         unit="case" if has_cases else "slide",
         models=list(dict.fromkeys(slide["model"] for slide in slides if slide["model"])),
         has_priority=any("priority" in slide["result"].summary for slide in slides),

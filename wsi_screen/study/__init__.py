@@ -1,0 +1,1 @@
+"""Measuring on a laboratory's own cases, and learning from their diagnoses."""

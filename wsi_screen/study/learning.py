@@ -1,0 +1,152 @@
+"""Fit a case model. Its pooling, its penalty and its temperature are chosen by cross-validation within."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_sample_weight
+
+from wsi_screen.heads.case import Classifier, Familiarity
+from wsi_screen.study.attention import learn_attention
+from wsi_screen.study.bags import Bag, fixed_attention
+from wsi_screen.study.folds import folds_of
+
+MEAN, ATYPIA, ATTENTION = "mean", "atypia", "attention"
+POOLINGS = (MEAN, ATYPIA, ATTENTION)
+"""The simplest first."""
+_PENALTIES = (3.0, 0.3, 0.03, 0.003)
+"""L2, for each channel. The strongest first."""
+_INNER_FOLDS = 4
+_UNSEEN_LOGIT = -30.0
+_FAMILIAR_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class Cases:
+    bags: Sequence[Bag]
+    truth: np.ndarray
+    """The index of each one's diagnosis."""
+    patients: np.ndarray
+    prior: np.ndarray
+    """The share of each diagnosis in the whole study. Were it each fold's, a fold that lacks a case would
+    make that case's diagnosis less likely, and the AUROC of a guess would be under 0.5."""
+
+    def __len__(self) -> int:
+        return len(self.bags)
+
+    def __getitem__(self, rows: np.ndarray) -> "Cases":
+        return Cases([self.bags[row] for row in rows], self.truth[rows], self.patients[rows], self.prior)
+
+
+@dataclass(frozen=True)
+class Model:
+    classifier: Classifier
+    pooling: str
+    penalty: float
+
+    def logits(self, cases: Cases) -> np.ndarray:
+        return self.classifier.logits(_pooled(cases, self.pooling, self.classifier.attention))
+
+
+def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
+    folds, trials = folds_of(cases.truth, cases.patients, count=_INNER_FOLDS), []
+    for pooling in (name for name in poolings if _suits(name, cases)):
+        held_out = np.zeros((len(_PENALTIES), len(cases), len(cases.prior)))
+        for train, test in folds:
+            models = list(fit(cases[train], pooling, _PENALTIES))
+            pooled = _pooled(cases[test], pooling, models[0].classifier.attention)
+            held_out[:, test] = [model.classifier.logits(pooled) for model in models]
+        calibrated = [_temperature(logits, cases.truth) for logits in held_out]
+        trials += [
+            (*result, pooling, penalty) for result, penalty in zip(calibrated, _PENALTIES, strict=True)
+        ]
+    _, sharpness, pooling, penalty = min(trials, key=lambda trial: trial[0])
+    [model] = fit(cases, pooling, [penalty])
+    plain = model.classifier
+    calibrated = replace(
+        plain, weight=plain.weight * sharpness, bias=plain.bias * sharpness + np.log(cases.prior)
+    )
+    return replace(model, classifier=calibrated)
+
+
+def fit(cases: Cases, pooling: str, penalties: Sequence[float]) -> Iterator[Model]:
+    """Logistic regression on the pooled rows, for each penalty, with every diagnosis weighing the same."""
+    if pooling == ATTENTION:
+        attention = learn_attention(cases.bags, cases.truth)
+    else:
+        attention = fixed_attention(cases.bags[0].sample.shape[1], pooling == ATYPIA)[-1:]
+    pooled, seen = _pooled(cases, pooling, attention), np.unique(cases.truth)
+    centre, spread = pooled.mean(axis=0), _spread(pooled)
+    inputs = ((pooled - centre) / spread).reshape(len(cases), -1).astype(float)
+    regression = LogisticRegression(class_weight="balanced", warm_start=True, max_iter=1000, tol=1e-3)
+    for penalty in penalties:
+        weight, bias = np.zeros((len(cases.prior), inputs.shape[1])), np.full(len(cases.prior), _UNSEEN_LOGIT)
+        bias[seen] = 0
+        if len(seen) > 1:
+            regression.set_params(C=1 / (penalty * inputs.shape[1])).fit(inputs, cases.truth)
+            sides = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(len(seen))
+            weight[seen], bias[seen] = sides[:, None] * regression.coef_, sides * regression.intercept_
+        yield Model(
+            Classifier(attention, centre, weight.reshape(-1, *centre.shape) / spread, bias), pooling, penalty
+        )
+
+
+def learn_familiarity(cases: Cases) -> Familiarity:
+    """The limit lies a little beyond nearly all of the distances that cases have when they are left out."""
+    means = np.array([bag.pooled[0] for bag in cases.bags])
+    folds = folds_of(cases.truth, cases.patients, count=2 * _INNER_FOLDS)
+    distances = np.concatenate([_familiarity(means[train]).distance(means[test]) for train, test in folds])
+    return replace(_familiarity(means), limit=np.array(_FAMILIAR_MARGIN * np.quantile(distances, 0.99)))
+
+
+def _familiarity(means: np.ndarray) -> Familiarity:
+    centre, spread = means.mean(axis=0), _spread(means)
+    standard = (means - centre) / spread
+    components = min(8, len(means) // 4, means.shape[1] - 1)
+    if not components or not standard.any():
+        return Familiarity(centre, spread, np.zeros((1, len(centre))), np.array(np.inf))
+    pca = PCA(components, svd_solver="full").fit(standard)
+    rest = max(len(centre) - pca.explained_variance_.sum(), 1e-3 * len(centre)) / (len(centre) - components)
+    shortening = np.sqrt(1 - rest / pca.explained_variance_.clip(rest))
+    return Familiarity(centre, spread, pca.components_ * shortening[:, None], np.array(np.inf))
+
+
+def _suits(pooling: str, cases: Cases) -> bool:
+    if pooling == ATYPIA:
+        return len(cases.bags[0].pooled) > 1
+    return pooling == MEAN or any(len(bag.sample) > 1 for bag in cases.bags)
+
+
+def _pooled(cases: Cases, pooling: str, attention: np.ndarray) -> np.ndarray:
+    if pooling == ATTENTION:
+        return np.array([bag.pooled_by(attention) for bag in cases.bags])
+    return np.array([bag.pooled[[POOLINGS.index(pooling)]] for bag in cases.bags])
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    spread = values.std(axis=0)
+    return spread + (0.1 * np.median(spread) or 1e-3)  # a channel that hardly varies must not be blown up
+
+
+def _temperature(logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+    """Temperature scaling: the least log loss, and the factor that gives it.
+
+    The targets are softened as Platt's are, so that a few cases, all of them right, give no certainty.
+    """
+    classes, weights = logits.shape[1], compute_sample_weight("balanced", truth)
+    doubt = 1 / (np.bincount(truth)[truth, None] + classes)
+    targets = doubt + np.eye(classes)[truth] * (1 - classes * doubt)
+    # A fold that never saw a diagnosis says nothing of it.
+    targets *= logits > _UNSEEN_LOGIT
+
+    def loss(log_factor: float) -> float:
+        return np.average(
+            -(targets * log_softmax(logits * np.exp(log_factor), axis=1)).sum(axis=1), weights=weights
+        )
+
+    best = minimize_scalar(loss, bounds=(-2, 3), method="bounded", options={"xatol": 0.01})
+    return float(best.fun), float(np.exp(best.x))
