@@ -6,14 +6,14 @@
 General:
   pyknotic | pyknosis | pyknotic nucleus: tiny dark nucleus
   bare nucleus | naked nucleus | stripped nucleus: minimal cytoplasm
-  nucleus fills the cell | nucleus occupies most of the cell | nucleus nearly fills the cell: very high N:C ratio
+  nucleus fills the cell | nucleus occupies most of the cell | nucleus takes up most of the cell | nucleus nearly fills the cell: very high N:C ratio
   nucleus fills half the cell: high N:C ratio
   nucleus three times normal size: very large nucleus
   unlobed | unsegmented | non-lobed: not lobed
   single nucleus: not binucleated
   mononuclear: leukocyte, not lobed
   pleomorphic | pleomorphism: large irregular nucleus, atypical
-  malignant | malignancy | tumour cell | cancer cell | carcinoma cell | neoplastic: very atypical, large nucleus, raised N:C ratio
+  malignant | malignancy | tumour | cancer | carcinoma | neoplastic: very atypical, large nucleus, raised N:C ratio
   keratinised | keratinising | keratinisation | keratin: squamous, dense orange cytoplasm
   mature: very large cell, low N:C ratio
   immature: raised N:C ratio
@@ -49,14 +49,15 @@ Cervix (Bethesda):
   endometrial: small crowded rounded group, small nuclei, scant cytoplasm
   navicular: intermediate cell, glycogen
   parakeratosis | parakeratotic | dyskeratosis | dyskeratotic | dyskeratocyte: keratinised, medium-sized cell, pyknotic nucleus
+  cytolysis | cytolytic: bare nuclei, lactobacilli
   hyperkeratosis: anucleate squames
-  koilocyte | koilocytosis | koilocytic | koilocytotic | HPV effect | HPV cytopathic effect: LSIL, perinuclear halo
+  koilocyte | koilocytosis | koilocytic | koilocytotic | HPV | HPV effect | HPV-infected | HPV cytopathic effect: LSIL, perinuclear halo
   atypical squamous | ASC: ASC-US or ASC-H
-  dysplastic | dysplasia | dyskaryosis | dyskaryotic | SIL | squamous intraepithelial lesion | CIN: LSIL or HSIL
-  mild dysplasia | mild dyskaryosis | mildly dysplastic | low-grade | low-grade lesion | CIN 1 | CIN1 | CIN I: LSIL
+  dysplastic | dysplasia | dyskaryosis | dyskaryotic | SIL | squamous intraepithelial lesion | CIN | precancerous: LSIL or high-grade
+  mild dysplasia | mild dyskaryosis | light dysplasia | mildly dysplastic | low-grade | low-grade lesion | low-grade dysplasia | low-grade dyskaryosis | CIN 1 | CIN1 | CIN I: LSIL
   moderate dysplasia | moderate dyskaryosis | moderately dysplastic | CIN 2 | CIN2 | CIN II: high-grade, moderate N:C ratio
   severe dysplasia | severe dyskaryosis | severely dysplastic | CIN 3 | CIN3 | CIN III: high-grade, high N:C ratio
-  high-grade | high-grade lesion: HSIL or ASC-H
+  high-grade | high-grade lesion | high-grade dysplasia | high-grade dyskaryosis: HSIL or ASC-H
   carcinoma in situ | CIS: high-grade, very high N:C ratio
   tadpole | fibre cell | caudate: atypical squamous cell, very elongated cell
   atypical glandular | AGC | adenocarcinoma in situ | AIS: crowded group, atypical, large elongated nuclei
@@ -67,7 +68,7 @@ Thyroid (Bethesda):
   follicular | follicular epithelium | thyroid follicular | thyrocyte: epithelial, small or medium-sized nucleus, round to oval nucleus, raised N:C ratio
   Hürthle | Huerthle | oncocyte | oncocytic | oxyphil | oxyphilic | Askanazy: epithelial, medium-sized or large cell, granular cytoplasm, moderate N:C ratio, large round nucleus
   follicle | follicular group: group of follicular cells
-  microfollicle | microfollicular: small group, nuclei round a lumen, crowded nuclei
+  microfollicle | microfollicular | follicular neoplasm: small group, nuclei round a lumen, crowded nuclei
   macrofollicle | macrofollicular: large honeycomb sheet
   papillary carcinoma | papillary thyroid carcinoma | PTC: large pale nuclei, nuclear grooves, pseudoinclusions
   Orphan Annie | Orphan Annie eye: large very pale nucleus

@@ -17,13 +17,14 @@ parts:
     means: group of cells, or: [cell, nucleus, chromatin, cytoplasm]}
 
 # Words that say how much, or nothing.
-very: [very, markedly, marked, greatly, extremely, severely, severe, highly, intensely, really, strikingly, grossly, strongly, tightly, much]
+very: [very, markedly, marked, greatly, extremely, severely, severe, highly, intensely, really, strikingly, grossly, strongly, tightly, much,
+  heavily]
 slightly: [slightly, slight, mildly, mild, moderately, somewhat, faintly, minimally, a bit, a little]
 fillers: [a, an, the, is, are, be, being, its, their, it, they, there, any, some, all, both, also, quite, rather, fairly, relatively,
   mostly, often, typical, classic, show me, find, find me, look for, search for, look, looking, appear, appearing, appearance, seem,
   shaped, shape, size, sized, stained, staining, colour, coloured, pattern, texture, textured, amount of, type, like, placed, located,
   positioned, distributed, distribution, arranged, visible, present, occasional, frequent, focal, change, feature, multiple, many,
-  numerous, several]
+  numerous, several, bright, than normal, than usual, "{around|round|surrounding} the nucleus"]
 
 # A feature holds `above`, `below` or `between` values of a `trait`, with a `soft` edge. Otherwise it is the chance of some
 # `classes`, or of an attribute that the encoder has `learned`. With both a trait and `learned`, the attribute is used if
@@ -104,7 +105,7 @@ cells:
 
   pink cytoplasm: {trait: warmth, above: 0.1, soft: 0.12, of: [cytoplasm],
     words: [pink, pinkish, eosinophilic, eosinophilia, red, acidophilic, pink-orange, reddish, pink-violet, pink-grey]}
-  orange cytoplasm: {trait: warmth, above: 0.6, soft: 0.2, of: [cytoplasm], words: ["{|bright }orange", orangeophilic, orangeophilia, orangophilic]}
+  orange cytoplasm: {trait: warmth, above: 0.6, soft: 0.2, of: [cytoplasm], words: [orange, orangeophilic, orangeophilia, orangophilic]}
   blue-green cytoplasm: {trait: warmth, below: -0.1, soft: 0.15, of: [cytoplasm], words: [cyanophilic, blue-green, green, grey-green, cyan, teal]}
   blue cytoplasm: {trait: warmth, below: -0.1, soft: 0.15, of: [cytoplasm], in_leukocytes: ["cytoplasm_colour:blue"],
     words: [blue, basophilic, basophilia, bluish, deep blue, dark blue]}
@@ -117,8 +118,8 @@ cells:
     words: [pale, thin, translucent, delicate, clear, transparent, light, lightly, wispy]}
   frosted cytoplasm: {of: [cytoplasm], leukocytes: true, in_leukocytes: ["cytoplasm_texture:frosted"], words: [frosted, ground-glass]}
   granular cytoplasm: {trait: granularity, above: 0.075, soft: 0.018, of: [cytoplasm], in_leukocytes: ["granularity:yes"],
-    words: [granular, granularity, granulated, densely granular, grainy, speckled], strong: [coarsely granular],
-    phrases: ["{abundant|prominent} granules"]}
+    words: [granular, granularity, granulated, granule-rich, densely granular, grainy, speckled], strong: [coarsely granular],
+    phrases: ["{abundant|prominent} {|cytoplasmic }granules"]}
   finely granular cytoplasm: {trait: granularity, between: [0.03, 0.08], soft: 0.012, of: [cytoplasm], in_leukocytes: ["granule_type:small"],
     words: ["{finely|faintly} granular"]}
   agranular cytoplasm: {trait: granularity, below: 0.05, soft: 0.018, of: [cytoplasm], in_leukocytes: ["granularity:no"],
@@ -138,10 +139,11 @@ cells:
     words: [vacuolated, vacuolation, vacuolisation, vacuolised, vacuolar, foamy, bubbly, finely vacuolated, frothy, lacy],
     phrases: ["{large|small|fine|clear|large clear|irregular}{| cytoplasmic} vacuoles"]}
   perinuclear halo: {trait: halo, above: 0.1, soft: 0.09, learned: [halo], of: [halo],
-    words: [clear, sharp, faint, large, perinuclear, haloed], phrases: ["clear {zone|space} {around|round} the nucleus", dense cytoplasmic rim]}
+    words: [clear, sharp, faint, large, perinuclear, haloed], phrases: ["clear {zone|space|area} {around|round} the nucleus", dense cytoplasmic rim]}
 
   elongated cell: {trait: cell_elongation, above: 1.6, soft: 0.25, of: [cell], words: [elongated, elongate, long, tall],
     strong: [spindle, spindled, spindly, fusiform]}
+  flat cell: {trait: density, below: 0.55, soft: 0.13, of: [cell], words: [flat, flattened]}
   oval cell: {trait: cell_elongation, below: 1.7, soft: 0.25, of: [cell], words: [oval, ovoid]}
   round cell: {trait: cell_irregularity, below: 0.06, soft: 0.02, of: [cell], in_leukocytes: ["cell_shape:round"],
     words: [round, rounded, spherical, circular]}
@@ -166,7 +168,7 @@ cells:
   leukocyte: {classes: [Neutrophil, Lymphocyte, Eosinophil, Basophil, Monocyte, Macrophage, Mast cell, Erythroblast, Immature granulocyte],
     leukocytes: true, phrases: ["white {|blood }cell", WBC, inflammatory, inflammation]}
   neutrophil: {classes: [Neutrophil], leukocytes: true,
-    phrases: [polymorph, "polymorphonuclear{| leukocyte}", PMN, neutrophilic granulocyte, acute inflammation, pus]}
+    phrases: [polymorph, poly, "polymorphonuclear{| leukocyte}", PMN, neutrophilic granulocyte, acute inflammation, pus]}
   lymphocyte: {classes: [Lymphocyte], leukocytes: true, phrases: [lymphoid]}
   eosinophil: {classes: [Eosinophil], leukocytes: true}
   basophil: {classes: [Basophil], leukocytes: true}

@@ -153,7 +153,11 @@ class _Reader:
                 if is_denied:
                     raise _UnreadError("it is not clear what is denied")
                 continue
-            if alternatives and joint == "or" and not is_denied:
+            # "Superficial and intermediate cells" are two kinds, and either will do.
+            is_second_kind = (
+                joint == "and" and alternatives and kinds_of(meaning) and kinds_of(alternatives[-1][0])
+            )
+            if alternatives and (joint == "or" or is_second_kind) and not is_denied:
                 alternatives[-1].append(meaning)
             else:
                 alternatives.append([Joined("not", (meaning,)) if is_denied else meaning])
@@ -184,10 +188,12 @@ class _Reader:
                     said.append([meaning])
                 degree, is_denied, is_either = 0, False, False
         parts = [joined("any", either) for either in said]
-        implied = lexicon().features.get(lexicon().parts[part].get("means", "")) if nouns else None
-        if implied and not any(_says(feature, implied, part) for p in parts for feature in features_of(p)):
-            parts.append(replace(implied, degree=degree))
-        if is_denied and not (implied and len(parts) == 1):
+        is_bare = not parts
+        for noun in nouns:
+            implied = lexicon().features.get(lexicon().parts[noun].get("means", ""))
+            if implied and not any(_says(f, implied, noun) for said in parts for f in features_of(said)):
+                parts.append(replace(implied, degree=degree))
+        if is_denied and not (is_bare and len(parts) == 1):
             raise _UnreadError("it is not clear what is denied")
         if is_denied:
             return Joined("not", tuple(parts))
