@@ -131,7 +131,7 @@ def find_matches(
     Two models' scores for words differ in scale, so the one with most slides answers.
     """
     _check(query := query or Query.parse(text, where), like, top)
-    folders = [own / FOLDER for own in dict.fromkeys(indexes) if (own / FOLDER).is_dir()]
+    folders = [index for out in dict.fromkeys(indexes) if (index := out / FOLDER).is_dir()]
     entries = _entries(stores, folders)
     likeness, example = _example(like, query, stores, entries, uncropped) if like else (None, None)
     query = replace(query, like=likeness)
@@ -211,14 +211,14 @@ def _answers(
     for slide, entry in entries.items():
         by_model[entry.about["model"]][slide] = entry
     answers: dict[str, _Answer] = {}
-    for own in by_model.values():
+    for alike in by_model.values():
         try:
-            answers |= _from_index(query, stores, own, top, uncropped)
+            answers |= _from_index(query, stores, alike, top, uncropped)
         except WsiScreenError:  # the stores will give the cause, each for itself
             continue
         except (OSError, ValueError, LookupError, TypeError) as cause:
             message = "The index in %s cannot be read (%s). Delete it, and run `wsi-screen index`."
-            log.warning(message, next(iter(own.values())).path.parent, cause)
+            log.warning(message, next(iter(alike.values())).path.parent, cause)
     for slide, store in stores.items():
         try:
             yield slide, answers.get(slide) or _from_store(query, slide, _opened(store), top, uncropped)

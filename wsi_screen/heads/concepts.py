@@ -7,6 +7,7 @@ import numpy as np
 
 from wsi_screen.geometry.groups import pooled
 from wsi_screen.heads.atypia import sigmoid
+from wsi_screen.heads.traits import architecture_traits
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lexicon import Feature
@@ -17,6 +18,7 @@ SEEN_TRAITS = ("lobed", "vacuoles", "abundant")
 _OF_NUCLEUS = ("nucleus_um", "elongation", "irregularity", "darkness", "texture")
 _OF_CELL = ("cell_elongation", "cell_irregularity", "eccentricity")
 """The traits that are only as good as one outline."""
+ANY_GROUP = "group of cells"
 _UNKNOWN = 0.3
 """The fit of what could not be measured. It ranks below a cell that is seen to fit, and above a misfit."""
 
@@ -39,7 +41,7 @@ def fit(meaning: Meaning, chance: Callable[[Feature], np.ndarray], *, is_bound: 
 
 
 class CellConcepts:
-    """The chance of each feature for the cells of a table. A feature of groups is that of being in one."""
+    """The chance of each feature for the cells of a table. That of groups is their group's."""
 
     def __init__(self, cells: Table, spec: ModelSpec) -> None:
         self._cells, self._options = cells, spec.options
@@ -53,7 +55,11 @@ class CellConcepts:
 
     def _chance(self, feature: Feature) -> np.ndarray:
         if feature.table == "groups":
-            return np.where(self._column("group_size") > 1, 0.85, 0.15)
+            is_member = self._column("group_size") > 1
+            if feature.name == ANY_GROUP or "head.architecture" not in self._cells:
+                return np.where(is_member, 0.85, 0.15)
+            traits = dict(zip(architecture_traits(), self._column("architecture").T, strict=True))
+            return is_member * _of_groups(feature, Table(traits, "groups"))
         if feature.classes:
             return self._column("head.kinds")[:, np.isin(self._options["classes"], feature.classes)].sum(
                 axis=1

@@ -1,5 +1,7 @@
 """The columns that words read: stored traits and the encoder's outputs, judged against the whole slide."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from wsi_screen.heads.atypia import logit, sigmoid
@@ -65,6 +67,20 @@ def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
     }
 
 
+def with_architecture(cells: Table, groups: Callable[[], Table]) -> Table:
+    """Gives each cell its group's `architecture_traits`, which are NaN if it has no group."""
+
+    def traits() -> np.ndarray:
+        of_groups = np.column_stack([groups()[name] for name in architecture_traits()]).astype(np.float32)
+        return np.pad(of_groups, [(0, 1), (0, 0)], constant_values=np.nan)[cells["group"]]
+
+    return cells.add(**{"head.architecture": Lazy(traits)})
+
+
+def architecture_traits() -> list[str]:
+    return sorted({"sheet", *(str(f.trait) for f in lexicon().features.values() if f.table == "groups")})
+
+
 def _diameter(area_um2: np.ndarray) -> np.ndarray:
     return 2 * np.sqrt(area_um2 / np.float32(np.pi))
 
@@ -103,9 +119,3 @@ def _subject(cells: Table, epithelial: np.ndarray, leukocyte: np.ndarray) -> np.
     return (enough * if_enough + (1 - enough) * _WITHOUT_EPITHELIUM * (epithelial + leukocyte)).astype(
         np.float32
     )
-
-
-def description(cells: Table, head: Head) -> np.ndarray:
-    from wsi_screen.heads import adapter
-
-    return adapter.description(cells.add(**trait_columns(cells, head)), head)

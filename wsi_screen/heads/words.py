@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wsi_screen.heads.atypia import LOGIT_SCALE, logit, sigmoid
-from wsi_screen.heads.concepts import CellConcepts, as_seen_by, fit
+from wsi_screen.heads.concepts import ANY_GROUP, CellConcepts, as_seen_by, fit
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.lesions import Lesions
 from wsi_screen.heads.matcher import Matcher
@@ -77,7 +77,7 @@ class GlossaryMatcher(Matcher):
         concepts, of_prompts = CellConcepts(cells, self.spec), {}
         logits = np.zeros((len(self.texts), len(cells)), np.float32)
         for index, meanings in enumerate(self.meanings):
-            said = dict.fromkeys(map(_of_cells, meanings))
+            said = dict.fromkeys(map(_of_cells, meanings) if meanings[1:] else meanings)
             for meaning in said:
                 if meaning not in of_prompts:
                     of_prompts[meaning] = logit(fit(meaning, concepts))
@@ -123,7 +123,7 @@ class GlossaryMatcher(Matcher):
         def chance(feature: Feature) -> np.ndarray:
             return np.maximum(highest[:, features[feature.name]], feature.degree < 0)
 
-        best = [fit(_of_cells(meaning), chance, is_bound=True) for meaning in self.meanings[0]]
+        best = [fit(meaning, chance, is_bound=True) for meaning in self.meanings[0]]
         if self._is_named[0]:
             total = logit(of_classes[:, self._names[0].argmax()]) + _PROMPT_WEIGHT * np.maximum(
                 sum(map(logit, best)), 0
@@ -152,9 +152,9 @@ def meaning_of(phrases: Sequence[Phrase]) -> Meaning | None:
 
 
 def _of_cells(meaning: Meaning) -> Meaning:
-    """All that any architecture says of one cell is that it is in a group, which must count only once."""
+    """Among a class's prompts, architecture says only that a cell is in a group. Groups weigh the rest."""
     is_architecture = all(feature.table == "groups" for feature in features_of(meaning))
-    return lexicon().features["group of cells"] if is_architecture and is_about_groups(meaning) else meaning
+    return lexicon().features[ANY_GROUP] if is_architecture and is_about_groups(meaning) else meaning
 
 
 def _asks_for_leukocytes(meaning: Meaning) -> bool:

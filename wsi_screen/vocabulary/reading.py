@@ -9,6 +9,7 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from wsi_screen.vocabulary.lexicon import Entry, Feature, Words, lexicon, term_entries, words_of
@@ -88,7 +89,17 @@ def is_about_groups(meaning: Meaning) -> bool:
 
 def read(text: str, glossary: Mapping[str, str] | None = None) -> list[Phrase]:
     """A phrase for each part between commas. `glossary` has the user's terms, which come first."""
-    return _Reader(term_entries(glossary or {})).phrases(text)
+    return list(_read(text, tuple(glossary.items()) if glossary else ()))
+
+
+@lru_cache(4096)
+def _read(text: str, glossary: tuple[tuple[str, str], ...]) -> list[Phrase]:
+    return _Reader(_entries(glossary)).phrases(text)
+
+
+@lru_cache(8)
+def _entries(glossary: tuple[tuple[str, str], ...]) -> dict[Words, Entry]:
+    return term_entries(dict(glossary))
 
 
 @dataclass(frozen=True, eq=False)
