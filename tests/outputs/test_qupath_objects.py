@@ -6,11 +6,15 @@ import pytest
 import shapely
 
 import wsi_screen
-from tests.support import qupath_features
-from wsi_screen.outputs.qupath_objects import write_cells, write_groups
+from tests.support import qupath_features, rows_of
+from wsi_screen.outputs.qupath_objects import write_cells, write_groups, write_reviewed
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.qupath import read_labels
+from wsi_screen.review.desk import Choice, Desk
+from wsi_screen.review.result import reviewed
+from wsi_screen.vocabulary.lessons import NOT_A_FINDING
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 
@@ -55,7 +59,37 @@ def test_planes_and_offsets_are_kept_and_a_crossed_outline_becomes_a_box(measure
     assert sound["nucleusGeometry"]["coordinates"][0][0] == pytest.approx(
         cells["nucleus"][1, 0] + offset, abs=0.06
     )
+    vars(findings)["groups"] = findings.groups.add(plane=np.full(len(findings.groups), 2))
     write_groups(tmp_path / "groups.geojson", findings, offset)
     group = json.loads((tmp_path / "groups.geojson").read_text())["features"][0]
     for geometry in (crossed["geometry"], sound["geometry"], sound["nucleusGeometry"], group["geometry"]):
         assert geometry["plane"] == {"c": -1, "z": 2, "t": 0}
+
+
+def test_an_untouched_object_is_told_from_a_corrected_one_without_metadata(measured, tmp_path):
+    for name in ("cervical.geojson", "cervical.groups.geojson"):
+        document = json.loads((measured / "case" / name).read_text())
+        assert document["shows"] == "model"
+        assert not any("metadata" in feature["properties"] for feature in document["features"])
+        document["features"][0]["properties"]["classification"] = {"name": "Mine", "color": [0, 0, 0]}
+        (tmp_path / name).write_text(json.dumps(document))
+        assert [item.label for item in read_labels(tmp_path / name)] == ["Mine"]
+
+
+def test_the_reviewed_file_shows_decisions_on_cells_and_groups_locked(measured, tmp_path):
+    encoded, vocabulary = EncodedSlide(measured / "case/features.zarr"), load_vocabulary("cervical")
+    findings, desk = find(encoded, Scorer(encoded.head, vocabulary)), Desk(measured)
+    ids = encoded.ids(findings.cells[:2]) + encoded.ids(findings.groups[:1])
+    decided = dict(zip(ids, ["LSIL", NOT_A_FINDING, "ASC-H"], strict=True))
+    desk.decide(findings.scorer.vocabulary, [Choice("case", encoded, *pair) for pair in decided.items()])
+    write_reviewed(tmp_path / "r.geojson", findings, reviewed(findings, desk.journal), np.zeros(2))
+    assert json.loads((tmp_path / "r.geojson").read_text())["shows"] == "reviewed"
+    assert {item.id: item.label for item in read_labels(tmp_path / "r.geojson")} == decided
+
+
+def test_a_class_that_is_not_screened_for_has_no_score(measured):
+    (path := measured / "words.yaml").write_text("classes: [NILM, {name: Mine, from_examples: true}]")
+    [result] = wsi_screen.requery(out=measured, vocab=path, report=False)
+    for table in ("words.csv", "words.groups.csv"):
+        rows = rows_of(result.folder / table)
+        assert {row["score:Mine"] for row in rows} == {""} and all(row["score:NILM"] for row in rows)

@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.cohort.inputs import find_slides
-from wsi_screen.errors import StoreError, UsageError
+from wsi_screen.errors import SlideError, StoreError, UsageError
 from wsi_screen.extract import plan
 from wsi_screen.networks.catalog import find_spec
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings, PathLike
-from wsi_screen.remote import as_path, bytes_under, kind_at
+from wsi_screen.remote import as_path, bytes_under, kind_at, without_secrets
 from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.opening import open_slide
+from wsi_screen.slides.slide import Slide
 from wsi_screen.slides.tiles import TileReader
 from wsi_screen.store.layout import STORE_NAME, Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import COLUMNS
 
 _SAMPLED_TILES = 200
+_USUAL_MPP = 0.25
 
 
 def inspect(
@@ -45,7 +47,13 @@ def inspect(
 
 
 def _slide(path: Path, spec: ModelSpec, settings: EncodeSettings) -> dict[str, Any]:
-    with open_slide(path, mpp=settings.mpp) as slide:
+    try:
+        opened = open_slide(path, mpp=settings.mpp)
+    except SlideError as refusal:
+        # Any other fault stays, whatever the pixel size.
+        with open_slide(path, mpp=_USUAL_MPP) as slide:
+            return _unscaled(slide, str(refusal))
+    with opened as slide:
         grid = plan.grid_for(slide, spec, settings.model_mpp)
         wanted = np.flatnonzero(plan.tiles_in(plan.read_roi(slide, settings), grid))
         reader = TileReader(slide, grid, spec.kind.tile_size(grid))
@@ -57,7 +65,7 @@ def _slide(path: Path, spec: ModelSpec, settings: EncodeSettings) -> dict[str, A
     rows = spec.kind.likely_regions(spec, float(tile_mm2))
     return {
         "kind": "slide",
-        "path": str(path),
+        "path": without_secrets(str(path)),
         "reader": slide.reader.name,
         "vendor": slide.reader.vendor,
         "size_px": [slide.width_px, slide.height_px],
@@ -76,6 +84,26 @@ def _slide(path: Path, spec: ModelSpec, settings: EncodeSettings) -> dict[str, A
         "tiles_to_screen_is_estimate": len(sample) < len(wanted),
         "likely_store_mb": [round(0.6 + float(count) * to_screen * row_mb, 1) for count in rows],
         "warnings": plan.warnings_for(slide, grid),
+    }
+
+
+def _unscaled(slide: Slide, refusal: str) -> dict[str, Any]:
+    """`run` would refuse it. A size is suggested here, and never assumed there."""
+    from wsi_screen.query.suggested_scale import suggest_scale
+
+    suggestion = suggest_scale(slide)
+    return {
+        "kind": "slide",
+        "path": without_secrets(str(slide.path)),
+        "reader": slide.reader.name,
+        "vendor": slide.reader.vendor,
+        "size_px": [slide.width_px, slide.height_px],
+        "mpp": None,
+        "suggested_mpp": suggestion and suggestion.mpp,
+        "suggested_from": suggestion.basis
+        if suggestion
+        else "nothing: it has too few red cells and neutrophils",
+        "warnings": [refusal, *slide.warnings],
     }
 
 

@@ -1,34 +1,8 @@
 """Groups of touching cells: sheets, follicles and clusters."""
 
-from typing import Any
-
 import numpy as np
 
 NO_GROUP = -1
-_SMALLEST_GROUP = 3
-_SURE_CELL_SCORE = 0.3
-_SMALLEST_NUCLEUS_UM2 = 26
-"""Smaller ones are mostly leukocytes', which would chain an inflamed smear together."""
-_RIM_UM = 4.0
-"""The cytoplasm assumed round a nucleus where a crowd hides the cell's edge."""
-_NUCLEUS_RADIUS_UM = 4.0
-_LONGEST_REACH_UM = 15.0
-"""Broad squamous cells overlap by chance, and at their full width would chain a whole slide together."""
-
-
-def group_columns(cells: Any, mpp: np.ndarray) -> dict[str, np.ndarray]:
-    """`group` and `group_size` for a table with nuclear and whole-cell areas, which may be NaN."""
-    nucleus_um, cell_um = (np.sqrt(cells[name] / np.pi) for name in ("nucleus_area_um2", "cell_area_um2"))
-    reach_um = np.fmax(cell_um, np.nan_to_num(nucleus_um, nan=_NUCLEUS_RADIUS_UM) + _RIM_UM)
-    sure = (cells["cell_score"] >= _SURE_CELL_SCORE) & ~(cells["nucleus_area_um2"] < _SMALLEST_NUCLEUS_UM2)
-    points_um = np.column_stack([cells["x"], cells["y"]]) * mpp
-    label = touching(points_um[sure], reach_um[sure].clip(max=_LONGEST_REACH_UM))
-    sizes = np.bincount(label)
-    is_group = sizes >= _SMALLEST_GROUP
-    group, size = np.full(len(sure), NO_GROUP, np.int32), np.ones(len(sure), np.int32)
-    group[sure] = np.where(is_group, np.cumsum(is_group) - 1, NO_GROUP)[label]
-    size[sure] = np.where(is_group, sizes, 1)[label]
-    return {"group": group, "group_size": size}
 
 
 def touching_pairs(points: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -5,8 +5,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import geojson
 import numpy as np
@@ -15,10 +16,13 @@ import orjson
 from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.geometry.rings import are_simple
 from wsi_screen.query.findings import Findings
-from wsi_screen.qupath import PREDICTED_MEASUREMENT, class_code, qupath_name
+from wsi_screen.qupath import PREDICTED_MEASUREMENT, class_code, class_key, qupath_name
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.criteria import MEASUREMENTS
 from wsi_screen.vocabulary.schema import CellClass
+
+if TYPE_CHECKING:
+    from wsi_screen.review.result import Reviewed
 
 _ROWS_PER_SLICE = 10_000
 _OF_CELLS = {name: name for name in MEASUREMENTS} | {"cell_score": "Cell score"}
@@ -69,6 +73,21 @@ def write_groups(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
     _write(path, "model", _lines(findings, groups, np.arange(len(groups)), chosen, labels, offset_px))
 
 
+def write_reviewed(path: Path, findings: Findings, reviewed: "Reviewed", offset_px: np.ndarray) -> None:
+    """The reviewed result: the cells and groups that are flagged or decided. Those decided are locked."""
+    labels, parts = [*map(_Label.predicted, reviewed.classes)], []
+    known = {class_key(c.name): c for c in reviewed.classes}
+    for table, verdicts in ((findings.cells, reviewed.cells), (findings.groups, reviewed.groups)):
+        if verdicts is not None:
+            chosen = verdicts.class_index.copy()
+            for row in np.setdiff1d(verdicts.rows, verdicts.undecided).tolist():
+                name, chosen[row] = verdicts.labels[row], len(labels)
+                # A rejection is a label, and no class.
+                labels.append(_Label.decided(known.get(class_key(name), CellClass(name, "background"))))
+            parts.append((table, np.union1d(verdicts.rows, verdicts.undecided), chosen))
+    _write(path, "reviewed", chain(*(_lines(findings, *part, labels, offset_px) for part in parts)))
+
+
 @dataclass(frozen=True)
 class _Label:
     """What an object's class adds to its properties and to its measurements, as JSON."""
@@ -79,6 +98,10 @@ class _Label:
     @classmethod
     def predicted(cls, cell_class: CellClass) -> "_Label":
         return cls(f"{_members(_classification(cell_class))},", f",{_members(_prediction(cell_class))}")
+
+    @classmethod
+    def decided(cls, cell_class: CellClass) -> "_Label":
+        return cls(f"{_members(_classification(cell_class) | {'isLocked': True})},")
 
 
 def _write(path: Path, shows: str, lines: Iterable[str], compress: bool = False) -> None:

@@ -21,7 +21,7 @@ _WAIVER = " The minimum does not apply to a specimen with atypia, so it is waive
 
 def estimate_adequacy(findings: Findings) -> dict[str, Any] | None:
     scorer, cells = findings.scorer, findings.cells
-    if (rule := scorer.vocabulary.adequacy) is None:
+    if (rule := scorer.vocabulary.adequacy) is None or cells.kind in ("groups", "patches"):
         return None
     counted = [index for name in rule.classes if (index := scorer.vocabulary.index_of(name)) is not None]
     result: dict[str, Any] = {"rule": rule.description, "status": NOT_ESTIMATED, "estimate": None}

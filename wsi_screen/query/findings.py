@@ -8,7 +8,7 @@ import numpy as np
 from wsi_screen.query.coverage import Coverage, coverage_of
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.groups import group_table, score_groups
+from wsi_screen.query.groups import score_groups
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.table import Table
 
@@ -32,7 +32,7 @@ class Findings:
     @cached_property
     def groups(self) -> Table:
         """Scored like the cells, whose `group` is a row of this table. Empty, if the model finds none."""
-        return score_groups(group_table(self.encoded, self.cells), self.scorer, self.cells, self.min_score)
+        return score_groups(self.encoded, self.scorer, self.cells, self.min_score)
 
     def table(self, name: str) -> Table:
         return self.groups if name == "groups" else self.cells

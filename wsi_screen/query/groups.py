@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsi_screen.extract.groups import groups_of_members, no_groups
+from wsi_screen.extract.groups import no_groups
 from wsi_screen.geometry.groups import NO_GROUP, pooled
+from wsi_screen.heads.concepts import architecture
 from wsi_screen.heads.groups import class_fit, dark_and_crowded, shared_evidence
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
@@ -15,18 +16,12 @@ if TYPE_CHECKING:
     from wsi_screen.query.findings import Findings
 
 
-def group_table(encoded: Encoded, cells: Table) -> Table:
-    """Empty for a model that finds no groups."""
-    if encoded.has("groups"):
-        return encoded.rows("groups")
-    return groups_of_members(cells, encoded.mpp) if "group" in cells else no_groups()
-
-
-def score_groups(groups: Table, scorer: Scorer, cells: Table, min_score: float) -> Table:
+def score_groups(encoded: Encoded, scorer: Scorer, cells: Table, min_score: float) -> Table:
     """A group is flagged if enough of its members are, or if it is dark and crowded.
 
     Otherwise it has the benign class that fits it best. No group is background: blood and pus form none.
     """
+    groups = encoded.rows("groups") if "group" in cells else no_groups()
     count, classes = len(groups), scorer.classes
     group = cells["group"] if "group" in cells else np.full(len(cells), NO_GROUP)
     nuclei, group = cells[group != NO_GROUP], group[group != NO_GROUP]
@@ -35,14 +30,17 @@ def score_groups(groups: Table, scorer: Scorer, cells: Table, min_score: float) 
     near_miss = (nuclei.scores * flags).max(axis=1).clip(max=0.99 * min_score)
     evidence = shared_evidence(np.where(is_flagged, nuclei.score, near_miss), group, count)
 
-    fit = class_fit(nuclei.scores, group, np.zeros((count, len(classes))))
+    fit = class_fit(nuclei.scores, group, architecture(classes, groups))
     scores = fit * [c.role != "background" for c in classes]
     # The flagged class that fits best gets all of the evidence, so that doubt about the grade hides no group.
     scores[:, flags] *= (evidence / (fit * flags).max(axis=1).clip(1e-6))[:, None]
     crowded = dark_and_crowded(groups)
     if (unexplained := scorer.rules.unexplained) is not None:
         scores[:, unexplained] = np.maximum(scores[:, unexplained], crowded * (evidence < min_score))
+    groups = groups.add(cell_score=np.fmax(pooled(nuclei.objectness, group, count), groups["sheet"]))
     scores = scores.astype(np.float32)
+    scorer.lessons.correct(scores, encoded, groups)
+    scorer.lessons.enforce(scores, encoded, groups)
     is_finding = (scores * flags).max(axis=1) >= max(min_score, 1e-6)
     atypia = nuclei["atypia"] if "atypia" in nuclei else np.zeros(len(nuclei))
     return groups.add(
@@ -51,7 +49,6 @@ def score_groups(groups: Table, scorer: Scorer, cells: Table, min_score: float) 
         atypia=shared_evidence(atypia, group, count),
         dark_and_crowded=crowded,
         flagged_cells=np.bincount(group[is_flagged], minlength=count),
-        cell_score=np.fmax(pooled(nuclei.objectness, group, count), groups["sheet"]),
     )
 
 
