@@ -1,5 +1,6 @@
 """The viewer's real server on a thread, and a client for it."""
 
+import json
 from contextlib import contextmanager
 from threading import Thread
 
@@ -30,11 +31,17 @@ class Client:
         return self.get("gallery", **question).json()["cells"]
 
     def counts(self, **query):
+        """The model's, on this slide."""
         return {entry["name"]: entry["count"] for entry in self.get("slide", **query).json()["classes"]}
 
-    def decide(self, labels, slide="case", **body):
-        decisions = [{"slide": slide, "id": cell, "label": label} for cell, label in labels.items()]
-        return self.post("decisions", decisions=decisions, **body)["act"]
+    def streamed(self, route, **query):
+        """The last line of a slow answer."""
+        return json.loads(self.get(route, **query).text.splitlines()[-1])
+
+    def decide(self, labels, slide="case", role="abnormal", **body):
+        """`role` is that of any label that is new."""
+        decisions = [{"slide": slide, "id": cell, "label": labels[cell], "role": role} for cell in labels]
+        self.post("decisions", decisions=decisions, **{"tab": "one"} | body)
 
 
 @contextmanager

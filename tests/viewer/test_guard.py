@@ -23,7 +23,7 @@ def test_everything_needs_the_token(viewer):
 
 def test_other_hosts_and_origins_are_refused_even_with_the_token(viewer):
     [cell, *_] = viewer.cells(set="all")
-    body = {"decisions": [{"slide": "case", "id": cell["id"], "label": "LSIL"}]}
+    body = {"tab": "one", "decisions": [{"slide": "case", "id": cell["id"], "label": "LSIL"}]}
     for header in (
         {"Host": "other.invalid"},
         {"Host": "localhost.other.invalid"},
@@ -56,8 +56,10 @@ def test_names_are_never_paths(viewer, out, tmp_path):
     ("route", "query", "words"),
     [
         ("gallery", {"ask": "x" * 3000}, "at most 2000"),
-        ("gallery", {"where": "nc_ratio>=0.7"}, "lite does not measure nc_ratio"),
+        ("gallery", {"ask": "nc_ratio>=0.7"}, "lite does not measure nc_ratio"),
         ("gallery", {"ask": "nc_ration >= 0.7"}, "nc_ratio"),
+        ("gallery", {"set": "patches"}, "has no patches"),
+        ("gallery", {"set": "evidence"}, "No study"),
         ("gallery", {"class": "Bicycle"}, "no class 'Bicycle'"),
         ("cell", {"id": "'; DROP TABLE mark"}, "has no cell"),
         ("tile", {"level": 0, "column": 0, "row": 0, "plane": 3}, "only 1 focal plane"),

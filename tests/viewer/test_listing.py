@@ -1,22 +1,30 @@
 import numpy as np
-import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from wsi_screen.viewer.listing import Question, _best_first
+from wsi_screen.viewer.listing import PAGE, Listing
 
 
-@pytest.mark.parametrize(
-    ("ask", "words", "criteria"),
-    [
-        ("large and dark nucleus; scant cytoplasm", "large and dark nucleus, scant cytoplasm", []),
-        ("dark nucleus and n:c RATIO ≥ 0,7", "dark nucleus", ["nc_ratio >= 0.7"]),
-        ("atypia>.5, halo, Nuclear area < 90", "halo", ["atypia > 0.5", "nucleus_area_um2 < 90"]),
-    ],
-)
-def test_a_question_is_split_into_words_and_criteria(ask, words, criteria):
-    found, parsed = Question(slide="case", ask=ask).words_and_criteria()
-    assert (found, list(map(str, parsed))) == (words, criteria)
+def listing_of(scores):
+    return Listing([], np.zeros(len(scores), int), np.arange(len(scores)), np.asarray(scores))
 
 
 def test_a_ranking_keeps_tied_cells_in_order():
     scores = np.r_[np.random.default_rng(0).random(500).round(1), -0.0, 1e-30].astype(np.float32)
-    assert _best_first(scores).tolist() == np.argsort(-scores, kind="stable").tolist()
+    assert listing_of(scores).best_first().row.tolist() == np.argsort(-scores, kind="stable").tolist()
+
+
+@given(st.integers(0, 5 * PAGE), st.floats(0, 1), st.integers(0, 99))
+def test_deciding_while_paging_through_the_undecided_skips_none(length, share, seed):
+    is_undecided, seen, start = np.ones(length, bool), [], 0
+
+    class UnderReview(Listing):
+        def is_in(self, state):
+            return is_undecided
+
+    listing, rng = UnderReview(**vars(listing_of(np.zeros(length)))), np.random.default_rng(seed)
+    while start is not None:
+        page = listing.page("undecided", start)
+        is_undecided[page.places] = rng.random(len(page.places)) > share
+        seen, start = seen + page.places.tolist(), page.next
+    assert seen == list(range(length))

@@ -22,8 +22,6 @@ _MAX_BODY_BYTES = 2**21
 class Guard:
     app: ASGIApp
     token: str
-    nonce: str
-    """Of the page's one inline script, its import map."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_protected(message: Message) -> None:
@@ -50,8 +48,8 @@ class Guard:
 
     def _protect(self, headers: MutableHeaders) -> None:
         headers["Content-Security-Policy"] = (
-            f"default-src 'self'; script-src 'self' 'nonce-{self.nonce}'; img-src 'self' data:; "
-            "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+            "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
+            "frame-ancestors 'none'"
         )
         headers["Referrer-Policy"] = "same-origin"
         headers["Cross-Origin-Resource-Policy"] = "same-origin"

@@ -21,8 +21,8 @@ class Memo(Generic[T]):
                 del self._kept[next(iter(self._kept))]
             return value
 
-    def keep_within(self, budget: float, cost: Callable[[T], float]) -> None:
-        """Forget the oldest results, but never the newest, until the rest cost no more than `budget`."""
+    def keep_within(self, budget: float, cost: Callable[[T], float], spared: int) -> None:
+        """Forget the oldest results, but not the `spared` newest, until the rest are within `budget`."""
         with self._lock:
-            while len(self._kept) > 1 and sum(map(cost, self._kept.values())) > budget:
+            while len(self._kept) > spared and sum(map(cost, self._kept.values())) > budget:
                 del self._kept[next(iter(self._kept))]

@@ -1,137 +1,165 @@
 """A slide that the viewer has open, and what it has worked out about it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
-import shapely
 
 from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.errors import UsageError
-from wsi_screen.outputs.report.classes import class_of, is_flagged
 from wsi_screen.outputs.report.measures import Normal
 from wsi_screen.outputs.summary import summarise
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.query.teach.decisions import Decision
-from wsi_screen.query.teach.placing import cells_named, place
-from wsi_screen.review.journal import Mark
+from wsi_screen.query.teach.rows import cells_named
+from wsi_screen.review.editions import Edition, for_weights
+from wsi_screen.review.journal import Journal
+from wsi_screen.review.result import CONFIRMED, REJECTED, Reviewed, Verdicts, reviewed
 from wsi_screen.slides.slide import Slide
-from wsi_screen.store.cells import Cells
+from wsi_screen.store.table import Table
 from wsi_screen.viewer.memo import Memo
-from wsi_screen.viewer.vocabularies import Edition
-from wsi_screen.vocabulary.lessons import labels_by_cell
-from wsi_screen.vocabulary.schema import Vocabulary
 
 
 class OpenedSlide:
-    def __init__(self, folder: SlideFolder) -> None:
-        self.folder, self.name = folder, folder.name
+    def __init__(self, folder: SlideFolder, journal: Journal) -> None:
+        self.folder, self.name, self.journal = folder, folder.name, journal
         self.encoded = EncodedSlide(folder.store, keep=True)
         self.fingerprint: str = self.encoded.provenance.slide["fingerprint"]
         self.cells_in_memory = 0
-        self._pixels = Memo[Slide | None](1)
+        self._pixels: Slide | None = None
+        self._opening = Lock()
         self._scored = Memo["Scored"](2)  # before and after a change
-        self._present_ids: dict[str, str | None] = {}
 
     @property
     def pixels(self) -> Slide | None:
-        """None if the slide file is gone."""
-        return self._pixels.get(None, self.encoded.open_slide)
+        """None while the slide file is gone."""
+        with self._opening:
+            self._pixels = self._pixels or self.encoded.open_slide()
+            return self._pixels
 
     def scored(self, edition: Edition) -> "Scored":
         def score() -> Scored:
             # The threshold of the stored results, so that the counts agree with them.
             min_score = self.folder.summaries.get(edition.origin, {}).get("min_score")
-            findings = find(self.encoded, Scorer(self.encoded.head, edition.vocabulary), min_score)
+            vocabulary = for_weights(edition, self.encoded.head.sha256).vocabulary
+            findings = find(self.encoded, Scorer(self.encoded.head, vocabulary), min_score)
             self.cells_in_memory = len(findings.cells)
             return Scored(self, edition, findings)
 
         return self._scored.get(edition.key, score)
 
-    def histories(self, marks: Iterable[Mark]) -> dict[str, list[str]]:
-        """By the ids of this store's cells, the labels given since each was last cleared, oldest first."""
-        found: dict[str, list[str]] = {}
-        for mark in marks:
-            if cell := self._present_id(mark):
-                found[cell] = [*found.get(cell, []), mark.label] if mark.label else []
-        return found
-
-    def taught(self, vocabulary: Vocabulary) -> dict[str, list[str]]:
-        """The labels that its lessons give this store's cells."""
-        lessons = labels_by_cell(vocabulary.lessons)
-        return {cell: labels for cell, labels in lessons.items() if self.encoded.locate(cell)}
-
-    def _present_id(self, mark: Mark) -> str | None:
-        """Ids change when a slide is screened again with another model, but a cell's place does not."""
-        if mark.cell.startswith(self.encoded.id_prefix):
-            return mark.cell
-        if mark.cell not in self._present_ids:
-            decision = Decision("?", None, mark.fingerprint, shape=shapely.Point(mark.x_px, mark.y_px))
-            try:
-                self._present_ids[mark.cell] = place([decision], {"": self.encoded}).labels[""][0][0]
-            except UsageError:  # this model found no cell there
-                self._present_ids[mark.cell] = None
-        return self._present_ids[mark.cell]
+    def embeddings(self, table: str) -> list[str]:
+        """Those by which its rows can be compared. The model's own has no name."""
+        return [""] * (table != "patches") + list(self.encoded.store.embeddings(table))
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One slide under one vocabulary."""
+    """One slide under one version of a vocabulary."""
 
     slide: OpenedSlide
     edition: Edition
     findings: Findings
+    listings: Memo[Any] = field(default_factory=lambda: Memo(4))
+    _reviews: Memo[Reviewed] = field(default_factory=lambda: Memo(1))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        return summarise(self.findings, uncropped=False)
+        """A study's prediction needs its head, so it is taken from the stored results."""
+        summaries = self.slide.folder.summaries
+        stored = (summaries.get(self.edition.origin, {}), *summaries.values())
+        prediction = next((summary["prediction"] for summary in stored if summary.get("prediction")), None)
+        return summarise(self.findings, uncropped=False) | {"prediction": prediction}
 
     @cached_property
     def normal(self) -> Normal | None:
         return Normal.of(self.findings)
 
-    @cached_property
-    def classes(self) -> np.ndarray:
-        return class_of(self.findings)
+    @property
+    def revision(self) -> int:
+        return self.slide.journal.revisions().get(self.slide.fingerprint, 0)
+
+    @property
+    def review(self) -> Reviewed:
+        """Its conclusion may be out of date, since only a decision renews it."""
+        return self._reviews.get(self.revision, lambda: reviewed(self.findings, self.slide.journal))
 
     @cached_property
-    def flagged(self) -> np.ndarray:
-        return is_flagged(self.findings)
+    def parts(self) -> dict[str, "Part"]:
+        """By table. Groups come first, as a cytologist would look at them."""
+        kinds = ["groups", "cells"] if "group" in self.findings.cells else ["cells"]
+        parts = {kind: Part(self, self.findings, kind) for kind in kinds}
+        if self.slide.encoded.has("patches"):  # no class scores them, but they can be labelled
+            patches = self.slide.encoded.rows("patches")
+            unscored = patches.add(scores=np.zeros((len(patches), 1), np.float32))
+            parts["patches"] = Part(self, replace(self.findings, cells=unscored, min_score=np.inf), "patches")
+        return parts
 
-    @cached_property
-    def listings(self) -> Memo[Any]:
-        return Memo(4)
+    def ids_in(self, state: str) -> list[str]:
+        """Those that are "confirmed", "rejected", or "decided" in any way that leaves no flag open."""
+        ids = [mark.cell for mark in self.review.elsewhere] if state == "decided" else []
+        for part in self.parts.values():
+            if verdicts := part.verdicts:
+                states = {CONFIRMED: verdicts.confirmed, REJECTED: np.array([*verdicts.rejected], int)}
+                rows = states.get(state, np.setdiff1d(verdicts.rows, verdicts.undecided))
+                ids += self.slide.encoded.ids(part.table[rows])
+        return ids
 
-    def class_index(self, name: str) -> int:
-        names = [c.name for c in self.findings.scorer.classes]
-        if name not in names:
-            raise UsageError(f"{self.edition.vocabulary.name} has no class {name!r}. Choose one of its own.")
-        return names.index(name)
-
-    def rows_of(self, ids: Iterable[str]) -> np.ndarray:
-        """Of those that are among the findings."""
-        rows = self.slide.encoded.rows_of(self.findings.cells, list(ids))
-        return rows[rows >= 0]
-
-    def named(self, ids: Sequence[str]) -> tuple[Findings, np.ndarray]:
-        """Findings that hold all of these cells, and their rows there."""
-        encoded = self.slide.encoded
-        if (rows := encoded.rows_of(self.findings.cells, ids)).min(initial=0) >= 0:
-            return self.findings, rows
-        cells, rows = cells_named(encoded, ids)
+    def named(self, ids: Sequence[str]) -> tuple["Part", np.ndarray]:
+        """The table that holds all of these, and their rows there."""
+        encoded, kind = self.slide.encoded, self.slide.encoded.table_of(ids[0])
+        part = self.parts.get(kind or "", self.parts["cells"])
+        if (rows := encoded.rows_of(part.table, ids)).min() >= 0:
+            return part, rows
+        if encoded.spec.is_dense:
+            regions, rows = cells_named(encoded, ids)
         if rows.min() < 0:
-            raise UsageError(f"{self.slide.name} has no cell {ids[int(rows.argmin())]}. Reload the page.")
-        return self.over(cells[rows]), np.arange(len(rows))
+            raise UsageError(f"{self.slide.name} has no cell {ids[int(rows.argmin())]}. Choose another.")
+        return self.holding(regions[rows], "cells"), np.arange(len(rows))
 
-    def over(self, cells: Cells) -> Findings:
-        """A dense model's cells differ with the question, so those of a search need scores of their own."""
+    def holding(self, cells: Table, kind: str) -> "Part":
+        """For a search's rows. A dense model's differ with the question, and need scores of their own."""
+        if kind != "cells" or not self.slide.encoded.spec.is_dense:
+            if kind not in self.parts:
+                raise UsageError(f"{self.findings.encoded.spec.name} classifies no {kind}. Ask for cells.")
+            return self.parts[kind]
         scorer = self.findings.scorer
         scores = self.slide.encoded.per_cell(cells, scorer.scores, len(scorer.classes))
-        return replace(self.findings, cells=cells.add(scores=scores))
+        return Part(self, replace(self.findings, cells=cells.add(scores=scores)), "cells")
 
-    def progress(self, decided: Iterable[str]) -> dict[str, int]:
-        return {"done": int(self.flagged[self.rows_of(decided)].sum()), "of": int(self.flagged.sum())}
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One table of a scored slide. A gallery may draw on several."""
+
+    scored: Scored
+    findings: Findings
+    kind: str
+
+    @property
+    def table(self) -> Table:
+        return self.findings.table(self.kind)
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """The model's class for each row, or -1."""
+        return np.where(self.table.score >= self.findings.min_score, self.table.best, -1)
+
+    @property
+    def verdicts(self) -> Verdicts | None:
+        review, is_reviewed = self.scored.review, self.findings is self.scored.findings
+        return {"cells": review.cells, "groups": review.groups}.get(self.kind) if is_reviewed else None
+
+    @property
+    def reviewed_classes(self) -> np.ndarray:
+        """With a person's word wherever there is one."""
+        return verdicts.class_index if (verdicts := self.verdicts) else self.classes
+
+    def rows_of(self, ids: Sequence[str]) -> np.ndarray:
+        """Of those that it has."""
+        rows = self.findings.encoded.rows_of(self.table, ids)
+        return rows[rows >= 0]

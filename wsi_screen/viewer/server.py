@@ -19,10 +19,15 @@ from wsi_screen.outputs.report import pages
 from wsi_screen.viewer.guard import Guard
 from wsi_screen.viewer.routes import ROUTERS
 from wsi_screen.viewer.workspace import Workspace
-from wsi_screen.vocabulary.schema import ROLES
 
 _HERE = Path(__file__).parent
-_SCRIPTS = {"viewer": _HERE / "static", "review": pages.STATIC / "review", "leaflet": leaflet.BASE_DIR}
+_SCRIPTS = {"viewer": _HERE / "static", "shared": pages.STATIC / "review", "leaflet": leaflet.BASE_DIR}
+_ROLES = {
+    "abnormal": "A finding, to be flagged",
+    "organism": "An infection, to be flagged",
+    "benign": "A normal or reactive cell",
+    "background": "Blood, debris or an artefact",
+}
 
 mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and browsers then refuse a module
 
@@ -61,19 +66,13 @@ class Viewer:
 
 
 def make_app(workspace: Workspace, token: str) -> Guard:
-    root, nonce = f"/{token}", secrets.token_urlsafe(16)
-    app = FastAPI(openapi_url=None)
+    root, app = f"/{token}", FastAPI(openapi_url=None)
     app.state.workspace = workspace
     for router in ROUTERS:
         app.include_router(router, prefix=f"{root}/api")
     for name, folder in _SCRIPTS.items():
         app.mount(f"{root}/{name}", StaticFiles(directory=folder))
-    imports = {
-        "viewer/": f"{root}/viewer/",
-        "review/": f"{root}/review/",
-        "leaflet": f"{root}/leaflet/leaflet-src.esm.js",
-    }
-    page = pages.render("page.html", also_in=_HERE, root=root, nonce=nonce, imports=imports, roles=ROLES)
+    page = pages.render("page.html", also_in=_HERE, token=token, roles=_ROLES)
 
     @app.get("/")
     def index() -> HTMLResponse:
@@ -94,4 +93,4 @@ def make_app(workspace: Workspace, token: str) -> Guard:
             f"That cannot be asked ({faults}). Check the address or what you typed.", 422
         )
 
-    return Guard(app, token, nonce)
+    return Guard(app, token)

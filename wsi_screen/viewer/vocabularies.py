@@ -1,112 +1,88 @@
-"""The vocabularies that an address can name: those of stored results, built-in banks, and the viewer's own.
+"""The vocabularies that an address can name, each in the version that was last kept or restored."""
 
-An edit or a lesson never changes a vocabulary. It makes another, whose key follows from its content. So a
-link always shows the same thing, and Back undoes the change.
-"""
-
-import hashlib
-import logging
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from itertools import count
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from wsi_screen.cohort.folders import SlideFolder
-from wsi_screen.errors import OutputError, UsageError, VocabularyError
-from wsi_screen.files import file_name, read_text, write_text
+from wsi_screen.errors import UsageError, VocabularyError
+from wsi_screen.files import read_text
 from wsi_screen.outputs.files import VOCABULARY_SUFFIX
-from wsi_screen.review.journal import Journal
+from wsi_screen.review.desk import Desk
+from wsi_screen.review.editions import Edition, original
 from wsi_screen.viewer.memo import Memo
 from wsi_screen.vocabulary.loading import bank_names, from_yaml, load_vocabulary
-from wsi_screen.vocabulary.schema import MAX_FILE_MB, Vocabulary
-from wsi_screen.vocabulary.writing import to_yaml
-
-log = logging.getLogger(__name__)
-
-_OWN_KEY = re.compile(r"(.+)~[0-9a-f]{10}")
+from wsi_screen.vocabulary.schema import MAX_FILE_MB
 
 
-@dataclass(frozen=True)
-class Edition:
-    key: str
-    origin: str
-    """The name of the results or the bank that it started from."""
-    vocabulary: Vocabulary
+class Source(NamedTuple):
+    """A vocabulary as the results, a file or a bank has it."""
+
+    edition: Edition
+    written: str = ""
+    """When, as the journal writes a time."""
     notice: str = ""
-    yaml: str = ""
 
 
 class Vocabularies:
-    def __init__(self, out: Path, journal: Journal) -> None:
-        self._out, self._journal = out, journal
-        self._editions = Memo[Edition](32)
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._sources, self._kept = desk, Memo[Source](32), Memo[Edition](32)
 
-    def get(self, key: str | None, folder: SlideFolder, cohort: Iterable[SlideFolder]) -> Edition:
-        """With no key, what the slide was screened with."""
-        name = key or screened_with(folder)
-        if own := _OWN_KEY.fullmatch(name):
-            return self._editions.get(name, lambda: self._from_journal(name, own[1]))
+    def source(self, name: str | None, folder: SlideFolder, cohort: Iterable[SlideFolder]) -> Source:
+        """With no name, what the slide was screened with."""
+        name = name or screened_with(folder)
         holder = next((f for f in (folder, *cohort) if name in f.summaries), None)
         known = holder.summaries[name]["vocabulary"] if holder else {}
         if holder and (path := holder.path / f"{name}{VOCABULARY_SUFFIX}").is_file():
-            key = _key(name, yaml := read_text(path, max_mb=MAX_FILE_MB))
-            return self._editions.get((name, key), lambda: Edition(key, name, from_yaml(yaml, known["name"])))
-        return self._editions.get((name, str(known)), lambda: self._by_name(name, known))
+            yaml, written = read_text(path, max_mb=MAX_FILE_MB), _written(path)
+            read = self._sources.get(
+                (name, yaml), lambda: Source(original(name, from_yaml(yaml, known["name"])))
+            )
+            return read._replace(written=written)
+        path = self._files().get(known.get("name", name))
+        return self._sources.get(
+            (name, str(known), path and _written(path)), lambda: self._named(name, known)
+        )
 
-    def derive(self, edition: Edition, vocabulary: Vocabulary) -> Edition:
-        """`vocabulary` is a change to `edition`. It is checked by reading back what would be saved."""
-        stem = re.sub(r"-(edited|examples)$", "", edition.vocabulary.name)
-        name, yaml = f"{stem}-{'examples' if vocabulary.lessons else 'edited'}", to_yaml(vocabulary)
-        from_yaml(to_yaml(replace(vocabulary, lessons=())), name)
-        return Edition(_key(edition.origin, yaml), edition.origin, replace(vocabulary, name=name), yaml=yaml)
+    def current(self, source: Source) -> Edition:
+        """The last version made here, unless the source itself has since been changed, as by a requery."""
+        journal, key = self._desk.journal, self._desk.current(source.edition.origin)
+        if key in (None, source.edition.key):
+            return source.edition
+        if not journal.version(source.edition.key):
+            [made] = (version.at for version in journal.versions() if version.key == key)
+            if made < source.written:
+                return source.edition
+        return self.version(str(key))
+
+    def version(self, key: str) -> Edition:
+        return self._kept.get(key, lambda: self._desk.edition(key))
 
     def keep(self, edition: Edition) -> None:
-        self._editions.get(edition.key, lambda: edition)
-        try:
-            self._journal.keep_vocabulary(edition.key, edition.vocabulary.name, edition.yaml)
-        except OutputError as error:
-            log.warning("%s The changed vocabulary will last only while the viewer runs.", error)
+        self._desk.keep(edition)
+        self._kept.get(edition.key, lambda: edition)  # which saves reading it back
 
-    def save(self, edition: Edition) -> Path:
-        """Never over another file, which may hold other lessons."""
-        stem, yaml = file_name(edition.vocabulary.name), to_yaml(edition.vocabulary)
-        paths = (self._out / f"{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in count(1))
-        path = next(path for path in paths if not path.exists() or path.read_bytes() == yaml.encode())
-        write_text(path, yaml)
-        return path
-
-    def choices(self, cohort: Iterable[SlideFolder], current: str | None) -> dict[str, dict[str, str]]:
-        """By heading and key, the name to show."""
-        own = self._journal.latest_vocabularies()
-        if current and current not in own and _OWN_KEY.fullmatch(current):
-            own[current] = "This version"
+    def choices(self, cohort: Iterable[SlideFolder]) -> dict[str, list[str]]:
         stored = sorted({name for folder in cohort for name in folder.summaries} | self._files().keys())
-        return {
-            "Edited or taught here": own,
-            "In this folder": {name: name for name in stored},
-            "Built in": {name: name for name in bank_names() if name not in stored},
-        }
+        return {"In this folder": stored, "Built in": [name for name in bank_names() if name not in stored]}
 
     def _files(self) -> dict[str, Path]:
-        return {path.stem: path for path in self._out.glob("*.yaml")}
+        return {path.stem: path for path in self._desk.out.glob("*.yaml")}
 
-    def _from_journal(self, key: str, origin: str) -> Edition:
-        if not (kept := self._journal.vocabulary(key)):
-            raise UsageError(f"{self._journal.path} has no vocabulary {key}. Choose one from the menu.")
-        return Edition(key, origin, from_yaml(kept[1], kept[0]))
-
-    def _by_name(self, name: str, known: dict[str, str]) -> Edition:
+    def _named(self, name: str, known: dict[str, str]) -> Source:
         """A bank or a file of the folder. The results of version 0.1 name their vocabulary and no more."""
         own_name, domain = known.get("name", name), known.get("domain")
-        if own_name in self._files() or own_name in bank_names():
-            return Edition(name, name, load_vocabulary(self._files().get(own_name, own_name), domain))
+        if path := self._files().get(own_name):
+            return Source(original(name, load_vocabulary(path, domain)), _written(path))
+        if own_name in bank_names():
+            return Source(original(name, load_vocabulary(own_name, domain)))
         lack = f"The vocabulary {own_name} is not kept with these results."
-        remedy = f"Copy {own_name}.yaml into {self._out}, or requery with it."
+        remedy = f"Copy {own_name}.yaml into {self._desk.out}, or requery with it."
         if not domain:
             raise VocabularyError(f"{lack} {remedy} Or choose another from the menu.")
         notice = f"{lack} This is the built-in {domain} bank instead. {remedy}"
-        return Edition(domain, domain, load_vocabulary(None, domain), notice)
+        return Source(original(domain, load_vocabulary(None, domain)), notice=notice)
 
 
 def screened_with(folder: SlideFolder) -> str:
@@ -119,5 +95,5 @@ def screened_with(folder: SlideFolder) -> str:
     raise UsageError(f"{folder.name} has no results yet. Choose a vocabulary from the menu.")
 
 
-def _key(origin: str, yaml: str) -> str:
-    return f"{origin}~{hashlib.sha256(yaml.encode(errors='replace')).hexdigest()[:10]}"
+def _written(path: Path) -> str:
+    return f"{datetime.fromtimestamp(path.stat().st_mtime, UTC):%Y-%m-%d %H:%M:%S}"

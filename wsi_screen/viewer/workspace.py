@@ -1,31 +1,34 @@
 """The results folder that is being viewed. Requests name a slide of it, and never a path."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
-from wsi_screen.errors import StoreError, UsageError
-from wsi_screen.review.journal import Journal, Mark
+from wsi_screen.diagnoses import name_key
+from wsi_screen.errors import StoreError, UsageError, WsiScreenError
+from wsi_screen.outputs.results import SlideResult
+from wsi_screen.review.desk import Desk
+from wsi_screen.review.editions import Edition
+from wsi_screen.viewer.case import Case
 from wsi_screen.viewer.memo import Memo
 from wsi_screen.viewer.opened import OpenedSlide, Scored
-from wsi_screen.viewer.vocabularies import Edition, Vocabularies
+from wsi_screen.viewer.vocabularies import Source, Vocabularies
 
-_OPEN_SLIDES = 24
+_OPEN_SLIDES = 64
 _CELLS_IN_MEMORY = 600_000
-"""Beyond it the slides opened earliest are let go. The one in use stays, however large."""
+"""Beyond it the slides opened earliest are let go. The case in use stays, however large."""
 
 
 class Workspace:
     def __init__(self, out: Path) -> None:
         self.out = out = out.resolve()
         self._is_one_slide = out.is_dir() and SlideFolder(out).is_a_slides
-        home = out.parent if self._is_one_slide else out  # the same journal, whichever of the two is viewed
-        self.journal = Journal(home)
-        self.vocabularies = Vocabularies(home, self.journal)
-        self.cohort_rows = Memo[Any](10_000)
-        self._opened = Memo[OpenedSlide](_OPEN_SLIDES)
+        self.desk = Desk(out.parent if self._is_one_slide else out)  # one journal, whichever is viewed
+        self.journal, self.vocabularies = self.desk.journal, Vocabularies(self.desk)
+        self.cohort_rows, self.terms = Memo[Any](10_000), Memo[Any](4)
+        self._opened, self._case_size = Memo[OpenedSlide](_OPEN_SLIDES), 1
         if not self.list_slides():
             raise UsageError(f"{out}: there are no results here. Give the --out folder of `wsi-screen run`.")
 
@@ -37,56 +40,54 @@ class Workspace:
 
     def slide(self, name: str) -> OpenedSlide:
         if name not in self.folders and name not in self.list_slides():
-            raise UsageError(f"{self.out} has no slide called {name!r}. Choose one from the cohort.")
+            raise UsageError(f"{self.out} has no slide called {name!r}. Choose one from the worklist.")
         folder = SlideFolder(self.folders[name].path)
         if folder.lack:
             raise StoreError(folder.lack)
-        return self._opened.get((name, last_changed(folder)), lambda: OpenedSlide(folder))
+        return self._opened.get((name, last_changed(folder)), lambda: OpenedSlide(folder, self.journal))
 
-    def scored(self, name: str, vocab: str | None) -> Scored:
-        slide = self.slide(name)
-        scored = slide.scored(self._edition(slide, vocab))
-        self._opened.keep_within(_CELLS_IN_MEMORY, lambda opened: opened.cells_in_memory)
+    def source(self, folder: SlideFolder, vocab: str | None) -> Source:
+        return self.vocabularies.source(vocab, folder, self.folders.values())
+
+    def edition(self, name: str, vocab: str | None) -> Edition:
+        return self.vocabularies.current(self.source(self.slide(name).folder, vocab))
+
+    def scored(self, name: str, edition: Edition) -> Scored:
+        scored = self.slide(name).scored(edition)
+        self._opened.keep_within(_CELLS_IN_MEMORY, lambda opened: opened.cells_in_memory, self._case_size)
         return scored
 
-    def histories(self, slide: OpenedSlide) -> dict[str, list[str]]:
-        """What the journal says of the slide's cells."""
-        return slide.histories(self.journal.marks(slide.fingerprint))
+    def case(self, name: str, edition: Edition) -> Case:
+        """The slide with the others of its case, all under one version of one vocabulary."""
+        shown = self.slide(name)
+        key = name_key(case := shown.folder.record.case or "")
+        names = [n for n, f in self.folders.items() if key and name_key(f.record.case or "") == key] or [name]
+        slides, failed, self._case_size = {}, [], len(names)
+        for other in names:
+            try:
+                slides[other] = self.scored(other, edition)
+            except WsiScreenError as error:
+                if other == name:
+                    raise
+                failed.append(SlideResult(other, self.folders[other].path, str(error)))
+        return Case(case or name, slides[name], list(slides.values()), failed)
 
-    def labels(self, name: str, vocab: str | None) -> dict[str, str]:
-        """Each cell's last label: from the journal, or else from the vocabulary's lessons."""
-        slide = self.slide(name)
-        histories = slide.taught(self._edition(slide, vocab).vocabulary) | self.histories(slide)
-        return {cell: labels[-1] for cell, labels in histories.items() if labels}
+    def change(self, name: str, edition: Edition) -> Case:
+        """A version is kept only once it has been scored, since the model may refuse it."""
+        case = self.case(name, edition)
+        self.vocabularies.keep(edition)
+        return case
 
-    def decide(self, labels: Mapping[str, Mapping[str, str | None]], vocab: str | None) -> int:
-        """One act, from new labels by slide and cell."""
-        marks, inherited = [], []
-        for name, own in labels.items():
-            scored = self.scored(name, vocab)
-            marks += _marks(scored, list(own.items()))
-            # Labels that came with the vocabulary enter the journal first, for Undo to come back to.
-            taught = scored.slide.taught(scored.edition.vocabulary)
-            new = (own.keys() & taught.keys()) - self.histories(scored.slide).keys()
-            inherited += _marks(scored, [(cell, label) for cell in new for label in taught[cell]])
-        if inherited:
-            self.journal.record(inherited)
-        return self.journal.record(marks)
-
-    def _edition(self, slide: OpenedSlide, vocab: str | None) -> Edition:
-        return self.vocabularies.get(vocab, slide.folder, self.folders.values())
+    def holder(self, row_id: str, first: str) -> OpenedSlide:
+        """The slide that has this cell, group or patch. Of copies, which share their ids, `first`."""
+        for folder in (self.slide(first).folder, *self.folders.values()):
+            if folder.provenance and row_id.startswith(folder.provenance.id_prefix):
+                return self.slide(folder.name)
+        raise UsageError(f"No slide here has the cell {row_id}. Choose another.")
 
 
 def last_changed(folder: SlideFolder) -> int:
-    """A run or a requery replaces entries of the slide's folder, which changes the folder's time."""
+    """A run, a requery or a new embedding replaces entries of these folders, which changes their times."""
     with suppress(OSError):
         return max(folder.path.stat().st_mtime_ns, folder.store.stat().st_mtime_ns)
     return 0
-
-
-def _marks(scored: Scored, labels: Sequence[tuple[str, str | None]]) -> list[Mark]:
-    findings, rows = scored.named([cell for cell, _ in labels])
-    cells, slide = findings.cells[rows], scored.slide
-    ids = slide.encoded.cell_ids(cells.tile, cells.location)
-    places = zip(ids, cells["x"].tolist(), cells["y"].tolist(), labels, strict=True)
-    return [Mark(slide.fingerprint, slide.name, cell, x, y, label) for cell, x, y, (_, label) in places]

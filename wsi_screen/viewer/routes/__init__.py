@@ -1,5 +1,30 @@
 """What the page can ask of the server."""
 
-from wsi_screen.viewer.routes import cohort, decisions, gallery, pixels, slide, teaching, vocabulary
+from wsi_screen.viewer.routes import (
+    conclusions,
+    decisions,
+    gallery,
+    marks,
+    pixels,
+    search,
+    slide,
+    teaching,
+    vocabulary,
+    worklist,
+)
 
-ROUTERS = [module.router for module in (cohort, slide, gallery, pixels, decisions, vocabulary, teaching)]
+ROUTERS = [
+    module.router
+    for module in (
+        worklist,
+        slide,
+        gallery,
+        marks,
+        search,
+        pixels,
+        decisions,
+        conclusions,
+        vocabulary,
+        teaching,
+    )
+]

@@ -50,7 +50,7 @@ def crop(
     slide: str,
     x: Pixel,
     y: Pixel,
-    side_um: Annotated[float, Query(ge=10, le=500)],
+    side_um: Annotated[float, Query(ge=1, le=1e5)],
     plane: Index = 0,
 ) -> Response:
     opened = workspace.slide(slide)

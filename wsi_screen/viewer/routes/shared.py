@@ -6,17 +6,14 @@ from concurrent.futures import CancelledError
 from queue import SimpleQueue
 from threading import Event, Thread
 from typing import Annotated, Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
-import numpy as np
 from fastapi import Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from wsi_screen.cohort.tasks import cause_of
-from wsi_screen.outputs.report.cards import Card, cards_of
-from wsi_screen.query.findings import Findings
-from wsi_screen.viewer.opened import OpenedSlide, Scored
+from wsi_screen.viewer.case import Case
 from wsi_screen.viewer.workspace import Workspace
 
 Progress = Callable[[int, int], None]
@@ -30,11 +27,11 @@ async def _workspace(request: Request) -> Workspace:
 TheWorkspace = Annotated[Workspace, Depends(_workspace)]
 
 
-def _scored(workspace: TheWorkspace, slide: str, vocab: str | None = None) -> Scored:
-    return workspace.scored(slide, vocab)
+def case_of(workspace: TheWorkspace, slide: str, vocab: str | None = None) -> Case:
+    return workspace.case(slide, workspace.edition(slide, vocab))
 
 
-TheSlide = Annotated[Scored, Depends(_scored)]
+TheCase = Annotated[Case, Depends(case_of)]
 
 
 class Here(BaseModel):
@@ -79,14 +76,3 @@ def answer_slowly(work: Callable[[Progress], Any]) -> Response:
             abandoned.set()
 
     return StreamingResponse(lines(), media_type="application/x-ndjson")
-
-
-def pictured_cards(
-    slide: OpenedSlide, findings: Findings, rows: np.ndarray, shown_for: int | None = None
-) -> list[Card]:
-    """Each picture's address is relative to the API."""
-    cards = cards_of(findings, slide.name, rows, None if shown_for is None else [shown_for] * len(rows))
-    for card in cards if slide.pixels else ():
-        place = {key: card[key] for key in ("slide", "x", "y", "plane")} | {"side_um": card["thumbnailUm"]}
-        card |= {"picture": f"crop?{urlencode(place)}", "pictureUm": card["thumbnailUm"]}
-    return cards

@@ -1,93 +1,96 @@
-"""List, edit and save vocabularies."""
+"""List, edit, restore and save vocabularies."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from wsi_screen.errors import UsageError
 from wsi_screen.files import tidy
-from wsi_screen.outputs.report.classes import FLAGGED_ROLES
-from wsi_screen.outputs.report.measures import parse_measure
-from wsi_screen.query.teach.learning import withdraw
-from wsi_screen.viewer.opened import Scored
-from wsi_screen.viewer.routes.shared import Here, TheSlide, TheWorkspace, answer, download
-from wsi_screen.vocabulary.criteria import MEASUREMENTS
-from wsi_screen.vocabulary.schema import MAX_PROMPTS_PER_CLASS, CellClass, Vocabulary
-from wsi_screen.vocabulary.writing import to_yaml
+from wsi_screen.review.editions import Edition, edited
+from wsi_screen.viewer.case import Case
+from wsi_screen.viewer.routes.shared import Here, TheWorkspace, answer, case_of, download
+from wsi_screen.viewer.workspace import Workspace
+from wsi_screen.vocabulary.criteria import CLASS_COLUMNS
+from wsi_screen.vocabulary.prose import parse_criteria, split_criteria
+from wsi_screen.vocabulary.schema import MAX_PROMPTS_PER_CLASS
 
 router = APIRouter()
 
 
-class Edit(Here):
+class Named(Here):
     name: str
+
+
+class Edit(Named):
     role: Literal["abnormal", "organism", "benign", "background"]
     prompts: list[str] = Field(max_length=MAX_PROMPTS_PER_CLASS)
     where: list[str] = Field([], max_length=50)
     is_new: bool = False
-    is_removed: bool = False
+
+
+class Restored(Here):
+    key: str
 
 
 @router.get("/vocabularies")
-def vocabularies(workspace: TheWorkspace, vocab: str | None = None) -> Response:
-    choices = workspace.vocabularies.choices(workspace.folders.values(), vocab)
-    return answer([{"label": label, "entries": list(names.items())} for label, names in choices.items()])
+def vocabularies(workspace: TheWorkspace) -> Response:
+    choices = workspace.vocabularies.choices(workspace.folders.values())
+    return answer([{"label": label, "names": names} for label, names in choices.items()])
 
 
 @router.post("/vocabulary/edit")
 def edit(workspace: TheWorkspace, given: Edit) -> Response:
-    before, name = workspace.scored(given.slide, given.vocab), tidy(given.name)
-    edition = workspace.vocabularies.derive(before.edition, _edited(before.edition.vocabulary, name, given))
-    after = before.slide.scored(edition)
-    workspace.vocabularies.keep(edition)  # only now, since the model may have refused it
-    counts = {"before": _count(before, name), "after": _count(after, name)}
-    return answer({"vocab": edition.key, "name": name} | counts)
+    before = case_of(workspace, given.slide, given.vocab)
+    prompts, stated = zip(
+        ("", ()), *(split_criteria(text, CLASS_COLUMNS) for text in given.prompts), strict=True
+    )
+    where = [criterion for text in given.where for criterion in parse_criteria(text, CLASS_COLUMNS)]
+    where += chain(*stated)  # a prompt may hold criteria, as a question may
+    said = given.model_dump(include={"role", "is_new"}) | {"prompts": list(filter(None, prompts))}
+    return _changed(
+        workspace, before, edited(before.shown.edition, given.name, where=where, **said), given.name
+    )
+
+
+@router.post("/vocabulary/remove")
+def remove(workspace: TheWorkspace, given: Named) -> Response:
+    before = case_of(workspace, given.slide, given.vocab)
+    return _changed(workspace, before, workspace.desk.remove(before.shown.edition, given.name), given.name)
+
+
+def _changed(workspace: Workspace, before: Case, edition: Edition, name: str) -> Response:
+    after, name = workspace.change(before.shown.slide.name, edition), tidy(name)
+    return answer({"name": name, "before": before.counts.get(name, 0), "after": after.counts.get(name, 0)})
+
+
+@router.get("/vocabulary/versions")
+def versions(workspace: TheWorkspace, slide: str, vocab: str | None = None) -> Response:
+    source = workspace.source(workspace.slide(slide).folder, vocab)
+    first, current = source.edition, workspace.vocabularies.current(source)
+    kept = {v.key: v._asdict() for v in workspace.desk.versions() if v.origin == first.origin}
+    kept.setdefault(first.key, {"key": first.key, "note": first.note, "at": ""})
+    listed = [
+        v | {"note": v["note"] or v["name"], "isCurrent": key == current.key} for key, v in kept.items()
+    ]
+    return answer({"origin": first.origin, "versions": listed})
+
+
+@router.post("/vocabulary/restore")
+def restore(workspace: TheWorkspace, given: Restored) -> Response:
+    first = workspace.source(workspace.slide(given.slide).folder, given.vocab).edition
+    edition = first if given.key == first.key else workspace.vocabularies.version(given.key)
+    workspace.change(given.slide, replace(edition, parent=first))  # so that the first stays within reach
+    return answer({})
 
 
 @router.post("/vocabulary/save")
 def save(workspace: TheWorkspace, here: Here) -> Response:
-    return answer(
-        {"path": str(workspace.vocabularies.save(workspace.scored(here.slide, here.vocab).edition))}
-    )
+    return answer({"path": str(workspace.desk.save(workspace.edition(here.slide, here.vocab)))})
 
 
 @router.get("/vocabulary.yaml")
-def as_yaml(scored: TheSlide) -> Response:
-    vocabulary = scored.edition.vocabulary
-    return download(f"{vocabulary.name}.yaml", to_yaml(vocabulary), "application/yaml")
-
-
-def _edited(vocabulary: Vocabulary, name: str, edit: Edit) -> Vocabulary:
-    classes, index = list(vocabulary.classes), vocabulary.index_of(name)
-    if edit.is_new and index is not None:
-        raise UsageError(f"{classes[index].name!r} already goes by that name. Edit it, or choose another.")
-    if edit.is_removed:
-        rest = withdraw(vocabulary, [name])
-        # A saved vocabulary that names a domain is given that domain's benign classes again when it is read.
-        domain = rest.domain if edit.role in FLAGGED_ROLES else None
-        return replace(rest, classes=tuple(c for c in rest.classes if c.name != name), domain=domain)
-    if index is None:
-        index, classes = len(classes), [*classes, CellClass(name)]
-    classes[index] = replace(
-        classes[index],
-        role=edit.role,
-        prompts_by_attribute=_regrouped(classes[index], [tidy(prompt) for prompt in edit.prompts]),
-        where=tuple(parse_measure(text, MEASUREMENTS) for text in edit.where),
-    )
-    return replace(vocabulary, classes=tuple(classes))
-
-
-def _regrouped(cell_class: CellClass, prompts: list[str]) -> dict[str, tuple[str, ...]]:
-    """The editor shows a plain list. Prompts that stay keep their attribute, such as `nucleus`."""
-    groups = {
-        attribute: tuple(prompt for prompt in own if prompt in prompts)
-        for attribute, own in cell_class.prompts_by_attribute.items()
-    }
-    home = "other" if any(groups) else ""
-    groups[home] = (*groups.get(home, ()), *(p for p in prompts if p not in cell_class.prompts))
-    return {attribute: own for attribute, own in groups.items() if own}
-
-
-def _count(scored: Scored, name: str) -> int:
-    return next((entry["count"] or 0 for entry in scored.summary["classes"] if entry["name"] == name), 0)
+def as_yaml(workspace: TheWorkspace, slide: str, vocab: str | None = None) -> Response:
+    edition = workspace.edition(slide, vocab)
+    return download(f"{edition.vocabulary.name}.yaml", edition.yaml, "application/yaml")

@@ -1,5 +1,5 @@
 // Talking to the server, and showing that it is at work.
-import { $ } from "review/dom.js";
+import { $ } from "./dom.js";
 
 /** The scripts are served under the token, and so is everything that they ask for. */
 const ROOT = new URL("../api/", import.meta.url);

@@ -31,7 +31,8 @@ function build(node, classes, rest) {
 }
 
 export const number = (value) => value.toLocaleString("en");
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${number(count)} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
 export const dot = (color) => el("i.dot", { "--class": color });
 export const badge = (trust) => trust && el("span.badge", { "data-trust": trust }, trust);
 

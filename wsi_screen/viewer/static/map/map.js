@@ -1,8 +1,8 @@
 // The slide under the mouse: its pixels, scale bar, focal planes and overview.
-import * as L from "leaflet";
-import { $, el, fill } from "review/dom.js";
-import { note } from "viewer/address.js";
-import { url } from "viewer/api.js";
+import * as L from "../../leaflet/leaflet-src.esm.js";
+import { note } from "../address.js";
+import { url } from "../api.js";
+import { $, el, fill } from "../dom.js";
 
 const CELL_UM_PER_SCREEN_PX = 0.25;
 const FINEST_UM_PER_SCREEN_PX = 0.06;
@@ -18,8 +18,8 @@ export const map = L.map("map", {
 });
 map.createPane("marks");
 
-let slide, pixels;
-let plane = 0;
+const pixels = L.layerGroup().addTo(map);
+let slide, plane;
 
 const zoomFor = (umPerScreenPx) => Math.log2(slide.mpp[0] / umPerScreenPx);
 const whole = () => L.latLngBounds([0, 0], [slide.size[1], slide.size[0]]);
@@ -27,16 +27,8 @@ export const umPerScreenPx = () => slide.mpp[0] / 2 ** map.getZoom();
 
 export function openSlide(opened) {
   slide = opened;
-  pixels?.remove();
-  pixels = slide.hasPixels
-    ? tiles()
-    : L.rectangle(whole(), {
-        stroke: false,
-        fillColor: "#fff",
-        fillOpacity: 1,
-        interactive: false,
-        pane: "tilePane",
-      });
+  pixels.clearLayers();
+  plane = null;
   map.invalidateSize();
   map.options.minZoom = Math.min(-1, Math.floor(Math.log2(200 / Math.max(...slide.size))));
   map.options.maxZoom = Math.ceil(zoomFor(FINEST_UM_PER_SCREEN_PX));
@@ -56,16 +48,22 @@ export function place(at, wantedPlane) {
   if ([x, y, zoom].every(Number.isFinite)) map.setView([y, x], zoom, { animate: false });
   else map.fitBounds(whole(), { animate: false });
   focusOn(Number(wantedPlane ?? slide.planes >> 1) || 0);
-  pixels.addTo(map);
 }
 
-export function flyTo(cell) {
-  const zoom = Math.max(map.getZoom(), Math.round(zoomFor(CELL_UM_PER_SCREEN_PX)));
+const boundsOf = ([x1, y1, x2, y2]) => L.latLngBounds([y1, x1], [y2, x2]);
+
+/** Close enough to judge a cell, and no closer than shows all of a group. */
+export function flyTo({ box, plane: wanted }) {
+  const closest = Math.max(map.getZoom(), Math.round(zoomFor(CELL_UM_PER_SCREEN_PX)));
+  const zoom = Math.min(closest, map.getBoundsZoom(boundsOf(box).pad(0.15)));
   const isCalm = matchMedia("(prefers-reduced-motion: reduce)").matches;
-  focusOn(cell.plane);
+  focusOn(wanted ?? plane);
   // A flight of our own length would fetch the tiles of every zoom on the way. Leaflet animates only a short one.
-  map.setView([cell.y, cell.x], zoom, isCalm ? { animate: false } : {});
+  map.setView(boundsOf(box).getCenter(), zoom, isCalm ? { animate: false } : {});
 }
+
+/** The map stays as it is if it already shows the cell, as when it shows the whole slide. */
+export const bringIntoView = (cell) => map.getBounds().contains([cell.y, cell.x]) || flyTo(cell);
 
 export const fit = () => map.fitBounds(whole());
 export const stepPlane = (by) => focusOn(plane + by);
@@ -76,19 +74,23 @@ function focusOn(wanted) {
   plane = $("plane").value = next;
   $("planes").lastChild.value = `${plane + 1} of ${slide.planes}`;
   if (slide.planes > 1) note({ plane: String(plane) });
-  if (hasChanged) pixels.redraw?.();
+  if (hasChanged) drawPixels();
 }
 
-function tiles() {
-  const layer = L.tileLayer("", {
-    bounds: whole(),
-    minZoom: -Infinity,
-    maxZoom: Infinity,
-    maxNativeZoom: 0,
-    updateWhenZooming: false,
-  });
-  layer.getTileUrl = ({ x, y, z }) => url("tile", { slide: slide.name, level: -z, column: x, row: y, plane });
-  return layer;
+/** A new layer goes over the old one, which stays until it is covered, so that focusing does not flicker. */
+function drawPixels() {
+  $("tile-trouble").hidden = true;
+  if (!slide.hasPixels) {
+    const style = { stroke: false, fillColor: "#fff", fillOpacity: 1, interactive: false, pane: "tilePane" };
+    return pixels.addLayer(L.rectangle(whole(), style));
+  }
+  const [older, place] = [pixels.getLayers(), { slide: slide.name, plane }];
+  const zooms = { minZoom: -Infinity, maxZoom: Infinity, maxNativeZoom: 0, updateWhenZooming: false };
+  const layer = L.tileLayer("", { bounds: whole(), ...zooms });
+  layer.getTileUrl = ({ x, y, z }) => url("tile", { ...place, level: -z, column: x, row: y });
+  layer.once("load", () => older.forEach((old) => pixels.removeLayer(old)));
+  layer.on("tileerror", () => ($("tile-trouble").hidden = false));
+  return pixels.addLayer(layer);
 }
 
 const scaleBar = el("div.scale-bar");
@@ -116,7 +118,7 @@ function showField() {
 }
 
 map.on("moveend", () => {
-  if ($("slide").hidden) return;
+  if (!slide || $("slide").hidden) return;
   const { lat, lng } = map.getCenter();
   note({ at: [Math.round(lng), Math.round(lat), map.getZoom()].join(",") });
   showScale();
@@ -124,6 +126,7 @@ map.on("moveend", () => {
 });
 $("plane").oninput = () => focusOn(Number($("plane").value));
 $("fit").onclick = fit;
+$("tile-trouble").querySelector("button").onclick = drawPixels;
 $("locator").onclick = ({ clientX, clientY }) => {
   const { left, top, width, height } = $("locator").getBoundingClientRect();
   map.panTo([((clientY - top) / height) * slide.size[1], ((clientX - left) / width) * slide.size[0]]);
