@@ -5,7 +5,6 @@ python -m benchmarks.cytospm runs/cytospm-open [terms] [precision] [teaching] [s
 """
 
 import argparse
-import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,22 +12,19 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-import cv2
 import numpy as np
 import shapely
 import tifffile
 
 import wsi_screen
 from benchmarks.harness import data, sample_tiles
-from benchmarks.rounded import Bfloat16, Int8, has_bfloat16
 from wsi_screen.api.evaluate import TERMS, ablated
+from wsi_screen.extract.stage_one import load_stage_one
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.heads.head import Head
 from wsi_screen.networks.catalog import find_model, find_spec
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.runtime.compiled import CompiledStageOne
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer
@@ -44,7 +40,6 @@ from wsi_screen.vocabulary.schema import Vocabulary
 
 SETS = {"cric/val.csv": "cervical", "blood-pbc/val.json": "leukocytes", "bal-equine/val.json": "leukocytes"}
 EXAMPLES, SIDE_PX, ACROSS = 5, 352, 20
-CALIBRATION_IMAGES, CALIBRATION_PX = 20, 96
 
 
 @cache
@@ -54,27 +49,7 @@ def images(name: str) -> list[LabelledImage]:
 
 @cache
 def encoder(folder: Path, precision: str) -> ImageEncoder:
-    made = ImageEncoder(model := find_model(folder), "cpu", lossless=precision == "lossless")
-    if precision in rounded_kinds():
-        made._stage_one = stage_one(model, precision)
-    return made
-
-
-def rounded_kinds() -> tuple[str, ...]:
-    return ("int8", "bfloat16") if has_bfloat16() else ("int8",)
-
-
-def stage_one(model: Model, precision: str) -> CompiledStageOne:
-    """Integers are calibrated on a square round one cell of some training images."""
-    if precision != "int8":
-        return (Bfloat16 if precision == "bfloat16" else CompiledStageOne)(model, 1, False)
-    squares = []
-    for name in SETS:
-        fields = [field for field in images(name.replace("val.", "train.")) if len(field.boxes)]
-        for field in fields[:: -(-len(fields) // CALIBRATION_IMAGES)]:
-            centre = centres(field.boxes)[0] * (zoom := field.zoom_to(model.spec.mpp))
-            squares.append(cv2.getRectSubPix(field.pixels(zoom), (CALIBRATION_PX,) * 2, centre.tolist()))
-    return Int8(model, np.stack(squares))
+    return ImageEncoder(find_model(folder), "cpu", lossless=precision == "lossless")
 
 
 @cache
@@ -101,14 +76,14 @@ def terms(folder: Path) -> None:
         for used in (TERMS, ("name", "max"), ("name", "prototype"), ("name",)):
             found = figures(folder, name, terms=used)
             rows = (found["classes"] | found["groups"]).items()
-            each = ", ".join(f"{label} ({own['cells']}) {own['AP']:.3f}" for label, own in rows)
+            each = ", ".join(f"{label} ({row['cells']}) {row['AP']:.3f}" for label, row in rows)
             print(f"{name}, {'+'.join(used)}: mean AP {found['mean']['AP']:.3f}; {each}")
 
 
 def precision(folder: Path, names: tuple[str, ...] = (*SETS,)) -> None:
     """Errors are of the scores that reach 0.1. Nearly all the others are glass, and would flatter a mean."""
     for name in names:
-        scorer = scorer_for(find_model(folder).head, name)[1]
+        scorer = scorer_for(Head.of(find_model(folder)), name)[1]
 
         def scores(kind: str, name: str = name, scorer: Scorer = scorer) -> np.ndarray:
             fields = encoded(folder, name, kind).values()
@@ -116,25 +91,21 @@ def precision(folder: Path, names: tuple[str, ...] = (*SETS,)) -> None:
 
         exact = scores("lossless")
         print(f"{name}, lossless: mean AP {figures(folder, name, 'lossless')['mean']['AP']:.4f}")
-        for kind in ("8-bit", *rounded_kinds()):
-            errors = np.abs((own := scores(kind)) - exact)[np.maximum(own, exact) >= 0.1]
-            print(
-                f"{name}, {kind}: mean AP {figures(folder, name, kind)['mean']['AP']:.4f}; error of "
-                f"{len(errors):,} scores: mean {errors.mean():.4f}, largest {errors.max():.4f}"
-            )
+        errors = np.abs((rounded := scores("8-bit")) - exact)[np.maximum(rounded, exact) >= 0.1]
+        print(
+            f"{name}, 8-bit: mean AP {figures(folder, name)['mean']['AP']:.4f}; error of "
+            f"{len(errors):,} scores: mean {errors.mean():.4f}, largest {errors.max():.4f}"
+        )
 
 
 def speed(folder: Path) -> None:
     """At the published model's size of tile, on one core."""
     model = find_model(folder)
     tiles = sample_tiles(find_spec("cytospm"), 3)
-    with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, WSI_SCREEN_CACHE=scratch):
-        model = Model(replace(model.spec, tile=len(tiles[0])), model.weights)
-        for kind in ("float32", *rounded_kinds()):
-            (network := stage_one(model, kind)).encode(tiles[:1])
-            started = time.process_time()
-            network.encode(tiles)
-            print(f"{kind}: {(time.process_time() - started) / len(tiles):.2f} CPU s a tile")
+    network = load_stage_one(Model(replace(model.spec, tile=len(tiles[0])), model.weights), "cpu", threads=1)
+    started = time.process_time()
+    network.encode(tiles)
+    print(f"{(time.process_time() - started) / len(tiles):.2f} CPU s a tile")
 
 
 def teaching(folder: Path) -> None:
@@ -177,7 +148,7 @@ def _new_classes(
     """Each class in turn leaves the vocabulary, and is taught again, with no words, from boxes."""
     for name in np.unique(labels).tolist():
         shown = np.random.default_rng(0).choice(np.flatnonzero(labels == name), EXAMPLES, replace=False)
-        without = replace(bank, classes=tuple(own for own in bank.classes if own.name != name))
+        without = replace(bank, classes=tuple(c for c in bank.classes if c.name != name))
         after = _found(slide, without, [Decision("Mine", shape=shapely.box(*boxes[row])) for row in shown])
         called, rest = _is_called("Mine", after, boxes), ~np.isin(np.arange(len(boxes)), shown)
         own, others = called[rest & (labels == name)], called[labels != name]
@@ -195,9 +166,11 @@ def _rejections(slide: EncodedSlide, bank: Vocabulary, boxes: np.ndarray) -> Ite
             continue
         members = plain.cells[plain.members(index)]
         best = members[np.argsort(-members.score)[:1]]
-        decision = Decision(f"Not {cell_class.name}", *slide.cell_ids(best.tile, best.location))
+        decision = Decision(f"Not {cell_class.name}", *slide.ids(best))
         after = _found(slide, bank, [decision])
-        is_back, stay = (_is_called(cell_class.name, after, own) for own in (best.box_px, boxes[before]))
+        is_back, stay = (
+            _is_called(cell_class.name, after, places) for places in (best.box_px, boxes[before])
+        )
         fate = "stays" if is_back[0] else "leaves"
         yield f"{cell_class.name}: the best {fate}; {stay.sum()} of {len(stay)} stay"
 

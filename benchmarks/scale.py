@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import benchmark_slide, command, repeated_part, run_lite
-from wsi_screen.extract.blocks import finish
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.finishing import finish
 from wsi_screen.store.layout import Status
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import Regions
@@ -83,7 +83,7 @@ def store_of(count: int, source: EncodedSlide, path: Path) -> None:
     )
     pool, rng = Regions.join([regions for _, regions in source.tiles()]), np.random.default_rng(0)
     corners = np.indices((20, 20)).reshape(2, -1).T * (grid.core / 20) + grid.margin + 8
-    store = Store(path, writable=True)
+    store = Store(path)
     for block in range(store.block_count):
         writer = BlockWriter(store, block)
         for tile in store.block_tiles(block):

@@ -8,8 +8,8 @@ import numpy as np
 
 from wsi_screen.extract.blocks import encode_tiles
 from wsi_screen.extract.plan import grid_for
-from wsi_screen.networks.catalog import find_model
-from wsi_screen.networks.runtime.choice import load_stage_one
+from wsi_screen.extract.stage_one import load_stage_one
+from wsi_screen.networks.catalog import architecture_of, find_model
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import Tile, TileReader
 
@@ -81,6 +81,6 @@ class NeverSkipping(TileReader):
 
 def screen(slide, name="lite", indices=None, reader_type=TileReader, compiled=True):
     model, stage_one = loaded(name, compiled)
-    grid, kind = grid_for(slide, model.spec), model.spec.kind
-    reader = reader_type(slide, grid, kind.tile_size(grid), None, True, kind.looks_between_windows)
+    grid, kind = grid_for(slide, model.spec), architecture_of(model.spec)
+    reader = reader_type(slide, grid, model.spec.tile_size(grid), None, True, kind.looks_between_windows)
     return list(encode_tiles(reader, stage_one, indices or range(len(grid)), np.ones(len(grid), bool), 1))

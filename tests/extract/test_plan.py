@@ -5,12 +5,12 @@ import json
 import cv2
 import numpy as np
 import pytest
+import zarr
 
 import wsi_screen
 from tests.slides.writers import write_dicom, write_ome, write_ome_zarr
 from tests.support import centres_of, rows_of, share_near
 from wsi_screen.store import layout
-from wsi_screen.store.reading import Store
 
 
 def run(path, out, **options):
@@ -20,10 +20,10 @@ def run(path, out, **options):
 
 def as_first_written(result, **grid):
     """Make a store as it was before slides were checked."""
-    store = Store(result.folder / "features.zarr", writable=True)
-    facts = dict(store.group.attrs[layout.ATTRIBUTE])
+    store = zarr.open_group(result.folder / "features.zarr")
+    facts = dict(store.attrs[layout.ATTRIBUTE])
     del facts["slide"]["quirks"]
-    store.group.attrs[layout.ATTRIBUTE] = facts | {"format": 1, "grid": facts["grid"] | grid}
+    store.attrs[layout.ATTRIBUTE] = facts | {"format": 1, "grid": facts["grid"] | grid}
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zarr
 
 import wsi_screen
 from tests.support import (
@@ -80,7 +81,7 @@ def test_ctrl_c_says_how_to_resume(long_run, tmp_path):
 
 def test_a_block_is_saved_part_way_and_taken_up_again(out, monkeypatch):
     monkeypatch.setattr(writing, "FLUSH_EVERY_S", 0)
-    store = Store(out / "case/features.zarr", writable=True)
+    store = Store(out / "case/features.zarr")
     tiles, expected = list(store.read()), (out / "case/cervical.csv").read_bytes()
     writing.clear_block(store, 0)
     for index, regions in tiles:
@@ -195,8 +196,9 @@ def test_a_run_killed_just_before_its_cell_table_gives_the_same_results(slide, o
 
 def test_an_older_store_is_scored_but_never_resumed(slide, out):
     expected = (out / "case/cervical.csv").read_bytes()
-    store = Store(out / "case/features.zarr", writable=True)
-    store.group.attrs[layout.ATTRIBUTE] = {**store.group.attrs[layout.ATTRIBUTE], "format": 2}
+    store = Store(out / "case/features.zarr")
+    root = zarr.open_group(store.path)
+    root.attrs[layout.ATTRIBUTE] = {**root.attrs[layout.ATTRIBUTE], "format": 2}
     assert run(slide, out).files["csv"].read_bytes() == expected
     writing.clear_block(store, 0)
     assert "--overwrite" in run(slide, out).error and "--overwrite" in requery(out).error

@@ -54,7 +54,7 @@ def _encode(
     advance: Callable[[int], None],
     open_slide: Callable[[], AbstractContextManager[Slide]],
 ) -> None:
-    store, blocks = Store(job.store, writable=True), list(blocks)
+    store, blocks = Store(job.store), list(blocks)
     if of_cells := [block - store.block_count for block in blocks if block >= store.block_count]:
         _encode(cell_job(job), of_cells, advance, open_slide)
     grid, spec = store.grid, ModelSpec.from_json(store.provenance.model["spec"])

@@ -160,7 +160,7 @@ def _prepare(job: Job) -> dict[int, int]:
                 extras=architecture_of(model.spec).columns,
                 tile_size=model.spec.tile_size(grid),
             )
-    return _tiles_left(Store(job.store, writable=True))
+    return _tiles_left(Store(job.store))
 
 
 def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
@@ -209,7 +209,7 @@ def _provenance(
 def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geometry | None) -> bool:
     """False means that the store is to be replaced, which only --overwrite allows."""
     try:
-        store = Store(job.store, writable=True)
+        store = Store(job.store)
         store.head_tensors()
         old = store.provenance
         # A store's own model need not be at hand, and is not loaded unless there are tiles left.

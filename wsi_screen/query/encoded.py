@@ -18,6 +18,7 @@ from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.maps import mosaic
 from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
+from wsi_screen.heads.traits import with_architecture
 from wsi_screen.networks.catalog import architecture_of, features_id
 from wsi_screen.networks.model import Model
 from wsi_screen.query.boxes import is_cell, measured, on_dense_grid
@@ -76,7 +77,9 @@ class Encoded:
         return {name: raster for name, raster in joined.items() if raster is not None}
 
     def _judged(self, cells: Table) -> Table:
-        return with_heads(cells, self.head, self.mpp, partial(self.per_cell, cells))
+        judged = with_heads(cells, self.head, self.mpp, partial(self.per_cell, cells))
+        is_grouped = self.head.has_heads and "group" in cells
+        return with_architecture(judged, lambda: self.rows("groups")) if is_grouped else judged
 
     @property
     def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:

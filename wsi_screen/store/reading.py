@@ -2,20 +2,21 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import zarr
 from safetensors.numpy import load
 
 from wsi_screen.errors import RemoteError, StoreError, UsageError, WsiScreenError
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.remote import advice, is_remote, kind_at
 from wsi_screen.store import migrate
+from wsi_screen.store.arrays import Array, attributes_of
 from wsi_screen.store.layout import (
     ATTRIBUTE,
     CELL_STORE,
@@ -45,8 +46,7 @@ class Store:
         if kind_at(path / "zarr.json") != "file":
             raise StoreError(f"{path}: not a feature store. Make one with `wsi-screen run`.")
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
-            self.group = zarr.open_group(_for_zarr(path), mode="r+" if writable else "r", zarr_format=3)
-            attributes = dict(self.group.attrs[ATTRIBUTE])
+            attributes = attributes_of(path)[ATTRIBUTE]
             self.format: int = attributes.pop("format")
             if self.format > FORMAT_VERSION:
                 raise StoreError(
@@ -56,11 +56,10 @@ class Store:
             self.tile_count: int = attributes.pop("tile_count")
             self.head_name, self._head_sha256 = attributes.pop("head", "head"), attributes.pop("head_sha256")
             self.provenance = Provenance(**migrate.upgraded(attributes))
-            self.tiles, self.regions = self.group["tiles"], self.group["regions"]
-            self.features = self.group["features"]
+            self._array = cache(lambda name: Array(path / name))
+            self.block_count, self.block_size = self._array("tiles").shape[:2]
             self.grid = TileGrid(**self.provenance.grid)
             self.mpp = np.array(self.provenance.settings["mpp"])
-        self.block_count, self.block_size = self.tiles.shape[:2]
 
     @cached_property
     def roi(self) -> "Geometry | None":
@@ -94,12 +93,12 @@ class Store:
         if name in _NOT_TABLES or not self._has(name):
             return None
         with self._undamaged():
-            about = self.group[name].attrs
+            about = attributes_of(self.path / name)
             return Table({key: _Column(self, name, key, about["count"]) for key in about["columns"]}, name)
 
     def made_by(self, table: str, column: str | None = None) -> dict[str, Any]:
         with self._undamaged():
-            about = self.group[table].attrs
+            about = attributes_of(self.path / table)
             return about.get("added", {}).get(column) or about.get("made_by", {})
 
     def embeddings(self, table: str = "cells") -> dict[str, "Embedding"]:
@@ -158,7 +157,7 @@ class Store:
 
     def head_tensors(self) -> dict[str, np.ndarray]:
         with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
-            data = self.group[self.head_name][:].tobytes()
+            data = Array(self.path / self.head_name)[:].tobytes()
             if hashlib.sha256(data).hexdigest() != self._head_sha256:
                 raise ValueError("its scoring head fails its checksum")
             return load(data)
@@ -168,12 +167,18 @@ class Store:
 
     def block_records(self, block: int) -> np.ndarray:
         with self._undamaged():
-            return self.tiles[block].view(TILE)[: len(self.block_tiles(block)), 0]
+            tiles, count = self._array("tiles"), len(self.block_tiles(block))
+            return (
+                tiles.chunk(block, 0).view(TILE)[:count, 0]
+                if tiles.has_chunk(block)
+                else np.zeros(count, TILE)
+            )
 
     def records(self) -> np.ndarray:
         """One record per tile."""
-        with self._undamaged():
-            return self.tiles[:].view(TILE).ravel()[: self.tile_count]
+        with ThreadPoolExecutor(16) as pool:  # for storage that is slow to answer
+            each = pool.map if is_remote(self.path) else map
+            return np.concatenate(list(each(self.block_records, range(self.block_count))))
 
     def finished_records(self) -> np.ndarray:
         records = self.records()
@@ -201,9 +206,9 @@ class Store:
             for group in (slots[reads == read] for read in np.unique(reads)):
                 first, last = edges[group[0]], edges[group[-1] + 1]
                 with self._undamaged():
-                    span = np.s_[block, first:last]
-                    columns = self._extras(span) if extras else {}
-                    rows = Regions(self.regions[span], self.features[span], columns)
+                    span = slice(first, last)
+                    table, codes = (self._array(name).rows(span, block) for name in ("regions", "features"))
+                    rows = Regions(table, codes, self._extras(span, block) if extras else {})
                 for slot in group.tolist():
                     regions = rows[edges[slot] - first : edges[slot + 1] - first]
                     with self._undamaged():
@@ -214,14 +219,12 @@ class Store:
     @cached_property
     def extra_shapes(self) -> dict[str, tuple[int, ...]]:
         with self._undamaged():
-            return self.group["extras"].attrs["shapes"] if self._has("extras") else {}
+            return self._array("extras").attrs["shapes"] if self._has("extras") else {}
 
-    def _extras(self, span: tuple[int, slice]) -> dict[str, np.ndarray]:
+    def _extras(self, span: slice, block: int) -> dict[str, np.ndarray]:
         if not (shapes := self.extra_shapes):
             return {}
-        packed = self.group["extras"][span]
-        if np.isposinf(packed).all(axis=1).any():  # the fill value, which stands in for a missing chunk
-            raise ValueError("some of its measurements are missing")
+        packed = self._array("extras").rows(span, block)
         parts = np.hsplit(packed, np.cumsum([math.prod(shape) for shape in shapes.values()]))
         return {name: part.reshape(-1, *shapes[name]) for name, part in zip(shapes, parts, strict=False)}
 
@@ -245,36 +248,29 @@ class Store:
             ) from None
 
 
-def _for_zarr(path: Path) -> "Path | zarr.storage.FsspecStore":
-    return zarr.storage.FsspecStore.from_url(str(path), read_only=True) if is_remote(path) else path
-
-
 class _Column:
     """A column of numbers is read whole and kept. Outlines are large, so they are read by the row."""
 
     def __init__(self, store: Store, table: str, name: str, count: int) -> None:
-        self._store, self._path, self._name, self._count = store, f"{table}/{name}", name, count
+        self._store, self._path, self._count = store, f"{table}/{name}", count
 
     def __len__(self) -> int:
         return self._count
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         with self._store._undamaged():
-            values = self._values
-            return values[rows] if isinstance(values, np.ndarray) else values.oindex[rows]
+            return self._values[rows]
 
     def verify(self) -> None:
         for start in range(0, self._count, _ROWS_PER_READ):
             self[start : start + _ROWS_PER_READ]
 
     @cached_property
-    def _values(self) -> "np.ndarray | zarr.Array":
-        array = self._store.group[self._path]
-        if len(self._store.listing(self._path)) < array.nchunks:  # zarr would give zeros
-            raise ValueError(f"part of the column {self._name} is missing")
+    def _values(self) -> np.ndarray | Array:
+        array = Array(self._store.path / self._path)
         if "ends" in array.attrs:
             return np.fromiter(np.split(array[:], array.attrs["ends"])[:-1], object, self._count)
-        return array if array.ndim > 1 else array[:]
+        return array if len(array.shape) > 1 else array[:]
 
 
 def embedding_identity(made_by: Mapping[str, Any]) -> str:
@@ -289,7 +285,7 @@ class Embedding:
         self._store, self._path, self.name = store, f"embeddings/{table}/{name}", name
         self._remedy = f"Make {name!r} again with `wsi-screen embed --overwrite`."
         with store._undamaged(self._remedy):
-            self._values = store.group[f"{self._path}/values"]
+            self._values = Array(store.path / self._path / "values")
             self.made_by: dict[str, Any] = self._values.attrs["made_by"]
         self.channels: int = self._values.shape[1]
         self.identity = embedding_identity(self.made_by)
@@ -297,7 +293,7 @@ class Embedding:
     @cached_property
     def numbers(self) -> np.ndarray:
         with self._store._undamaged(self._remedy):
-            return self._store.group[f"{self._path}/numbers"][:]
+            return Array(self._store.path / self._path / "numbers")[:]
 
     def missing_chunks(self) -> list[slice]:
         there = set(self._store.listing(f"{self._path}/values"))
@@ -309,12 +305,10 @@ class Embedding:
         with self._store._undamaged(self._remedy):
             if ((places := self._find(rows.numbers)) < 0).any():
                 raise ValueError(f"{self.name!r} lacks some of its {rows.kind}")
-            if len(places) and (np.diff(places) == 1).all():  # a slice is several times faster
-                return self._values[places[0] : places[-1] + 1].astype(np.float32)
-            return self._values.oindex[places].astype(np.float32)
+            return self._values[places].astype(np.float32)
 
     @cached_property
-    def _find(self) -> Any:
+    def _find(self) -> Callable[[np.ndarray], np.ndarray]:
         return row_finder(self.numbers)
 
 
@@ -322,10 +316,12 @@ class _Maps(Mapping[int, Mapping[str, np.ndarray]]):
     """A slide's maps can take a gigabyte, so only the chunks that were last used stay in memory."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._chunk = store, lru_cache(6)(self._read)
-        self._files = {name: set(files) for name in MAP_NAMES if (files := store.listing(f"maps/{name}"))}
+        self._store, self._chunk = store, lru_cache(4 * len(MAP_NAMES))(Array.chunk)
+        self._arrays = {
+            name: store._array(f"maps/{name}") for name in MAP_NAMES if store.listing(f"maps/{name}")
+        }
         screened = np.flatnonzero(store.records()["status"] == Status.SCREENED)
-        self._tiles = dict.fromkeys(screened.tolist() if self._files else ())
+        self._tiles = dict.fromkeys(screened.tolist() if self._arrays else ())
 
     def __len__(self) -> int:
         return len(self._tiles)
@@ -338,11 +334,5 @@ class _Maps(Mapping[int, Mapping[str, np.ndarray]]):
             raise KeyError(tile)
         block, slot = divmod(tile, self._store.block_size)
         chunk, slot = divmod(slot, MAPS_PER_CHUNK)
-        return {name: rasters[slot] for name, rasters in self._chunk(block, chunk).items()}
-
-    def _read(self, block: int, chunk: int) -> dict[str, np.ndarray]:
         with self._store._undamaged():
-            if any(f"c.{block}.{chunk}.0.0" not in files for files in self._files.values()):
-                raise ValueError("part of a map is missing")
-            span = np.s_[block, chunk * MAPS_PER_CHUNK : (chunk + 1) * MAPS_PER_CHUNK]
-            return {name: self._store.group[f"maps/{name}"][span] for name in self._files}
+            return {name: self._chunk(array, block, chunk)[slot] for name, array in self._arrays.items()}

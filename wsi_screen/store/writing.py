@@ -24,6 +24,7 @@ from wsi_screen.errors import ModelError, StoreError, UsageError
 from wsi_screen.files import file_name, locked, writing_to
 from wsi_screen.geometry.maps import MAP_STRIDE
 from wsi_screen.store import layout
+from wsi_screen.store.arrays import FLAT_KEYS, attributes_of, write_array
 from wsi_screen.store.layout import Provenance, Status
 from wsi_screen.store.reading import Embedding, Store, embedding_identity
 from wsi_screen.store.regions import COLUMNS, Regions
@@ -32,8 +33,6 @@ from wsi_screen.store.table import Table
 FLUSH_EVERY_S = 4.0
 _MAX_ROWS_PER_TILE = 2**20
 """More than a tile has locations. Rows that are never written cost nothing."""
-_BYTES_PER_COLUMN_CHUNK = 2**21
-_FLAT_KEYS = {"name": "default", "separator": "."}
 _EVERY_CHUNK: Any = {"write_empty_chunks": True}
 """Even one of zeros is written, so that a missing file always means damage."""
 
@@ -70,27 +69,27 @@ def create_store(
         for name, (width, dtype, about) in arrays.items():
             length, chunk = (block_size, block_size) if name == "tiles" else (rows, chunk_rows)
             shapes = {"shape": (blocks, length, width), "chunks": (1, chunk, width)}
-            fill = np.inf if name == "extras" else 0
             if width:
-                _create_array(group, name, **shapes, dtype=dtype, fill_value=fill, attributes=about)
+                _create_array(group, name, **shapes, dtype=dtype, attributes=about)
         if tile_size:
             width, height = (math.ceil(side / MAP_STRIDE) for side in tile_size)
             chunks = (1, min(block_size, layout.MAPS_PER_CHUNK), height, width)
             for name in layout.MAP_NAMES:
                 shape = (blocks, block_size, height, width)
                 _create_array(group, f"maps/{name}", shape=shape, chunks=chunks, dtype="uint8")
-        _write_head(group, "head", head_bytes)
+        write_array(_folder(group) / "head", np.frombuffer(head_bytes, np.uint8))
 
 
 def replace_head(store: Store, model: Mapping[str, Any], head: Mapping[str, np.ndarray]) -> None:
     """The new one has a name of its own, so that the root's attributes switch to it in one step."""
-    attributes, old, data = store.group.attrs[layout.ATTRIBUTE], store.head_name, _packed(head)
+    attributes, old, data = attributes_of(store.path)[layout.ATTRIBUTE], store.head_name, _packed(head)
     sha256 = hashlib.sha256(data).hexdigest()
     name = old if sha256 == attributes["head_sha256"] else f"head-{sha256[:12]}"
     with writing_to(store.path):
         if name != old:
-            _write_head(store.group, name, data)
-        store.group.attrs[layout.ATTRIBUTE] = attributes | {
+            _remove(store.path / name)
+            write_array(store.path / name, np.frombuffer(data, np.uint8))
+        _opened(store.path).attrs[layout.ATTRIBUTE] = attributes | {
             "model": model,
             "head": name,
             "head_sha256": sha256,
@@ -103,8 +102,12 @@ def _packed(tensors: Mapping[str, np.ndarray]) -> bytes:
     return save({name: np.array(tensor, order="C") for name, tensor in tensors.items()})
 
 
-def _write_head(group: zarr.Group, name: str, data: bytes) -> None:
-    _create_array(group, name, data=np.frombuffer(data, np.uint8), chunks=(len(data),), overwrite=True)
+def _folder(group: zarr.Group) -> Path:
+    return Path(group.store.root)  # type: ignore[attr-defined]
+
+
+def _opened(path: Path) -> zarr.Group:
+    return zarr.open_group(path, mode="r+", zarr_format=3)
 
 
 def write_table(store: Store, table: Table, made_by: Mapping[str, Any]) -> None:
@@ -126,14 +129,15 @@ def add_columns(
 ) -> None:
     """They show only once all are written. Columns that were added before can be replaced."""
     with writing_to(store.path):
-        group = zarr.open_group(store.path / table, mode="r+")
+        group = _opened(store.path / table)
         names, added = group.attrs["columns"], dict(group.attrs.get("added", {}))
         for name, values in columns.items():
             if len(values) != group.attrs["count"] or (name in names and name not in added):
                 raise UsageError(f"{name!r} must be a new column, with a value for each of the {table}.")
         group.attrs["columns"] = others = [name for name in names if name not in columns]
         for name, values in columns.items():
-            _write_column(group, _checked(name), values)
+            _remove(store.path / table / _checked(name))
+            _write_column(group, name, values)
         group.attrs.update(columns=[*others, *columns], added=added | dict.fromkeys(columns, made_by))
 
 
@@ -224,16 +228,12 @@ def _write_column(group: zarr.Group, name: str, values: np.ndarray) -> None:
     if values.dtype == object:  # an array of its own length in each row
         about = {"ends": np.cumsum([len(row) for row in values], dtype=int).tolist()}
         values = np.concatenate(list(values) or [np.empty(0, np.float32)])
-    rows = _BYTES_PER_COLUMN_CHUNK // (values.itemsize * math.prod(values.shape[1:]))
-    chunks = (max(1, min(rows, len(values))), *values.shape[1:])
-    _create_array(
-        group, name, data=values, chunks=chunks, attributes=about, config=_EVERY_CHUNK, overwrite=True
-    )
+    write_array(_folder(group) / name, values, about)
 
 
 def _create_array(group: zarr.Group, name: str, **settings: Any) -> None:
     codecs = [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()]
-    group.create_array(name, compressors=codecs, chunk_key_encoding=_FLAT_KEYS, **settings)
+    group.create_array(name, compressors=codecs, chunk_key_encoding=FLAT_KEYS, **settings)
 
 
 @contextmanager
@@ -253,7 +253,10 @@ def exclusive(path: Path) -> Iterator[None]:
 def update_slide(store: Store, slide: Mapping[str, object]) -> None:
     """Record where the same slide now is."""
     with writing_to(store.path):
-        store.group.attrs[layout.ATTRIBUTE] = {**store.group.attrs[layout.ATTRIBUTE], "slide": dict(slide)}
+        _opened(store.path).attrs[layout.ATTRIBUTE] = {
+            **attributes_of(store.path)[layout.ATTRIBUTE],
+            "slide": dict(slide),
+        }
 
 
 def drop_cells(store: Store) -> None:
@@ -318,26 +321,32 @@ class BlockWriter:
         with self._lock:
             self._flush()
 
+    def _array(self, name: str) -> zarr.Array:
+        return zarr.open_array(self._store.path / name, mode="r+", zarr_format=3).with_config(_EVERY_CHUNK)
+
     def _flush(self) -> None:
         store, block = self._store, self._block
         with writing_to(store.path):
             if self._waiting:
                 rows = Regions.join(self._waiting)
                 span = slice(self._stored_rows, self._stored_rows + len(rows))
-                store.regions[block, span], store.features[block, span] = rows.table, rows.codes
+                self._array("regions")[block, span], self._array("features")[block, span] = (
+                    rows.table,
+                    rows.codes,
+                )
                 if rows.columns:
-                    extras = store.group["extras"]
+                    extras = self._array("extras")
                     parts = [rows.columns[name].reshape(len(rows), -1) for name in extras.attrs["shapes"]]
                     extras[block, span] = np.hstack(parts)
                 self._stored_rows, self._waiting = span.stop, []
             for name in {name for maps in self._maps.values() for name in maps}:
                 slots = [slot for slot, maps in self._maps.items() if name in maps]
-                array = store.group[f"maps/{name}"].with_config(_EVERY_CHUNK)
+                array = self._array(f"maps/{name}")
                 span = slice(min(slots), max(slots) + 1)
                 rasters = np.zeros((span.stop - span.start, *array.shape[2:]), np.uint8)
                 rasters[np.subtract(slots, span.start)] = [self._maps[slot][name] for slot in slots]
                 array[block, span] = rasters
             self._maps = {}
             if self._changed:
-                store.tiles[block, : len(self._records)] = self._records[:, None].view(np.float64)
+                self._array("tiles")[block, : len(self._records)] = self._records[:, None].view(np.float64)
         self._changed, self._flushed_at = False, time.monotonic()
