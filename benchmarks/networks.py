@@ -9,11 +9,11 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.harness import sample_tiles, timed
 from tests.golden import golden_state
+from wsi_screen.extract.stage_one import load_stage_one
+from wsi_screen.heads.head import Head
 from wsi_screen.networks.architecture import StageOne
-from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.catalog import find_model, network_of
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.runtime.choice import load_stage_one
-from wsi_screen.networks.runtime.compiled import exported
 from wsi_screen.networks.runtime.cpu import import_openvino
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.scoring import Scorer
@@ -53,34 +53,16 @@ def peak_gflops() -> float:
 
 def compare_runtimes(model: Model, tile_count: int, peak: float) -> float:
     """Prints each runtime, and returns the default one's seconds per tile."""
-    import onnxruntime
-
     tiles, cores = sample_tiles(model.spec, tile_count), usable_cores()
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        model.network()(torch.from_numpy(tiles[0][None]))
+        network_of(model)(torch.from_numpy(tiles[0][None]))
     gflop = counter.get_total_flops() / 1e9
     fast, plain = (load_stage_one(model, "cpu", threads=cores, compiled=flag) for flag in (True, False))
     # They take turns, because a shared machine's speed drifts.
     rounds = [(seconds_per_tile(fast, tiles), seconds_per_tile(plain, tiles[:4])) for _ in range(_ROUNDS)]
     default, eager = np.median(rounds, axis=0)
     ratios = [slow / quick for quick, slow in rounds]
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(exported(model, False), options)
-
-    def run_all() -> None:
-        list(
-            prefetch(
-                lambda tile: session.run(None, {"pixels": tile[None]}), tiles[:4], threads=cores, ahead=4
-            )
-        )
-
-    onnx = timed(run_all, 1) / 4
-    print(
-        f"{model.spec.name} Stage I, s a tile: OpenVINO {default:.3f}, ONNX Runtime {onnx:.3f}, "
-        f"PyTorch {eager:.3f}"
-    )
+    print(f"{model.spec.name} Stage I, s a tile: OpenVINO {default:.3f}, PyTorch {eager:.3f}")
     print(
         f"  {eager / default:.2f}x eager ({min(ratios):.2f} to {max(ratios):.2f}); {gflop:.0f} GFLOP a tile, "
         f"{gflop / default / peak:.0%} of {peak:.0f} GFLOP/s"
@@ -98,7 +80,7 @@ def two_threads_gain(model: Model) -> float:
 
 
 def cytospm_stage_two(model: Model) -> None:
-    scorer, tiles = Scorer(model.head, load_vocabulary("cervical")), sample_tiles(model.spec, 4)
+    scorer, tiles = Scorer(Head.of(model), load_vocabulary("cervical")), sample_tiles(model.spec, 4)
     stage_one = load_stage_one(model, "cpu", threads=usable_cores())
     stored = stage_one.encode(tiles)
     exact = load_stage_one(model, "cpu", threads=usable_cores(), compiled=False, lossless=True).encode(tiles)

@@ -6,8 +6,10 @@ import torch
 from torch import nn
 
 from wsi_screen.extract.measuring import Outlines
+from wsi_screen.extract.morph import cell_network
 from wsi_screen.networks.catalog import find_model
-from wsi_screen.networks.morph import rays, runtime
+from wsi_screen.networks.morph import rays
+from wsi_screen.networks.runtime.choice import Compute
 from wsi_screen.networks.runtime.quantisation import IntegerEntry, Standardised
 
 
@@ -26,15 +28,12 @@ def test_an_integer_entry_is_close_everywhere_and_closest_on_flat_colour(kernel,
     assert error(torch.tensor([245, 30, 200], dtype=torch.uint8).expand(1, 280, 280, 3)) < 0.004
 
 
-def test_the_integer_outliner_measures_as_the_float_one_does(specimen):
+def test_the_integer_segmenter_measures_as_the_float_one_does(specimen):
     model, pixels, centres = find_model("morph"), specimen[0], specimen[1][:37].astype(np.float32)
     views = rays.around(pixels, centres)
     exact, fast = (
-        Outlines.of(centres, *network(views))
-        for network in (
-            runtime.eager(runtime.load_network(model, "outliner"), "outliner", "cpu"),
-            runtime.compiled(model, "outliner", 1),
-        )
+        Outlines.of(centres, *cell_network(model, "segmenter", views[:8], compute)(views))
+        for compute in (Compute("cpu", 1, compiled=False), Compute("cpu", 1))
     )
     for part in ("nucleus", "cell"):
         errors = np.abs(getattr(fast, part).area_um2 / getattr(exact, part).area_um2 - 1)

@@ -6,16 +6,19 @@ from scipy.spatial import KDTree
 from sklearn.metrics import roc_auc_score
 
 import wsi_screen
-from wsi_screen.heads.atypia import Judge
-from wsi_screen.networks.catalog import find_model
+from wsi_screen.heads.atypia import AtypiaHead
+from wsi_screen.heads.head import Head
+from wsi_screen.networks.catalog import find_model, network_of
+from wsi_screen.networks.morph.segmenter import Segmenter
 from wsi_screen.paths import bundled
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.evaluation.fields import ImageEncoder
-from wsi_screen.training.lite import phrases
-from wsi_screen.training.morph import outlining
+from wsi_screen.training.morph import segmenter
 from wsi_screen.training.morph.calibration import MIN_SCORE, calibrated_bias
+from wsi_screen.training.morph.fields import read_fields, with_detections
+from wsi_screen.training.morph.labels import Targets, cells_of, outline
 from wsi_screen.training.morph.recipe import MorphRecipe
 from wsi_screen.vocabulary.loading import load_vocabulary
 
@@ -35,19 +38,20 @@ def write_recipe(folder, specimen, dark_class, **settings):
     return is_dark[1::2]
 
 
-def test_a_model_is_trained_from_nothing_and_then_screens(specimen, tmp_path, minilm, monkeypatch):
-    monkeypatch.setattr(phrases, "_COMPOUNDS", 1)
-    monkeypatch.setattr(outlining, "_BATCH", 8)
-    monkeypatch.setattr(reading, "embed", lambda _, texts: np.eye(len(texts), 384, dtype=np.float32))
-    settings = {"start_from": "random", "steps": 2, "batch": 4, "outline_steps": 2, "word_steps": 2}
-    write_recipe(tmp_path, specimen, "HSIL", drawn_weight=0.5, **settings)
+def test_a_model_is_trained_from_nothing_and_then_screens(specimen, tmp_path, monkeypatch):
+    monkeypatch.setattr(segmenter, "_BATCH", 8)
+    settings = {"start_from": "random", "steps": 2, "batch": 8, "outline_steps": 2, "encoder_depth": 2}
+    detector = {"steps": 2, "batch": 2}
+    write_recipe(
+        tmp_path, specimen, "HSIL", drawn_weight=0.5, pasted_weight=0.5, detector=detector, **settings
+    )
     model = find_model(wsi_screen.train(tmp_path / "recipe.yaml"))
     encoded = ImageEncoder(model, compiled=False).tiled(read_dataset(tmp_path / "val.csv", mpp=0.5)[0])
-    scorer = Scorer(model.head, load_vocabulary("cervical"))
+    scorer = Scorer(Head.of(model), load_vocabulary("cervical"))
     trust = dict(zip((c.name for c in scorer.classes), scorer.trust, strict=True))
     assert (trust["HSIL or worse"], trust["ASC-H"]) == ("trained", "text-only")
     scores = score_cells(encoded, scorer).scores
-    assert len(scores) > 20 and np.isfinite(scores).all() and not model.spec.calibrated
+    assert np.isfinite(scores).all() and model.tensors("detector.sheet.") and not model.spec.calibrated
 
     with pytest.raises(wsi_screen.UsageError, match="differs in outline_steps"):
         wsi_screen.train(tmp_path / "recipe.yaml", settings={"outline_steps": 3})
@@ -66,11 +70,26 @@ def test_a_new_class_is_learned_and_the_others_are_kept(specimen, tmp_path):
     old, new = (score_cells(own, Scorer(own.head, load_vocabulary("leukocytes"))).scores for own in encoded)
     np.testing.assert_allclose(new, old, atol=1e-4)
 
-    scorer = Scorer(after.head, load_vocabulary(tmp_path / "v.yaml"))
+    scorer = Scorer(Head.of(after), load_vocabulary(tmp_path / "v.yaml"))
     cells = score_cells(encoded[1], scorer)
     distance, nearest = KDTree(np.c_[cells["x"], cells["y"]]).query(image.centres)
-    assert scorer.trust[1] == "trained"
+    assert scorer.trust[1] == "examples" and after.embedding_id == before.embedding_id
+    assert 0.6 < after.spec.options["left_out"]["Mine"]["auroc"] <= 1
     assert roc_auc_score(is_dark[distance < 8], cells.scores[nearest[distance < 8], 1]) > 0.85
+
+
+@pytest.mark.parametrize("convention", [{}, {"squames_marked": True}, {"complete": True}])
+def test_an_unmarked_cell_is_unknown_unless_the_recipe_says_otherwise(specimen, tmp_path, convention):
+    write_recipe(tmp_path, specimen, "LSIL", calibration_share=0)
+    data = [{"labels": tmp_path / "train.csv", "mpp": 0.5} | convention]
+    recipe, morph = MorphRecipe.load(tmp_path / "recipe.yaml", data=data), find_model("morph")
+    field = with_detections(read_fields(recipe)[0], network_of(morph))
+    outlines = outline(field.pixels, field.centres, morph.load_into(Segmenter(), "segmenter."))
+    targets = Targets(recipe, [field])
+    unmarked = cells_of(field, outlines, targets, recipe)[len(field.labels) :]
+    large = [cell for cell in unmarked if cell.nucleus_um2 > 60]
+    is_ruled_out = [bool(cell.kind) and not targets.sets[cell.kind] @ targets.is_abnormal for cell in large]
+    assert large and any(is_ruled_out) == bool(convention)
 
 
 def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
@@ -86,9 +105,9 @@ def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
         is_high_grade,
     )
     bias = calibrated_bias(logits, is_abnormal, *held, false_alarms=0.005)
-    flagged = Judge(is_abnormal, bias).atypia(logits, *held[:2]) >= MIN_SCORE
+    flagged = AtypiaHead(is_abnormal, bias).atypia(logits, *held[:2]) >= MIN_SCORE
     assert flagged[is_high_grade].mean() > 0.95 and flagged[~is_high_grade].mean() < 0.005
-    assert (Judge(is_abnormal, 0).atypia(logits, *held[:2])[is_high_grade] >= MIN_SCORE).mean() < 0.9
+    assert (AtypiaHead(is_abnormal, 0).atypia(logits, *held[:2])[is_high_grade] >= MIN_SCORE).mean() < 0.9
 
     nothing = np.zeros(2100, bool)
     assert calibrated_bias(logits, is_abnormal, *held[:4], nothing, nothing, false_alarms=0.005) is None

@@ -7,24 +7,14 @@ import pytest
 import torch
 import yaml
 from PIL import Image
-from scipy.spatial import KDTree
-from sklearn.metrics import roc_auc_score
 
 import wsi_screen
 from tests.support import cli
 from wsi_screen.errors import ModelError
-from wsi_screen.networks.catalog import find_model
 from wsi_screen.paths import bundled
-from wsi_screen.query.detect import score_cells
-from wsi_screen.query.scoring import Scorer
 from wsi_screen.training import loop
-from wsi_screen.training.datasets.formats import read_dataset
-from wsi_screen.training.evaluation.fields import ImageEncoder
-from wsi_screen.training.lite import calibration, naming, phrases
-from wsi_screen.training.lite import train as lite_training
-from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.recipe import CytoSpmRecipe
 from wsi_screen.training.starting import refuse_another_recipe
-from wsi_screen.vocabulary.loading import load_vocabulary
 
 
 @pytest.fixture
@@ -74,7 +64,7 @@ class Line(loop.Task):
 def test_an_interrupted_run_resumes_to_the_same_weights(labels, tmp_path):
     settings = {"learning_rate": 0.3, "warmup_steps": 2, "structural_warmup_steps": 40, "checkpoint_every": 5}
     recipe, cpu = (
-        Recipe.load(write_recipe(labels, architecture="lite", **settings)),
+        CytoSpmRecipe.load(write_recipe(labels, architecture="cytospm", **settings)),
         loop.Process(torch.device("cpu")),
     )
     loop.fit(whole := Line(), recipe, 40, tmp_path / "whole.pt", cpu)
@@ -99,7 +89,10 @@ class Overflowing(Line):
 
 def test_an_overflow_leaves_no_trace_and_nothing_infinite_is_saved(labels, tmp_path, monkeypatch):
     monkeypatch.setattr(torch, "GradScaler", lambda *_, **__: torch.amp.GradScaler("cpu", init_scale=2))
-    recipe, cpu = Recipe.load(write_recipe(labels, architecture="lite")), loop.Process(torch.device("cpu"))
+    recipe, cpu = (
+        CytoSpmRecipe.load(write_recipe(labels, architecture="cytospm")),
+        loop.Process(torch.device("cpu")),
+    )
     loop.fit(Overflowing({2, 5}), recipe, 5, tmp_path / "a.pt", cpu)
     saved = torch.load(tmp_path / "a.pt")["task"]
     assert all(own.isfinite().all() for own in saved.values()) and saved["norm.running_mean"] != 0
@@ -112,73 +105,16 @@ def test_an_overflow_leaves_no_trace_and_nothing_infinite_is_saved(labels, tmp_p
     assert not (tmp_path / "b.pt").exists()
 
 
-def test_a_lite_model_is_trained_and_then_screens(labels, slide, tmp_path, minilm, monkeypatch, caplog):
-    monkeypatch.setattr(phrases, "_COMPOUNDS", 10)
-    monkeypatch.setattr(lite_training, "_BOUNDING_CROPS", 4)
-    monkeypatch.setattr(naming, "_BATCH", 32)
-    monkeypatch.setattr(calibration, "_MIN_CELLS", 2)
-    settings = {
-        "start_from": "lite",
-        "keep_classes": False,
-        "teacher": "lite",
-        "drawn_weight": 1,
-        "hide": ["LSIL"],
-        "calibration_share": 0.5,
-        "grounding_crops": 16,
-        "naming_crops": 2,
-        "general_crops": 32,
-    }
-    folder = wsi_screen.train(write_recipe(labels, architecture="lite", **settings))
-    assert "will forget them" in caplog.text and "Eosinophil" in caplog.text
-    (tmp_path / "eager.yaml").write_text("compiled: false")  # compiling takes longer than two tiles
-    [result] = wsi_screen.run(
-        slide,
-        domain="cervical",
-        model=folder,
-        out=tmp_path / "out",
-        pipeline=tmp_path / "eager.yaml",
-        report=False,
-    )
-    trust = {entry["name"]: entry["trust"] for entry in result.summary["classes"]}
-    assert (trust["NILM"], trust["LSIL"]) == ("trained", "text-only")
-    assert result.summary["cells"] > 0 and result.summary["min_score_is_calibrated"]
-
-
-def test_a_new_class_is_learned_and_the_others_are_kept(labels, specimen, tmp_path):
-    """The class is the drawn cells with the darkest nuclei, which lite has no name for."""
-    Image.fromarray(specimen[0]).save(tmp_path / "all.png")
-    x, y = specimen[1].astype(int).T
-    is_dark = (red := specimen[0][y, x, 0]) < np.quantile(red, 0.25)
-    rows = [f"all.png,{a},{b},{'Mine' if dark else 'NILM'}" for a, b, dark in zip(x, y, is_dark, strict=True)]
-    for name, own in (("train.csv", rows[::2]), ("val.csv", rows[1::2])):
-        (tmp_path / name).write_text("\n".join(["image,x,y,label", *own]))
-    (tmp_path / "v.yaml").write_text("[{name: Normal squamous cell, aliases: NILM}, Mine]")
-    data, vocabulary = [{"labels": str(tmp_path / "train.csv"), "mpp": 0.5}], [str(tmp_path / "v.yaml")]
-    recipe = write_recipe(labels, architecture="lite", start_from="lite", data=data, vocabulary=vocabulary)
-    before, after = find_model("lite"), find_model(wsi_screen.train(recipe, settings={"naming_crops": 1}))
-
-    image = read_dataset(tmp_path / "val.csv", mpp=0.5)[0]
-    encoded = [ImageEncoder(model, compiled=False).tiled(image) for model in (before, after)]
-    untouched = load_vocabulary("leukocytes")
-    old, new = (score_cells(own, Scorer(own.head, untouched)).scores for own in encoded)
-    np.testing.assert_allclose(new, old, atol=1e-4)
-    assert set(after.spec.trained_texts) == {*before.spec.trained_texts, "Mine"}
-
-    names = dict(zip(after.spec.trained_texts, after.head.tensors["names"], strict=True))
-    cells = encoded[1].table
-    logits = encoded[1].embedding(cells)[:, : len(names["Mine"])] @ names["Mine"]
-    distance, nearest = KDTree(np.stack([cells["x"], cells["y"]], axis=1)).query(image.centres)
-    assert roc_auc_score(is_dark[1::2][distance < 8], logits[nearest][distance < 8]) > 0.85
-
-    with pytest.raises(wsi_screen.UsageError, match="differs in learning_rate, naming_crops"):
-        wsi_screen.train(recipe, settings={"learning_rate": 0.1})
+def test_a_recipe_for_lite_is_refused_with_what_to_do_instead(labels):
+    with pytest.raises(wsi_screen.UsageError, match="`start_from: morph`"):
+        wsi_screen.train(write_recipe(labels, architecture="lite"))
 
 
 def test_only_the_same_recipe_and_labels_may_resume(labels):
     def start(**changes):
-        refuse_another_recipe(Recipe.load(path, **changes), record=True)
+        refuse_another_recipe(CytoSpmRecipe.load(path, **changes), record=True)
 
-    path = write_recipe(labels, architecture="lite")
+    path = write_recipe(labels, architecture="cytospm")
     start(seed=5)
     start()  # nothing was trained yet
     (labels.parent / "model/checkpoints/detect.pt").touch()
@@ -197,7 +133,7 @@ def test_only_the_same_recipe_and_labels_may_resume(labels):
 def test_a_misspelt_setting_is_named_with_the_nearest(labels, setting, advice):
     value = {"stpes": 1, "spm": {"topp": 1}, "data": [{"lables": "x"}]}[setting]
     with pytest.raises(wsi_screen.UsageError, match=f"not a known setting. Did you mean {advice}"):
-        Recipe.load(write_recipe(labels, architecture="lite", **{setting: value}))
+        CytoSpmRecipe.load(write_recipe(labels, architecture="cytospm", **{setting: value}))
 
 
 def test_cytospm_trains_in_two_processes_and_is_evaluated(labels, tmp_path, minilm):
@@ -236,12 +172,12 @@ def test_eval_measures_points_and_its_switches_change_the_scores(labels):
 
 
 @pytest.mark.parametrize(
-    "path", [p for p in sorted(bundled("pipelines").iterdir()) if p.stem.startswith(("lite", "cyto"))]
+    "path", [p for p in sorted(bundled("pipelines").iterdir()) if p.stem.startswith("cyto")]
 )
 def test_the_bundled_recipes_are_valid(path, monkeypatch):
     monkeypatch.setenv("WSI_SCREEN_DATA", "data")
     monkeypatch.setenv("PENTACYTO", "data")
-    recipe = Recipe.load(path)
+    recipe = CytoSpmRecipe.load(path)
     assert len(recipe.classes()) > 5
     assert not [
         s for s in recipe.data if any(word in f"{s.labels}{s.images}" for word in ("measure-only", "/val."))

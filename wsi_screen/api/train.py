@@ -9,17 +9,19 @@ from wsi_screen.networks.runtime.choice import resolve_device
 from wsi_screen.options import PathLike
 from wsi_screen.presets import read_preset
 from wsi_screen.training.morph.recipe import MorphRecipe
-from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.recipe import CytoSpmRecipe
 
 
 def train(recipe: PathLike, *, device: str = "auto", settings: Mapping[str, Any] | None = None) -> Path:
     """Returns the model's folder. `settings` override the recipe's. An unfinished run is resumed."""
-    is_morph = (read_preset(recipe) | dict(settings or {})).get("architecture") == "morph"
-    plan = (MorphRecipe if is_morph else Recipe).load(recipe, **(settings or {}))
-    if unused := plan.unused_keys():
-        raise UsageError(f"{recipe}: {plan.architecture} does not use `{'`, `'.join(unused)}`. Remove that.")
+    architecture = (read_preset(recipe) | dict(settings or {})).get("architecture")
+    if architecture not in ("morph", "cytospm"):
+        raise UsageError(
+            f"{recipe}: `architecture` must be morph or cytospm. To teach the bundled model your classes, "
+            "set `architecture: morph` and `start_from: morph`."
+        )
+    plan = (MorphRecipe if architecture == "morph" else CytoSpmRecipe).load(recipe, **(settings or {}))
     from wsi_screen.training.cytospm.train import train_cytospm
-    from wsi_screen.training.lite.train import train_lite
     from wsi_screen.training.loop import joined
     from wsi_screen.training.morph.train import train_morph
     from wsi_screen.training.starting import first_model, refuse_another_recipe
@@ -34,5 +36,5 @@ def train(recipe: PathLike, *, device: str = "auto", settings: Mapping[str, Any]
         if isinstance(plan, MorphRecipe):
             train_morph(plan, process)
         else:
-            (train_lite if plan.architecture == "lite" else train_cytospm)(plan, process)
+            train_cytospm(plan, process)
     return plan.out

@@ -1,115 +1,167 @@
-"""From the rays of a cell to what a cytologist would note of it."""
+"""Morphometry: from the rays of a cell to what a cytologist would note of it.
 
+All of it works alike on NumPy's arrays and on PyTorch's tensors, so that it runs where the networks do.
+"""
+
+import math
 from dataclasses import dataclass
+from typing import Any
 
-import cv2
 import numpy as np
+from array_api_compat import array_namespace
 
-from wsi_screen.networks.morph.rays import MPP, RADII_PX, polygons
+from wsi_screen.networks.morph.rays import DIRECTIONS, MPP, RADII_PX
 
-_MOST_DOUBT = (0.2, 0.2)
-"""Of a ray's length, on average, for the nucleus and the cell. Beyond it the outline is withheld."""
+Array = Any
+
+_MOST_UNCERTAINTY = 0.2
+"""Of a ray's length, on average. Beyond it an outline is withheld."""
 _CYTOPLASM_PX = 12 / MPP
 """How far from the nucleus the cytoplasm's colour is read."""
+
+
+def like(values: np.ndarray, other: Array) -> Array:
+    """`values` as the kind of array that `other` is, on its device."""
+    return array_namespace(other).asarray(values, device=other.device)
 
 
 @dataclass(frozen=True)
 class Shape:
     """One outline of each cell."""
 
-    lengths_px: np.ndarray
-    points_px: np.ndarray
-    centre_px: np.ndarray
-    area_um2: np.ndarray
-    elongation: np.ndarray
+    lengths_px: Array
+    points_px: Array
+    centre_px: Array
+    area_um2: Array
+    elongation: Array
     """The long axis over the short one, of the ellipse that fits."""
-    irregularity: np.ndarray
+    irregularity: Array
     """How far the outline strays from that ellipse, as a share of its radius."""
 
     @classmethod
-    def of(cls, origins_px: np.ndarray, lengths_px: np.ndarray) -> "Shape":
-        here = polygons(np.zeros_like(origins_px), lengths_px).astype(np.float64)
-        following = np.roll(here, -1, axis=1)
+    def of(cls, origins_px: Array, lengths_px: Array) -> "Shape":
+        xp = array_namespace(lengths_px)
+        here = lengths_px[..., None] * like(DIRECTIONS, lengths_px)
+        following = xp.roll(here, -1, axis=1)
         wedges = (here[..., 0] * following[..., 1] - here[..., 1] * following[..., 0]) / 2
-        area, sums = wedges.sum(axis=1), here + following
-        share = wedges / area[:, None]
-        centre = np.einsum("nr,nri->ni", share, sums) / 3
-        moments = sum(np.einsum("nr,nri,nrj->nij", share, p, p) for p in (here, following, sums)) / 12
-        spread, axes = np.linalg.eigh(moments - centre[:, :, None] * centre[:, None])
-        # Squeezed along the ellipse's axes, an ellipse becomes a circle.
-        radii = np.linalg.norm((here - centre[:, None]) @ axes / np.sqrt(spread[:, None]), axis=2)
-        values = (
+        area = xp.sum(wedges, axis=1)
+        shares, sums = (wedges / area[:, None])[..., None], here + following
+        centre = xp.sum(shares * sums, axis=1) / 3
+        moments: Array = sum((shares * points).mT @ points for points in (here, following, sums)) / 12
+        covariance = moments - centre[:, :, None] * centre[:, None]
+        xx, xy, yy = (covariance[:, i, j, None] for i, j in ((0, 0), (0, 1), (1, 1)))
+        mean, gap = (xx + yy) / 2, xp.hypot((xx - yy) / 2, xy)
+        # In Mahalanobis distance, an ellipse is a circle.
+        x, y = (here[..., axis] - centre[:, axis, None] for axis in (0, 1))
+        radii = xp.sqrt(yy * x**2 - 2 * xy * x * y + xx * y**2)
+        return cls(
+            lengths_px,
             here + origins_px[:, None],
             centre + origins_px,
             area * MPP**2,
-            np.sqrt(spread[:, 1] / spread[:, 0]),
-            radii.std(axis=1) / radii.mean(axis=1),
+            xp.sqrt((mean + gap) / (mean - gap))[:, 0],
+            xp.std(radii, axis=1) / xp.mean(radii, axis=1),
         )
-        return cls(lengths_px, *(value.astype(np.float32) for value in values))
 
 
 @dataclass(frozen=True)
 class Outlines:
-    """The outliner's best guess for every cell, and which guesses are good enough to report."""
+    """The segmenter's best guess for every cell, and which guesses are good enough to report."""
 
     nucleus: Shape
     cell: Shape
-    has_nucleus: np.ndarray
-    has_cell: np.ndarray
-    nucleus_trust: np.ndarray
-    """1 for a sharp outline, falling to 0 at the doubt for which it is withheld."""
+    has_nucleus: Array
+    has_cell: Array
+    nucleus_trust: Array
+    """1 for a sharp outline, falling to 0 at the uncertainty for which it is withheld."""
 
     @classmethod
-    def of(
-        cls, origins_px: np.ndarray, lengths_px: np.ndarray, doubt: np.ndarray, clear: np.ndarray
-    ) -> "Outlines":
-        share = doubt.mean(axis=2) / _MOST_DOUBT
+    def of(cls, origins_px: Array, lengths_px: Array, uncertainty: Array, clear: Array) -> "Outlines":
+        xp = array_namespace(lengths_px)
+        share = xp.mean(uncertainty, axis=2) / _MOST_UNCERTAINTY
         is_sure, trust = share < 1, (2 - 2 * share[:, 0]).clip(0, 1)
-        nucleus, cell = Shape.of(origins_px, lengths_px[:, 0]), Shape.of(origins_px, lengths_px.max(axis=1))
-        return cls(nucleus, cell, is_sure[:, 0], is_sure.all(axis=1) & (clear > 0.5), trust)
+        nucleus, cell = (
+            Shape.of(origins_px, part) for part in (lengths_px[:, 0], xp.max(lengths_px, axis=1))
+        )
+        return cls(nucleus, cell, is_sure[:, 0], xp.all(is_sure, axis=1) & (clear > 0.5), trust)
 
     @property
-    def nc_ratio(self) -> np.ndarray:
+    def nc_ratio(self) -> Array:
         return self.nucleus.area_um2 / self.cell.area_um2
 
 
-def with_grain(pixels: np.ndarray) -> np.ndarray:
-    """A fourth channel, which says how far each pixel stands out from its neighbours."""
-    green = cv2.extractChannel(pixels, 1)
-    channels = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
-    return cv2.insertChannel(cv2.absdiff(green, cv2.blur(green, (3, 3))), channels, 3)
+def shape_traits(outlines: Outlines) -> dict[str, Array]:
+    """Of every outline, however unsure. Heads say how far to trust them."""
+    nucleus, cell, xp = outlines.nucleus, outlines.cell, array_namespace(outlines.nucleus_trust)
+    offset_px = xp.linalg.vector_norm(nucleus.centre_px - cell.centre_px, axis=1)
+    return {
+        "nucleus_um2": nucleus.area_um2,
+        "elongation": nucleus.elongation,
+        "irregularity": nucleus.irregularity,
+        "nucleus_trust": outlines.nucleus_trust,
+        "cell_um2": cell.area_um2,
+        "cell_elongation": cell.elongation,
+        "cell_irregularity": cell.irregularity,
+        "has_cell": xp.astype(outlines.has_cell, xp.float32),
+        "offset": offset_px / xp.mean(cell.lengths_px, axis=1),
+    }
 
 
-def glass_of(pixels: np.ndarray) -> np.ndarray:
-    """The colour of empty glass. Where none shows, it is still taken to be bright."""
-    return np.maximum(np.percentile(pixels[::8, ::8], 97, axis=(0, 1)), 200).astype(np.float32)
+def stain_traits(rays: Array, glass: Array, outlines: Outlines) -> dict[str, Array]:
+    """`rays` [cells, rays, steps, 4] hold colour and grain, and `glass` [cells, 3] the colour of empty glass.
 
-
-def stain_traits(rays: np.ndarray, glass: np.ndarray, outlines: Outlines) -> dict[str, np.ndarray]:
-    """`rays` [cells, rays, steps, 4] are samples of `with_grain`. Darkness is optical density."""
+    Darkness is optical density.
+    """
+    xp, count = array_namespace(rays), len(rays)
     inner, outer = (shape.lengths_px[..., None] for shape in (outlines.nucleus, outlines.cell))
-    light = rays.astype(np.float32).reshape(len(rays), -1, 4) + np.array([8, 8, 8, 0], np.float32)
-    density = np.log((glass + 8) / light[..., :3]).clip(0)
+    # Channels first, so that each is one run of memory.
+    channels = xp.reshape(xp.permute_dims(rays, (3, 0, 1, 2)), (4, count, -1))
+    red, green, blue, grain = (xp.astype(channel, xp.float32) for channel in channels)
+    grain /= green + 8
+    red, green, blue = (
+        xp.log((glass[:, index, None] + 8) / (light + 8)).clip(min=0)
+        for index, light in enumerate((red, green, blue))
+    )
     # Nuclear stains absorb red light, which red cells and keratin let through.
-    chromatin = density @ np.array([[0.7], [0.3], [0]], np.float32)
+    chromatin, radii = 0.7 * red + 0.3 * green, like(RADII_PX, rays)
+    floor = like(np.float32(1e-3) * (RADII_PX < 9), rays)
 
-    def mean(values: np.ndarray, start: np.ndarray | float, end: np.ndarray) -> np.ndarray:
-        areas = ((start <= RADII_PX) & (end > RADII_PX)) * RADII_PX**2 + np.float32(1e-3) * (RADII_PX < 9)
-        weights = areas.reshape(len(rays), 1, -1)
-        return (weights @ values)[:, 0].T / weights.sum(axis=(1, 2))
+    def ring(start: Array, end: Array) -> Array:
+        areas = xp.reshape(((start <= radii) & (end > radii)) * radii**2 + floor, (count, -1))
+        return areas / xp.sum(areas, axis=1, keepdims=True)
 
-    [darkness] = mean(chromatin, 0, 0.85 * inner)
-    [variance] = mean((chromatin - darkness[:, None, None]) ** 2, 0, 0.8 * inner)
-    start = inner + 1.5
-    end = np.maximum(np.minimum(outer - 1, inner + _CYTOPLASM_PX), 1.1 * start)
-    red, green, blue = mean(density, start, end)
-    level = np.maximum((red + green + blue) / 3, 0.05)
-    close, far = (mean(density, a, b).mean(axis=0) for a, b in ((start, start + 6), (start + 10, start + 20)))
+    def mean(values: Array, weights: Array) -> Array:
+        return (values[:, None] @ weights[..., None])[:, 0, 0]
+
+    darkness = mean(chromatin, ring(0, 0.85 * inner))
+    variance = mean((chromatin - darkness[:, None]) ** 2, ring(0, 0.8 * inner))
+    start, grey = inner + 1.5, (red + green + blue) / 3
+    cytoplasm = ring(start, xp.maximum(xp.minimum(outer - 1, inner + _CYTOPLASM_PX), 1.1 * start))
+    level = mean(grey, cytoplasm).clip(min=0.05)
+    close, far = mean(grey, ring(start, start + 6)), mean(grey, ring(start + 10, start + 20))
     return {
         "darkness": darkness,
-        "texture": np.sqrt(variance) / np.maximum(darkness, 0.1),
+        "texture": xp.sqrt(variance) / darkness.clip(min=0.1),
         "density": level,
-        "warmth": ((green + 2 * blue) / 3 - red) / level,
-        "granularity": mean(light[..., 3:] / light[..., 1:2], start, end)[0],
-        "halo": ((far - close) / np.maximum(far, 0.1)).clip(-1),
+        "warmth": mean((green + 2 * blue) / 3 - red, cytoplasm) / level,
+        "granularity": mean(grain, cytoplasm),
+        "halo": ((far - close) / far.clip(min=0.1)).clip(min=-1),
     }
+
+
+def holds_a_neighbour(outlines: Outlines, offsets_px: Array, their_um2: Array) -> Array:
+    """Whether a cell's outline holds a second nucleus of its kind, and so may be that of two cells.
+
+    `offsets_px` [cells, neighbours, 2] lead to them from where the cell's rays start.
+    """
+    xp, rays = array_namespace(offsets_px), len(DIRECTIONS)
+    turns = xp.atan2(offsets_px[..., 1], offsets_px[..., 0]) / (2 * math.pi)
+    ray, cell = (
+        xp.astype(xp.round(turns * rays), xp.int64) % rays,
+        like(np.arange(len(turns))[:, None], turns),
+    )
+    distances = xp.linalg.vector_norm(offsets_px, axis=2)
+    is_inside = (distances > outlines.nucleus.lengths_px[cell, ray]) & (
+        distances < outlines.cell.lengths_px[cell, ray]
+    )
+    return xp.any(is_inside & (their_um2 > 0.6 * outlines.nucleus.area_um2[:, None]), axis=1)

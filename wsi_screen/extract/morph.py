@@ -1,14 +1,16 @@
-"""Stage I for morph: lite's detector on the whole tile, then a close look at the cells that the tile owns."""
+"""Stage I for morph: the detector on whole tiles, then the segmenter and the encoder on their cells."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from wsi_screen.extract.close_look import CloseLook
+from wsi_screen.extract.cells import describe_cells
+from wsi_screen.extract.sampling import Sampler, TensorSampler
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.networks.architecture import Frame
-from wsi_screen.networks.lite import Lite
 from wsi_screen.networks.model import Model
 from wsi_screen.networks.morph import Morph, rays
 from wsi_screen.networks.morph.crops import crops_at
@@ -21,41 +23,60 @@ from wsi_screen.store.regions import Regions
 
 class MorphStageOne:
     def __init__(self, model: Model, compute: Compute, lossless: bool) -> None:
-        self._detector = detector = Detector(Lite().fetch(), compute, lossless)
+        self._detector = detector = Detector(model, compute, lossless)
         self.name, self.batch_size, self.concurrency = (
             detector.name,
             detector.batch_size,
             detector.concurrency,
         )
         pixels, nuclei = known_tile(192)
-        outliner = _network(model, "segmenter", rays.around(pixels, nuclei[:8]), compute)
-        encoder = _network(model, "encoder", crops_at(pixels, nuclei[:8]), compute)
-        self.look = CloseLook(outliner, encoder, model.spec.options.get("context_channels", 0))
-        self._code_type, self._columns = model.spec.code_type(lossless), Morph.columns
+        self.segmenter = cell_network(model, "segmenter", rays.around(pixels, nuclei[:8]), compute)
+        self.encoder = cell_network(model, "encoder", crops_at(pixels, nuclei[:8]), compute)
+        self._device, self._code_type = compute.device, model.spec.code_type(lossless)
+        self._context_channels = model.spec.options.get("context_channels", 0)
 
     def encode(self, tiles: list[np.ndarray], frames: Sequence[Frame] = ()) -> list[Regions]:
         frames = frames or [_whole(tile) for tile in tiles]
-        found = self._detector.encode(tiles, frames)
-        return [self._look_at(*each) for each in zip(tiles, frames, found, strict=True)]
+        detected = zip(self._detector.encode(tiles, frames), frames, strict=True)
+        owned = [regions[frame.holds(regions.box)] for regions, frame in detected]
+        counts = [len(regions) for regions in owned]
+        described = self._describe(tiles, frames, owned) if sum(counts) else None
+        spans = pairwise(np.cumsum([0, *counts]))
+        return [
+            replace(
+                described[start:stop] if described and stop > start else Regions.none(Morph.columns),
+                maps=regions.maps,
+            )
+            for regions, (start, stop) in zip(owned, spans, strict=True)
+        ]
 
-    def _look_at(self, tile: np.ndarray, frame: Frame, found: Regions) -> Regions:
-        found = found[frame.holds(found.box)]
-        if not len(found):
-            return Regions.none(self._columns)
-        cell_score = detection_confidence(found.objectness)
-        um_per_px = float(np.sqrt(frame.mpp.prod()))
-        features, columns = self.look(
-            tile, centres(found.box), cell_score, found.features(), frame.shown, um_per_px
+    def _describe(self, tiles: list[np.ndarray], frames: Sequence[Frame], owned: list[Regions]) -> Regions:
+        found, tile = Regions.join(owned), np.repeat(np.arange(len(owned)), list(map(len, owned)))
+        shown_px = np.round([frame.shown for frame in frames]).astype(int)
+        shown_px[:, 2:] = np.maximum(shown_px[:, 2:], shown_px[:, :2] + 1)
+        sampler = (
+            Sampler(tiles, shown_px)
+            if self._device == "cpu"
+            else TensorSampler(tiles, shown_px, self._device)
         )
-        return Regions.pack(found.box, cell_score, found.location, features, self._code_type, columns)
+        cell_score, um_per_px = detection_confidence(found.objectness), float(np.sqrt(frames[0].mpp.prod()))
+        described = describe_cells(
+            sampler, self.segmenter, self.encoder, tile, centres(found.box), cell_score, um_per_px
+        )
+        columns = {name: sampler.get(values) for name, values in described.items()}
+        embedding = columns.pop("embedding")
+        if self._context_channels:
+            embedding = np.hstack([embedding, found.features()[:, -self._context_channels :]])
+        return Regions.pack(found.box, cell_score, found.location, embedding, self._code_type, columns)
 
 
-def _network(model: Model, part: str, known: np.ndarray, compute: Compute) -> Network:
+def cell_network(model: Model, part: str, known: np.ndarray, compute: Compute) -> Network:
     def build() -> Any:
-        from wsi_screen.networks.morph.encoder import Embedder
-        from wsi_screen.networks.morph.outliner import Outliner
+        from wsi_screen.networks.morph.encoder import Encoder
+        from wsi_screen.networks.morph.segmenter import Segmenter
 
-        return model.load_into(Outliner() if part == "segmenter" else Embedder(), f"{part}.")
+        network = Segmenter() if part == "segmenter" else Encoder(model.spec.options["encoder_depth"])
+        return model.load_into(network, f"{part}.")
 
     def quantise(network: Any) -> None:
         from wsi_screen.networks.morph import int8
@@ -63,7 +84,7 @@ def _network(model: Model, part: str, known: np.ndarray, compute: Compute) -> Ne
         int8.convert(network)
 
     key = f"{model.embedding_id[:24]}-{Morph.version}-{part}"
-    return Network(key, build, known, compute, quantise=quantise)
+    return Network(key, build, known, compute, quantise=quantise, gpu_batch=TensorSampler.cells_at_once)
 
 
 def detection_confidence(objectness: np.ndarray) -> np.ndarray:

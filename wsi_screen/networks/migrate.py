@@ -13,14 +13,36 @@ from wsi_screen.networks.spec import MODEL_FORMAT, ModelSpec
 
 MARK = "look.projection"
 """A tensor that only format 1 has."""
+_RENAMED = {
+    MARK: "encoder.projection",
+    "look.ranges": "head.ranges",
+    "outliner.": "segmenter.",
+    "encoder.patches.": "encoder.patch_embed.",
+    "encoder.summary": "encoder.cls_token",
+    "encoder.places": "encoder.pos_embed",
+    "encoder.standardise.": "encoder.norm.",
+    "encoder.head.1.": "encoder.hidden.",
+    ".ask.": ".attn.qkv.",
+    ".gather.": ".attn.proj.",
+    ".widen.": ".mlp.fc1.",
+}
 _ATTRIBUTES = ["lobed", "vacuoles", "abundant"]
 _CONTEXT_CHANNELS = 128
 """The last of lite's feature. The names of a fine-tuned model read them, so its embedding keeps them."""
 
 
 def upgraded_tensors(old: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    renamed = {MARK: "encoder.projection", "look.ranges": "head.ranges"}
-    new = {renamed.get(name, name).replace("outliner.", "segmenter."): value for name, value in old.items()}
+    new = {}
+    for name, values in old.items():
+        for before, after in _RENAMED.items():
+            name = name.replace(before, after)
+        if ".blocks." in name:  # the segmenter has a layer of this name too
+            name = name.replace(".narrow.", ".mlp.fc2.")
+        if name.endswith(".gains"):
+            for scale, part in zip(("ls1", "ls2"), np.split(values, 2), strict=True):
+                new[name.replace("gains", f"{scale}.gamma")] = part
+        else:
+            new[name] = values
     weight, bias = new.pop("encoder.head.3.weight"), new.pop("encoder.head.3.bias")
     unread = old[MARK].shape[1] + _CONTEXT_CHANNELS * ("head.name_bias" in old)
     for part, values in (("weight", np.pad(weight, [(0, 0), (0, unread)])), ("bias", bias)):
@@ -36,5 +58,5 @@ def upgraded_spec(old: ModelSpec, head: Mapping[str, np.ndarray]) -> ModelSpec:
         stored_channels=channels,
         embedding_channels=channels,
         group_channels=context // 2,
-        options=old.options | {"attributes": _ATTRIBUTES, "context_channels": context},
+        options=old.options | {"attributes": _ATTRIBUTES, "context_channels": context, "encoder_depth": 6},
     )

@@ -6,10 +6,13 @@ import numpy as np
 _SIGMAS_UM = (1.4, 2.2, 3.5, 5.5)
 
 
+def glass_of(pixels: np.ndarray, at_least: float = 200) -> np.ndarray:
+    return np.maximum(np.percentile(pixels[::3, ::3], 97, axis=(0, 1)), at_least).astype(np.float32)
+
+
 def optical_density(pixels: np.ndarray) -> np.ndarray:
     """Relative to the image's own glass, which also balances its white."""
-    glass = np.maximum(np.percentile(pixels[::3, ::3], 97, axis=(0, 1)), 200).astype(np.float32)
-    return -np.log((pixels.astype(np.float32) + 8) / (glass + 8)).clip(max=0)
+    return -np.log((pixels.astype(np.float32) + 8) / (glass_of(pixels) + 8)).clip(max=0)
 
 
 def nuclear_density(density: np.ndarray) -> np.ndarray:

@@ -3,22 +3,25 @@
 import logging
 import math
 import os
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, default_convert
 
 from wsi_screen.errors import ModelError
 from wsi_screen.files import atomic
-from wsi_screen.threads import prefetch
+from wsi_screen.paths import usable_cores
 from wsi_screen.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -90,17 +93,18 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         return task.batch(max(1, recipe.batch // process.count), rng)
 
     history: dict[str, list[float]] = defaultdict(list)
-    started, threads = time.monotonic(), 8 if on_gpu else 1
+    started = time.monotonic()
     statistics, overflows = [own for name, own in task.named_buffers() if "running_" in name], 0
-    batches = prefetch(make_batch, range(first, steps), threads=threads, ahead=threads)
-    for step, arrays in enumerate(batches, first):
+    for step, tensors in enumerate(_batches(make_batch, range(first, steps), process), first):
         torch.manual_seed(recipe.seed + step * process.count + process.rank)
         for group in optimiser.param_groups:
             group["lr"] = recipe.learning_rate * group["share"] * schedule(step, steps, recipe)
-        batch = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
-        before = [own.clone() for own in statistics]
+        batch = {name: tensor.to(device, non_blocking=True) for name, tensor in tensors.items()}
+        before = torch.cat([buffer.flatten() for buffer in statistics]) if statistics else None
         with torch.autocast(device.type, enabled=mixed):
-            losses = model(batch, min(1.0, (step + 1) / max(recipe.structural_warmup_steps, 1)))
+            losses = model(
+                batch, min(1.0, (step + 1) / max(getattr(recipe, "structural_warmup_steps", 0), 1))
+            )
         total = torch.stack(list(losses.values())).sum()
         overflows = 0 if total.isfinite() else overflows + 1
         if overflows > (_MAX_OVERFLOWS if scaler.is_enabled() else 0):
@@ -112,8 +116,9 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         scaler.step(optimiser)
         scaler.update()
         # The scaler skips a step that overflowed float16, but batch normalisation has already taken it in.
-        for own, old in zip(statistics, before, strict=True):
-            own.copy_(old if overflows else own.where(own.isfinite(), old))
+        if before is not None and (overflows or not torch.cat(statistics).isfinite().all()):
+            for buffer, old in zip(statistics, before.split([len(b) for b in statistics]), strict=True):
+                buffer.copy_(old if overflows else buffer.where(buffer.isfinite(), old))
         for name, loss in losses.items():
             history[name].append(loss.item())
         if process.rank == 0 and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == steps):
@@ -128,6 +133,21 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
             )
             history.clear()
     task.eval()
+
+
+def _batches(make: Callable[[int], dict[str, np.ndarray]], steps: range, process: Process) -> DataLoader:
+    """A GPU is fed by forked workers, which share the training data without copying it."""
+    on_gpu = process.device.type == "cuda"
+    workers = (usable_cores() // process.count - 1) * (on_gpu and sys.platform == "linux")
+    cv2.setNumThreads(0)  # its threads would not survive the fork
+    return DataLoader(
+        steps,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=lambda step: default_convert(make(int(step))),  # type: ignore[call-overload]
+        num_workers=max(workers, 0),
+        multiprocessing_context="fork" if workers > 0 else None,
+        pin_memory=on_gpu,
+    )
 
 
 def check_finite(weights: Mapping[str, np.ndarray]) -> None:

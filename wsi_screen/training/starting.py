@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from wsi_screen.errors import ModelError, UsageError
 from wsi_screen.files import sha256_of, write_text
-from wsi_screen.networks.catalog import find_model
+from wsi_screen.networks.catalog import find_model, network_of
 from wsi_screen.networks.model import WEIGHTS_FILE, Model
 from wsi_screen.qupath import class_key
 from wsi_screen.training.recipe import Recipe
@@ -21,7 +21,7 @@ _NEW_WEIGHTS = ("imagenet", "random")
 def first_network(kind: Callable[..., N], source: str) -> N:
     """That of a model, or a new one with a backbone from `imagenet` or a `random` one."""
     if source not in _NEW_WEIGHTS:
-        if type(network := find_model(source).network()) is not kind:
+        if type(network := network_of(find_model(source))) is not kind:
             raise UsageError(f"{source}: this model is not of the recipe's architecture. Name one that is.")
         return cast(N, network)
     try:
@@ -37,15 +37,9 @@ def first_model(recipe: Recipe) -> Model | None:
 
 
 def untaught_texts(recipe: Recipe, taught: Iterable[str]) -> list[str]:
-    """The first model's trained texts that are not among `taught`, and that the recipe does not hide."""
-    model, classes = first_model(recipe), recipe.classes()
-    hidden, keys = {classes.index(name, "hide") for name in recipe.hide}, set(map(class_key, taught))
-    keys |= {class_key(classes.texts[index]) for index in hidden}
-    return [
-        text
-        for text in (model.spec.trained_texts if model else ())
-        if class_key(text) not in keys and classes.vocabulary.index_of(text) not in hidden
-    ]
+    """The first model's trained texts that are not among `taught`."""
+    model, keys = first_model(recipe), set(map(class_key, taught))
+    return [text for text in (model.spec.trained_texts if model else ()) if class_key(text) not in keys]
 
 
 def warn_of_lost_classes(recipe: Recipe, taught: Iterable[str]) -> None:

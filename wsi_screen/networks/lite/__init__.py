@@ -18,6 +18,6 @@ class Lite(Architecture):
         return model.load_into(LiteNetwork())
 
     def optimise(self, network: Any) -> None:
-        from wsi_screen.networks.lite import int8
+        from wsi_screen.networks import detector_int8
 
-        int8.convert(network)
+        detector_int8.convert(network)

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-STRIDE = 4
+from wsi_screen.networks.detector import STRIDE
+
 _WIDTHS = (64, 128, 256)
 Radii = tuple[tuple[int, ...], ...]
 """The rings on which each level is sampled, in pixels."""

@@ -28,4 +28,12 @@ class Morph(Architecture):
     )
 
     def network(self, model: Model) -> Any:
-        return Lite().network(Lite().fetch())
+        """Its detector. A model of format 1 has none of its own, and was trained on lite's."""
+        from wsi_screen.networks.detector import Detector
+
+        if not model.tensors("detector.predict."):
+            return Lite().network(Lite().fetch())
+        return model.load_into(Detector(), "detector.")
+
+    def optimise(self, network: Any) -> None:
+        Lite().optimise(network)

@@ -1,20 +1,24 @@
-"""The close look: the first half of DINOv2-small, on a 35 µm crop round the nucleus."""
+"""morph's cell encoder: the first blocks of DINOv2-small, fine-tuned on 35 µm crops round the nucleus."""
+
+from functools import partial
 
 import torch
+from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.nn import functional
 
 from wsi_screen.networks.morph.crops import CROP_PX
 from wsi_screen.networks.runtime.quantisation import Standardised
 
-_PATCH_PX, _WIDTH, _HEADS, _BLOCKS = 14, 384, 6, 6
+HIDDEN_CHANNELS, GENERAL_CHANNELS = 192, 64
+_PATCH_PX, _WIDTH, _HEADS = 14, 384, 6
+_GRID = CROP_PX // _PATCH_PX
 _WIDE_BLOCKS = 2
 """After these, the patches round the edge are averaged into one. That halves the cost, and leaves the
 background little say."""
 _INNER = [6, 7, 8, 11, 12, 13, 16, 17, 18]
 _OUTER = [1, 2, 3, 5, 9, 10, 14, 15, 19, 21, 22, 23]
 """Of the 5 × 5 patches. The corners are left out, so that a turned cell shows the same surroundings."""
-DESCRIPTION_CHANNELS = 4 * _WIDTH
 
 
 class BoundedLinear(nn.Linear):
@@ -30,51 +34,46 @@ class BoundedLinear(nn.Linear):
         return super().forward(x if self.training else x.clamp(self.bounds[0], self.bounds[1]))
 
 
-class Block(nn.Module):
-    """DINOv2's. With so few patches, plain attention is several times faster than PyTorch's fused kernel."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.norm1, self.norm2 = nn.LayerNorm(_WIDTH, eps=1e-6), nn.LayerNorm(_WIDTH, eps=1e-6)
-        self.ask, self.gather = BoundedLinear(_WIDTH, 3 * _WIDTH), BoundedLinear(_WIDTH, _WIDTH)
-        self.widen, self.narrow = BoundedLinear(_WIDTH, 4 * _WIDTH), BoundedLinear(4 * _WIDTH, _WIDTH)
-        self.gains = nn.Parameter(torch.ones(2 * _WIDTH))
-
-    def forward(self, x: Tensor) -> Tensor:
-        tokens, depth = int(x.shape[1]), _WIDTH // _HEADS
-        asked = self.ask(self.norm1(x)).reshape(-1, tokens, 3 * _HEADS, depth).transpose(1, 2)
-        query, key, value = asked.split(_HEADS, dim=1)
-        attended = (query @ key.transpose(2, 3) * depth**-0.5).softmax(dim=3) @ value
-        x = x + self.gains[:_WIDTH] * self.gather(attended.transpose(1, 2).reshape(-1, tokens, _WIDTH))
-        return x + self.gains[_WIDTH:] * self.narrow(functional.gelu(self.widen(self.norm2(x))))
+def _block() -> Block:
+    block = Block(_WIDTH, _HEADS, qkv_bias=True, init_values=1, norm_layer=partial(nn.LayerNorm, eps=1e-6))
+    block.attn.fused_attn = False  # with so few patches, plain attention is several times faster
+    for name, layer in list(block.named_modules()):
+        if isinstance(layer, nn.Linear):
+            block.set_submodule(name, BoundedLinear(layer.in_features, layer.out_features))
+    return block
 
 
 class Encoder(nn.Module):
-    def __init__(self, outputs: int) -> None:
+    projection: Tensor
+
+    def __init__(self, depth: int) -> None:
         super().__init__()
         self.entry: nn.Module = Standardised()
-        self.patches = nn.Conv2d(3, _WIDTH, _PATCH_PX, _PATCH_PX)
-        self.summary = nn.Parameter(torch.zeros(1, 1, _WIDTH))
-        self.places = nn.Parameter(torch.randn(1, (CROP_PX // _PATCH_PX) ** 2, _WIDTH) * 0.02)
-        self.blocks = nn.ModuleList(Block() for _ in range(_BLOCKS))
-        self.standardise = nn.BatchNorm1d(DESCRIPTION_CHANNELS, momentum=0.03).requires_grad_(False)
-        self.head = nn.Sequential(
-            nn.Dropout(0.1), nn.Linear(DESCRIPTION_CHANNELS, 192), nn.GELU(), nn.Linear(192, outputs)
-        )
+        self.patch_embed = nn.Conv2d(3, _WIDTH, _PATCH_PX, _PATCH_PX)
+        self.cls_token = nn.Parameter(torch.zeros(1, 1, _WIDTH))
+        self.pos_embed = nn.Parameter(torch.randn(1, _GRID**2, _WIDTH) * 0.02)
+        self.blocks = nn.ModuleList(_block() for _ in range(depth))
+        self.norm = nn.BatchNorm1d(4 * _WIDTH, momentum=0.03).requires_grad_(False)
+        self.hidden = nn.Linear(4 * _WIDTH, HIDDEN_CHANNELS)
+        self.register_buffer("projection", torch.zeros(4 * _WIDTH, GENERAL_CHANNELS))
 
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """The head's logits, and the description that they were read from."""
-        x = self.patches(self.entry(crops)).flatten(2).transpose(1, 2) + self.places
-        x = torch.cat([self.summary.expand(x.shape[0], 1, _WIDTH), x[:, _INNER + _OUTER]], dim=1)
+    def pooled(self, crops: Tensor) -> Tensor:
+        """The class token, and the tokens of the nucleus, of the cell and of its surroundings."""
+        x = self.patch_embed(self.entry(crops)).flatten(2).transpose(1, 2) + self.pos_embed
+        x = torch.cat([self.cls_token.expand(x.shape[0], 1, _WIDTH), x[:, _INNER + _OUTER]], dim=1)
         kept = 1 + len(_INNER)
-        for number, block in enumerate(self.blocks):
+        for number, block in enumerate(self.blocks, 1):
+            x = block(x)
             if number == _WIDE_BLOCKS:
                 x = torch.cat([x[:, :kept], x[:, kept:].mean(dim=1, keepdim=True)], dim=1)
-            x = block(x)
         x = functional.layer_norm(x, (_WIDTH,))
-        summary, nucleus, cell, surroundings = x[:, 0], x[:, kept // 2], x[:, 1:kept].mean(dim=1), x[:, kept]
-        description = self.standardise(torch.cat([summary, nucleus, cell, surroundings], dim=1))
-        return self.head(description).float(), description
+        return self.norm(torch.cat([x[:, 0], x[:, kept // 2], x[:, 1:kept].mean(dim=1), x[:, kept]], dim=1))
+
+    def forward(self, crops: Tensor) -> Tensor:
+        """The embedding: the units that linear heads read, then principal components that no label chose."""
+        pooled = self.pooled(crops)
+        hidden = functional.gelu(self.hidden(functional.dropout(pooled, 0.1, self.training)))
+        return torch.cat([hidden, pooled @ self.projection], dim=1).float()
 
     @torch.no_grad()
     def start_from_dinov2(self) -> None:
@@ -83,37 +82,20 @@ class Encoder(nn.Module):
 
         source = load_file(hf_hub_download("facebook/dinov2-small", "model.safetensors"))
         places = source["embeddings.position_embeddings"]
-        grid = places[:, 1:].mT.unflatten(2, (37, 37))
-        self.places.copy_(functional.interpolate(grid, (5, 5), mode="bicubic").flatten(2).mT)
-        self.summary.copy_(source["embeddings.cls_token"] + places[:, :1])
-        for kind in ("weight", "bias"):
-            self.patches.get_parameter(kind).copy_(source[f"embeddings.patch_embeddings.projection.{kind}"])
-        for number, block in enumerate(self.blocks):
-            for name, parameter in block.named_parameters():
-                layer, _, kind = name.partition(".")
-                parts, kind = _DINOV2_NAMES.get(layer, [layer]), kind or "lambda1"
-                parameter.copy_(torch.cat([source[f"encoder.layer.{number}.{p}.{kind}"] for p in parts]))
-
-
-class Embedder(Encoder):
-    """The trained encoder without its last layer: 192 hidden units, then 64 principal components."""
-
-    projection: Tensor
-
-    def __init__(self) -> None:
-        super().__init__(1)
-        del self.head[3]
-        self.register_buffer("projection", torch.zeros(DESCRIPTION_CHANNELS, 64))
-
-    def forward(self, crops: Tensor) -> tuple[Tensor]:  # type: ignore[override]
-        hidden, description = super().forward(crops)
-        return (torch.cat([hidden, description @ self.projection], dim=1),)
+        grid = places[:, 1:].mT.unflatten(2, (37, 37)).float()
+        self.pos_embed.copy_(functional.interpolate(grid, (_GRID, _GRID), mode="bicubic").flatten(2).mT)
+        self.cls_token.copy_(source["embeddings.cls_token"] + places[:, :1])
+        for kind, parameter in self.patch_embed.named_parameters():
+            parameter.copy_(source[f"embeddings.patch_embeddings.projection.{kind}"])
+        for name, parameter in self.blocks.named_parameters():
+            number, *path, kind = name.replace("gamma", "lambda1").split(".")
+            parts = _DINOV2_NAMES.get(layer := ".".join(path), [layer])
+            parameter.copy_(torch.cat([source[f"encoder.layer.{number}.{part}.{kind}"] for part in parts]))
 
 
 _DINOV2_NAMES = {
-    "ask": [f"attention.attention.{part}" for part in ("query", "key", "value")],
-    "gather": ["attention.output.dense"],
-    "widen": ["mlp.fc1"],
-    "narrow": ["mlp.fc2"],
-    "gains": ["layer_scale1", "layer_scale2"],
+    "attn.qkv": [f"attention.attention.{part}" for part in ("query", "key", "value")],
+    "attn.proj": ["attention.output.dense"],
+    "ls1": ["layer_scale1"],
+    "ls2": ["layer_scale2"],
 }

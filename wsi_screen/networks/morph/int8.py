@@ -1,7 +1,7 @@
 """Both networks in 8-bit integers, which a CPU multiplies about three times as fast.
 
 The encoder's training ends by bounding each matrix's input and rounding its weights. Every runtime then has
-the same bounds and weights, and the integer one differs only by rounding. The outliner standardises each
+the same bounds and weights, and the integer one differs only by rounding. The segmenter standardises each
 cell, so its activations have much the same range on any picture, and drawn ones suffice to bound them.
 """
 
@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsi_screen.networks.morph.encoder import BoundedLinear, Encoder
-from wsi_screen.networks.morph.outliner import Outliner, RoundLayer
 from wsi_screen.networks.morph.rays import RAYS, STEPS
+from wsi_screen.networks.morph.segmenter import CircularConvolution, Segmenter
 from wsi_screen.networks.runtime.quantisation import (
     IntegerConvolution,
     IntegerEntry,
@@ -41,22 +41,22 @@ def prepare(encoder: Encoder, crops: Tensor) -> None:
 
 
 @torch.no_grad()
-def convert(network: Encoder | Outliner) -> None:
+def convert(network: Encoder | Segmenter) -> None:
     """For export."""
-    if isinstance(network, Outliner):
-        _convert_outliner(network.eval())
+    if isinstance(network, Segmenter):
+        _convert_segmenter(network.eval())
         return
-    network.entry = IntegerEntry(network.patches)
-    network.set_submodule("patches", nn.Identity())
+    network.entry = IntegerEntry(network.patch_embed)
+    network.set_submodule("patch_embed", nn.Identity())
     for name, layer in _layers(network).items():
         # Between a block's two wide layers, the tokens can stay laid out as an image.
-        before = [] if name.endswith("narrow") else [_AsImage()]
-        after = [] if name.endswith("widen") else [_AsTokens()]
+        before = [] if name.endswith("fc2") else [_AsImage()]
+        after = [] if name.endswith("fc1") else [_AsTokens()]
         network.set_submodule(name, nn.Sequential(*before, _as_convolution(layer), *after))
 
 
 def _layers(encoder: Encoder) -> dict[str, BoundedLinear]:
-    return {name: own for name, own in encoder.named_modules() if isinstance(own, BoundedLinear)}
+    return {name: layer for name, layer in encoder.named_modules() if isinstance(layer, BoundedLinear)}
 
 
 def _as_convolution(layer: BoundedLinear) -> SignedConvolution:
@@ -81,13 +81,17 @@ class _AsTokens(nn.Module):
         return image.permute(0, 2, 3, 1)[0]
 
 
-def _convert_outliner(outliner: Outliner) -> None:
+def _convert_segmenter(segmenter: Segmenter) -> None:
     """Its first layer is small, and sees the widest range, so it stays in floats."""
-    layers, inputs = [own for own in outliner.modules() if isinstance(own, RoundLayer)][1:], {}
+    layers, inputs = (
+        [layer for layer in segmenter.modules() if isinstance(layer, CircularConvolution)][1:],
+        {},
+    )
     hooks = [
-        own.register_forward_pre_hook(lambda own, given: inputs.update({own: given[0]})) for own in layers
+        layer.register_forward_pre_hook(lambda seen, given: inputs.update({seen: given[0]}))
+        for layer in layers
     ]
-    outliner(_drawn_rays())
+    segmenter(_drawn_rays())
     for layer, hook in zip(layers, hooks, strict=True):
         hook.remove()
         fused = fuse_conv_bn_eval(layer[0], layer[1])  # type: ignore[arg-type, type-var]

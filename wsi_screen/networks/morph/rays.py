@@ -1,7 +1,7 @@
 """A cell as seen along rays from its nucleus.
 
 The steps along a ray grow with the distance, so a nucleus twice as wide is the same picture shifted. What
-the outliner learned on small nuclei therefore holds for large ones, which the training data lacks.
+the segmenter learned on small nuclei therefore holds for large ones, which the training data lacks.
 """
 
 import cv2
@@ -27,8 +27,3 @@ def sample(image: np.ndarray, points_px: np.ndarray) -> np.ndarray:
 def around(image: np.ndarray, centres_px: np.ndarray) -> np.ndarray:
     """[cells, rays, steps, channels]"""
     return sample(image, centres_px[:, None, None].astype(np.float32) + OFFSETS_PX)
-
-
-def polygons(centres_px: np.ndarray, lengths_px: np.ndarray) -> np.ndarray:
-    """[cells, rays, 2], from each ray's length."""
-    return centres_px[:, None] + lengths_px[..., None] * DIRECTIONS

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from scipy.optimize import brentq
 
-from wsi_screen.heads.atypia import Judge
+from wsi_screen.heads.atypia import AtypiaHead
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def calibrated_bias(
     aims = [aim for aim in aims if aim[1].any()]
 
     def atypia(bias: float) -> np.ndarray:
-        return Judge(is_abnormal, bias).atypia(logits, nucleus_um2, centres_um, trust) * cell_score
+        return AtypiaHead(is_abnormal, bias).atypia(logits, nucleus_um2, centres_um, trust) * cell_score
 
     def bias_for(rows: np.ndarray, share: float) -> float:
         def excess(bias: float) -> float:

@@ -1,6 +1,6 @@
-"""Cells with masks, for the outliner to learn from.
+"""Cells with masks, for the segmenter to learn from.
 
-Only one data set has masks that people drew, and those are of small nuclei. The rest are model-labelled: a
+Few data sets have masks that people drew, and those are of nuclei alone. The rest are model-labelled: a
 cell that lies alone is what is stained round its nucleus, and a nucleus ends at its steepest edge.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from wsi_screen.networks.morph.rays import MPP
 from wsi_screen.training.blobs import optical_density
-from wsi_screen.training.lite import morphology
+from wsi_screen.training.morph import thresholding
 from wsi_screen.training.morph.fields import Field
 from wsi_screen.training.synthetic.scenes import Scene
 
@@ -69,32 +69,31 @@ def real_cells(field: Field) -> Iterator[MaskedCell]:
     is_cell = (field.objectness > _SURE) | (np.arange(len(field.centres)) < len(field.labels))
     centres = field.centres[is_cell]
     places = tuple(centres.astype(int).clip(0, np.array(stain.shape[::-1]) - 1).T[::-1])
-    nuclei = None if field.nuclei is None else cv2.connectedComponents(field.nuclei.astype(np.uint8))[1]
     for number, (centre, mass) in enumerate(zip(centres, masses[places], strict=True)):
         cell, together = MaskedCell(field.pixels, centre), masses[places] == mass
         if mass and together.sum() == 1 and (body := _lone_body(masses == mass, stain)):
             cell = replace(cell, body=body, clear=1.0)
         elif (together & (np.hypot(*(centres - centre).T) < _CROWD_PX)).sum() >= _CROWD:
             cell = replace(cell, clear=0.0)
-        if nuclei is not None and (own := nuclei[places][number]):
-            cell = replace(cell, nucleus=Mask.of(nuclei == own))
+        if field.nuclei is not None and (nucleus := field.nuclei[places][number]):
+            cell = replace(cell, nucleus=Mask.of(field.nuclei == nucleus))
         yield cell
 
 
 def steepest_nucleus(cell: MaskedCell) -> Mask | None:
     """The steepest edge of a dense cell is its border, so that is hidden where known, and else refused."""
-    corner = np.round(cell.centre).astype(int) - morphology.REACH
-    side = (2 * morphology.REACH,) * 2
-    patch = cv2.getRectSubPix(cell.pixels, side, (corner + morphology.REACH - 0.5).tolist())
+    corner = np.round(cell.centre).astype(int) - thresholding.REACH
+    side = (2 * thresholding.REACH,) * 2
+    patch = cv2.getRectSubPix(cell.pixels, side, (corner + thresholding.REACH - 0.5).tolist())
     density = optical_density(patch)
     if cell.body and cell.body.radius_px > _BARE_NUCLEUS_PX * 1.3:
         shift = np.column_stack([np.eye(2), cell.body.corner - corner])
         body = _grown(cv2.warpAffine(cell.body.inside, shift, side) > 0.5, -1)
         density[~body] = np.median(density[body & ~_grown(body, -2)], axis=0)
-    masks = morphology.outline_at_point(density, 0)
-    if not masks or _solidity(masks[0]) < 0.85:
+    mask = thresholding.outline_at_point(density)
+    if mask is None or solidity(mask) < 0.85:
         return None
-    nucleus, round_it = Mask.of(masks[0], corner), density[_grown(masks[0], 3) & ~_grown(masks[0], 1)]
+    nucleus, round_it = Mask.of(mask, corner), density[_grown(mask, 3) & ~_grown(mask, 1)]
     is_bare = np.percentile(round_it.max(axis=1), 30) < _STAINED
     return None if is_bare and nucleus.radius_px > _BARE_NUCLEUS_PX else nucleus
 
@@ -114,12 +113,12 @@ def drawn_cells(scene: Scene) -> Iterator[MaskedCell]:
 
 
 def _boxed(field: Field, density: np.ndarray) -> Iterator[MaskedCell]:
-    reach = morphology.REACH
+    reach = thresholding.REACH
     padded = np.pad(density, [(reach, reach)] * 2 + [(0, 0)], mode="edge")
     for box in field.boxes:
         x, y = np.round((box[:2] + box[2:]) / 2).astype(int)
         patch = padded[y : y + 2 * reach, x : x + 2 * reach]
-        if masks := morphology.outline_in_box(patch, box[2:] - box[:2]):
+        if masks := thresholding.outline_in_box(patch, box[2:] - box[:2]):
             nucleus, body = (Mask.of(mask, (x - reach, y - reach)) for mask in masks)
             yield MaskedCell(field.pixels, nucleus.centre, nucleus, body, 1.0)
 
@@ -131,10 +130,10 @@ def _lone_body(mass: np.ndarray, stain: np.ndarray) -> Mask | None:
     inside = mass & (stain > 0.45 * np.percentile(stain[mass], 35))
     outlines = cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     filled = cv2.drawContours(np.zeros(mass.shape, np.uint8), outlines, -1, 1, -1) > 0
-    return Mask.of(filled) if len(outlines) == 1 and _solidity(filled) > 0.87 else None
+    return Mask.of(filled) if len(outlines) == 1 and solidity(filled) > 0.87 else None
 
 
-def _solidity(mask: np.ndarray) -> float:
+def solidity(mask: np.ndarray) -> float:
     outline = np.concatenate(
         cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     )

@@ -1,6 +1,5 @@
-"""Train a morph model: outliner, encoder, words and threshold, in turn. Each stage resumes by itself."""
+"""Train a morph model: detector, segmenter, encoder and threshold, in turn. Each stage resumes by itself."""
 
-import logging
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,34 +7,44 @@ import numpy as np
 import torch
 
 from wsi_screen.errors import UsageError
-from wsi_screen.extract.close_look import CONTEXT_CHANNELS
-from wsi_screen.heads.atypia import LOGIT_SCALE, presence
-from wsi_screen.networks.lite import Lite
-from wsi_screen.networks.model import save_model
+from wsi_screen.extract.morph import detection_confidence
+from wsi_screen.heads.atypia import LOGIT_SCALE
+from wsi_screen.networks.catalog import find_model, network_of
+from wsi_screen.networks.detector import Detector
+from wsi_screen.networks.model import read_spec, save_model, tensors_digest
 from wsi_screen.networks.morph import int8
-from wsi_screen.networks.morph.encoder import Encoder
-from wsi_screen.networks.morph.outliner import Outliner
+from wsi_screen.networks.morph.encoder import GENERAL_CHANNELS, HIDDEN_CHANNELS
 from wsi_screen.networks.morph.rays import MPP
-from wsi_screen.networks.spec import ModelSpec, TextOnlyScale
-from wsi_screen.training.lite.language import names_of
+from wsi_screen.networks.morph.segmenter import Segmenter
+from wsi_screen.networks.spec import MODEL_FORMAT
+from wsi_screen.paths import bundled
 from wsi_screen.training.loop import Process, check_finite
 from wsi_screen.training.morph.calibration import MIN_SCORE, calibrated_bias
+from wsi_screen.training.morph.detector import Scenes, train_detector
 from wsi_screen.training.morph.distractors import Distractors
-from wsi_screen.training.morph.extending import extend
-from wsi_screen.training.morph.fields import Field, gather
-from wsi_screen.training.morph.labels import DEBRIS, HIGH_GRADE, RED_CELL, Cell, Targets, cells_of, outline
-from wsi_screen.training.morph.looking import crops_of, look, train_encoder
-from wsi_screen.training.morph.outlining import train_outliner
+from wsi_screen.training.morph.encoder import Classifier, train_encoder
+from wsi_screen.training.morph.fields import Field, read_fields, with_detections
+from wsi_screen.training.morph.labels import (
+    DEBRIS,
+    HIGH_GRADE,
+    RED_CELL,
+    Cell,
+    Targets,
+    cells_of,
+    names_of,
+    outline,
+)
+from wsi_screen.training.morph.linear_probe import extend
 from wsi_screen.training.morph.recipe import MorphRecipe
-from wsi_screen.training.morph.text_adapter import phrases_for, train_adapter
+from wsi_screen.training.morph.scene import label_field
+from wsi_screen.training.morph.segmenter import train_segmenter
+from wsi_screen.training.morph.sprites import Sprites
 from wsi_screen.training.starting import first_model
 
-log = logging.getLogger(__name__)
-
-_GENERAL_CHANNELS, _GENERAL_CELLS_PER_SOURCE = 64, 400
+_TEACHER_PEAK = 0.15
+"""Even the teacher's faint peaks are kept, as places that are not known to be background."""
+_GENERAL_CELLS_PER_SOURCE = 400
 _FIELDS_APART_UM = 1e5
-_TEXT_ONLY = TextOnlyScale(name_weight=0.01, scale=20.0, bias=0.0, ceiling=0.6)
-"""A cell that bears out as much of a description as it contradicts then scores the threshold."""
 
 
 def train_morph(recipe: MorphRecipe, process: Process) -> None:
@@ -43,116 +52,125 @@ def train_morph(recipe: MorphRecipe, process: Process) -> None:
         if process.rank == 0:
             extend(first, recipe, str(process.device))
         return
-    fields = gather(recipe, Lite().fetch().network().to(process.device, memory_format=torch.channels_last))
+    fields = read_fields(recipe)
     targets = Targets(recipe, fields)
     if not targets.is_abnormal.any():
         raise UsageError("The recipe's data labels no abnormal cell. Add some, or set `start_from: morph`.")
-    outliner = train_outliner(fields, recipe, process)
-    training = [field for field in fields if not field.held_out]
-    cells = _cells(training, outliner, targets, recipe)
-    encoder = train_encoder(cells, targets, Distractors(training, recipe), recipe, process)
-    held_out = _cells([field for field in fields if field.held_out], outliner, targets, recipe)
-    finish(outliner, encoder, cells, held_out, targets, recipe, process)
+    teacher = network_of(find_model("lite")).to(process.device, memory_format=torch.channels_last)
+    training = [with_detections(field, teacher, _TEACHER_PEAK) for field in fields if not field.held_out]
+    labelled = [label_field(field, recipe.data[field.source]) for field in training]
+    sprites = Sprites(training, labelled, recipe)
+    detector = train_detector(teacher, Scenes(labelled, sprites, recipe), recipe, process)
+    segmenter = train_segmenter(training, recipe, process)
+    finish(fields, targets, detector, segmenter, sprites, recipe, process)
 
 
 def finish(
-    outliner: Outliner,
-    encoder: Encoder,
-    cells: list[Cell],
-    held_out: list[Cell],
+    fields: list[Field],
     targets: Targets,
+    detector: Detector,
+    segmenter: Segmenter,
+    sprites: Sprites,
     recipe: MorphRecipe,
     process: Process,
 ) -> None:
-    phrases = phrases_for(targets, recipe)
-    head = train_adapter(phrases, len(targets.names), recipe, process)
+    """Train the encoder on the cells as the other two networks give them, fit the threshold, and save."""
+    cells = _cells([with_detections(field, detector) for field in fields], segmenter, targets, recipe)
+    held_out, cells = ([cell for cell in cells if cell.field.held_out == held] for held in (True, False))
+    classifier = train_encoder(cells, targets, Distractors(sprites, recipe), recipe, process)
     if process.rank:
         return
-    typical = _typical(cells, recipe)
-    int8.prepare(encoder, torch.from_numpy(crops_of(typical)).to(process.device))
-    weights = _halved(outliner, "outliner") | _halved(encoder, "encoder")
-    projection = _main_directions(look(encoder, typical)[1])
-    weights |= {"look.ranges": phrases.ranges, "look.projection": projection.astype(np.float16)}
-    bias = _bias(encoder, held_out, targets, recipe) if held_out else None
+    _finish_encoder(classifier, _typical(cells, recipe))
+    weights = _halved(segmenter, "segmenter") | _halved(classifier.encoder, "encoder")
+    bias = _bias(classifier, held_out, targets, recipe) if held_out else None
+    _save(_halved(detector, "detector"), weights, classifier, bias, targets, recipe)
 
-    matched = len(targets.names) + len(phrases.traits)
-    names = {
-        text: np.eye(matched, dtype=np.float32)[k]
-        for k, c in enumerate(targets.classes)
-        for text in names_of(c)
-    }
-    head |= {
-        "names": np.stack(list(names.values())),
+
+@torch.no_grad()
+def _finish_encoder(classifier: Classifier, typical: list[Cell]) -> None:
+    """Bound it for integers, and fit the principal components that keep what no class has a use for."""
+    encoder, crops = classifier.encoder, classifier.crops(typical)
+    int8.prepare(encoder, crops)
+    variances, directions = torch.linalg.eigh(encoder.pooled(crops).T.cov())
+    encoder.projection.copy_((directions / variances.clamp(min=1e-3).sqrt()).flip(1)[:, :GENERAL_CHANNELS])
+
+
+def _save(
+    detector: dict[str, np.ndarray],
+    others: dict[str, np.ndarray],
+    classifier: Classifier,
+    bias: float | None,
+    targets: Targets,
+    recipe: MorphRecipe,
+) -> None:
+    rows = {text: row for row, cell_class in enumerate(targets.classes) for text in names_of(cell_class)}
+    head = classifier.head_tensors() | {
+        "names": np.eye(len(targets.names), dtype=np.float32)[list(rows.values())],
         "scale": np.full(1, LOGIT_SCALE, np.float32),
         "bias": np.zeros(1, np.float32),
     }
-    abnormal = [c for c in targets.classes if c.role == "abnormal"]
+    abnormal = [cell_class for cell_class in targets.classes if cell_class.role == "abnormal"]
     options = {
         "classes": targets.names,
-        "abnormal_classes": [c.name for c in abnormal],
-        "abnormal_texts": [text for c in abnormal for text in names_of(c)],
+        "attributes": targets.attributes,
+        "abnormal_classes": [cell_class.name for cell_class in abnormal],
+        "abnormal_texts": [text for cell_class in abnormal for text in names_of(cell_class)],
         "not_cells": [RED_CELL, DEBRIS],
-        "traits": phrases.traits,
+        "domains": targets.domains,
         "atypia_bias": bias or 0.0,
+        "encoder_depth": recipe.encoder_depth,
     }
-    check_finite(weights | head)
-    spec = _spec(recipe, matched + _GENERAL_CHANNELS + CONTEXT_CHANNELS)
-    spec = replace(spec, trained_texts=tuple(names), options=options, calibrated=bias is not None)
-    save_model(recipe.out, spec, {}, head, weights)
+    check_finite(detector | others | head)
+    spec = replace(
+        read_spec(bundled("models") / "morph"),
+        name=recipe.out.name,
+        format=MODEL_FORMAT,
+        min_score=MIN_SCORE,
+        calibrated=bias is not None,
+        spm=recipe.spm_settings(),
+        trained_texts=tuple(rows),
+        stored_channels=HIDDEN_CHANNELS + GENERAL_CHANNELS,
+        embedding_channels=HIDDEN_CHANNELS + GENERAL_CHANNELS,
+        group_channels=0,
+        detector_sha256=tensors_digest(detector),
+        options=options,
+    )
+    save_model(recipe.out, spec, {}, head, detector | others)
 
 
-def _cells(fields: list[Field], outliner: Outliner, targets: Targets, recipe: MorphRecipe) -> list[Cell]:
-    outlined = ((f, outline(f.pixels, f.centres, outliner)) for f in fields if len(f.centres))
+def _cells(fields: list[Field], segmenter: Segmenter, targets: Targets, recipe: MorphRecipe) -> list[Cell]:
+    outlined = ((f, outline(f.pixels, f.centres, segmenter)) for f in fields if len(f.centres))
     return [cell for field, outlines in outlined for cell in cells_of(field, outlines, targets, recipe)]
 
 
-def _bias(encoder: Encoder, cells: list[Cell], targets: Targets, recipe: MorphRecipe) -> float | None:
+def _bias(classifier: Classifier, cells: list[Cell], targets: Targets, recipe: MorphRecipe) -> float | None:
     starts_field = [cell.field is not before.field for before, cell in pairwise([cells[0], *cells])]
     return calibrated_bias(
-        look(encoder, cells)[0][:, : len(targets.names)],
+        classifier.class_logits(cells),
         targets.is_abnormal,
         np.array([cell.nucleus_um2 for cell in cells]),
         np.array([cell.centre for cell in cells]) * MPP + _FIELDS_APART_UM * np.cumsum(starts_field)[:, None],
         np.array([cell.nucleus_trust for cell in cells]),
-        presence(np.array([cell.objectness for cell in cells])),
+        detection_confidence(np.array([cell.objectness for cell in cells])),
         np.array([bool(cell.field.is_negative) for cell in cells]),
         np.array([cell.kind in HIGH_GRADE for cell in cells]),
         false_alarms=recipe.false_alarms,
     )
 
 
-def _spec(recipe: MorphRecipe, channels: int) -> ModelSpec:
-    detector = Lite().fetch()
-    return replace(
-        detector.spec,
-        name=recipe.out.name,
-        architecture="morph",
-        min_score=MIN_SCORE,
-        spm=recipe.spm or detector.spec.spm,
-        text_only=_TEXT_ONLY,
-        stored_channels=channels,
-        embedding_channels=channels,
-        detector_sha256=detector.sha256,
-    )
-
-
 def _halved(network: torch.nn.Module, name: str) -> dict[str, np.ndarray]:
     """Kernels are kept in half precision. The network is rounded likewise, so that calibration sees that."""
-    state = {key: own.half() if own.ndim > 1 else own for key, own in network.state_dict().items()}
+    state = {
+        key: tensor.half() if tensor.ndim > 1 else tensor for key, tensor in network.state_dict().items()
+    }
     network.load_state_dict(state)
-    return {f"{name}.{key}": own.cpu().numpy() for key, own in state.items()}
+    return {f"{name}.{key}": tensor.cpu().numpy() for key, tensor in state.items()}
 
 
 def _typical(cells: list[Cell], recipe: MorphRecipe) -> list[Cell]:
     """As many of each source."""
     rng, chosen = np.random.default_rng(recipe.seed), []
     for source in range(len(recipe.data)):
-        own = [cell for cell in cells if cell.field.source == source and cell.objectness > 0.5]
-        chosen += [own[row] for row in rng.permutation(len(own))[:_GENERAL_CELLS_PER_SOURCE]]
+        sure = [cell for cell in cells if cell.field.source == source and cell.objectness > 0.5]
+        chosen += [sure[row] for row in rng.permutation(len(sure))[:_GENERAL_CELLS_PER_SOURCE]]
     return chosen if len(chosen) > 1 else cells[:2]
-
-
-def _main_directions(descriptions: np.ndarray) -> np.ndarray:
-    """In which the encoder's descriptions differ most. They keep what no class or concept has a use for."""
-    spread, directions = np.linalg.eigh(np.cov(descriptions.T))
-    return (directions / np.sqrt(spread.clip(1e-3)))[:, : -_GENERAL_CHANNELS - 1 : -1]

@@ -1,4 +1,4 @@
-"""lite's trunk in 8-bit integers, which a CPU runs about twice as fast.
+"""The detector in 8-bit integers, which a CPU runs about twice as fast.
 
 Training starts by bounding each layer's input and ends by rounding the kernels. Every runtime then has the
 same bounds and weights, and the integer one differs only by the rounding of activations.
@@ -8,20 +8,25 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from wsi_screen.networks.lite.network import BoundedConvolution, LiteNetwork
-from wsi_screen.networks.runtime.quantisation import IntegerConvolution, IntegerEntry, round_weight
+from wsi_screen.networks.detector import BoundedConvolution, Detector
+from wsi_screen.networks.runtime.quantisation import (
+    IntegerConvolution,
+    IntegerEntry,
+    Standardised,
+    round_weight,
+)
 
 _CUT_SHARE = 0.005
 """Of the activations. Bounds at their largest values gave nearly three times the rounding error."""
 
 
 @torch.no_grad()
-def bound(network: LiteNetwork, pixels: Tensor) -> None:
+def bound(network: Detector, pixels: Tensor) -> None:
     """Set the bounds that are not yet set, from a batch that is typical of training."""
 
     def set_top(layer: BoundedConvolution, inputs: tuple[Tensor]) -> None:
         values = inputs[0].flatten()
-        layer.top.fill_(values.kthvalue(round(len(values) * (1 - _CUT_SHARE))).values.clamp(min=1))
+        layer.top.fill_(values.topk(1 + int(len(values) * _CUT_SHARE)).values[-1].clamp(min=1))
 
     hooks = [own.register_forward_pre_hook(set_top) for own in _layers(network).values() if own.top.isinf()]
     if hooks:
@@ -30,13 +35,13 @@ def bound(network: LiteNetwork, pixels: Tensor) -> None:
         hook.remove()
 
 
-def round_kernels(network: LiteNetwork) -> None:
+def round_kernels(network: Detector) -> None:
     for layer in _layers(network).values():
         round_weight(layer.weight)
 
 
 @torch.no_grad()
-def convert(network: LiteNetwork) -> None:
+def convert(network: Detector) -> None:
     """For export. A layer without a bound stays in float32."""
 
     def take_fused(name: str, norm: str) -> nn.Conv2d:
@@ -45,12 +50,13 @@ def convert(network: LiteNetwork) -> None:
         network.set_submodule(norm, nn.Identity())
         return fuse_conv_bn_eval(convolution, batch_norm)  # type: ignore[arg-type, return-value, type-var]
 
-    network.entry = IntegerEntry(take_fused("trunk.0.0", "trunk.0.1"))
+    if isinstance(network.entry, Standardised):
+        network.entry = IntegerEntry(take_fused("trunk.0.0", "trunk.0.1"))
     for name, layer in _layers(network).items():
         if layer.top.isfinite():
-            fused = take_fused(name, name.replace("conv", "bn").replace("downsample.0", "downsample.1"))
+            fused = take_fused(name, name.replace("conv", "bn") if "conv" in name else f"{name[:-1]}1")
             network.set_submodule(name, IntegerConvolution(fused, layer.top.item()))
 
 
-def _layers(network: LiteNetwork) -> dict[str, BoundedConvolution]:
+def _layers(network: Detector) -> dict[str, BoundedConvolution]:
     return {name: own for name, own in network.named_modules() if isinstance(own, BoundedConvolution)}

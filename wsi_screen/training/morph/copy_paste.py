@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from wsi_screen.networks.morph.crops import CROP_PX
+from wsi_screen.training.augment import turning
 
 _MIDDLE = np.full(2, CROP_PX / 2 - 0.5)
 _LATTICE = (np.indices((9, 9)).reshape(2, -1).T - 4) @ np.array([[1, 0], [0.5, 0.75**0.5]])
@@ -36,13 +37,13 @@ def crowded(
     """The group's density and mask, from those of the cell in the middle. `nucleus_px` is a radius."""
     cell = np.dstack([density * inside, inside])
     step_px = 2 * nucleus_px * rng.uniform(*packing.spacing)
-    places = (_LATTICE + rng.normal(0, packing.disorder, _LATTICE.shape)) @ _turning(rng) * step_px
+    places = (_LATTICE + rng.normal(0, packing.disorder, _LATTICE.shape)) @ turning(rng) * step_px
     places = places[_LATTICE.any(axis=1) & (np.linalg.norm(places, axis=1) < CROP_PX / 2 + step_px / 2)]
     # The group's middle is elsewhere, so that the cell may lie at its edge.
     order = np.linalg.norm(places - rng.normal(0, step_px, 2), axis=1).argsort()
     darkest, total = cell.copy(), cell.copy()
     for place in places[order[: rng.integers(_FEWEST, _MOST)]]:
-        linear = _turning(rng) * rng.lognormal(0, packing.disorder * 0.7, 2)
+        linear = turning(rng) * rng.lognormal(0, packing.disorder * 0.7, 2)
         copy = cv2.warpAffine(cell, np.c_[linear, _MIDDLE + place - linear @ _MIDDLE], (CROP_PX, CROP_PX))
         copy[..., :3] *= rng.lognormal(0, packing.disorder * 0.7)
         darkest, total = np.maximum(darkest, copy), total + copy
@@ -51,7 +52,3 @@ def crowded(
     inside = group[..., 3:].clip(1e-3, 1)
     thinning = _MOST_DENSITY / max(float(np.quantile(group[..., :3], 0.85)), _MOST_DENSITY)
     return thinning * group[..., :3] / inside, inside
-
-
-def _turning(rng: np.random.Generator) -> np.ndarray:
-    return cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2]

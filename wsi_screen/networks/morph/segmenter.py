@@ -1,4 +1,4 @@
-"""The network that says where each ray leaves the nucleus, and where it leaves the cell."""
+"""A star-convex segmenter, as in StarDist: where each ray leaves the nucleus, and the cell."""
 
 import math
 
@@ -9,30 +9,32 @@ from torch.nn import functional
 from wsi_screen.networks.morph.rays import LOG_STEP, RADII_PX, STEPS
 
 
-class RoundLayer(nn.Sequential):
+class CircularConvolution(nn.Sequential):
     """The last ray lies next to the first, so that axis wraps round."""
 
-    def __init__(self, inputs: int, outputs: int, *, stride: int = 1, reach: int = 1) -> None:
-        convolution = nn.Conv2d(inputs, outputs, 3, stride, (0, reach), (1, reach), bias=False)
+    def __init__(self, inputs: int, outputs: int, *, stride: int = 1, dilation: int = 1) -> None:
+        convolution = nn.Conv2d(inputs, outputs, 3, stride, (0, dilation), (1, dilation), bias=False)
         super().__init__(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(torch.cat([x[:, :, -1:], x, x[:, :, :1]], dim=2))
 
 
-class Outliner(nn.Module):
+class Segmenter(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(RoundLayer(4, 16), RoundLayer(16, 32, stride=2), RoundLayer(32, 32))
-        self.coarse = nn.Sequential(RoundLayer(32, 64, stride=2), RoundLayer(64, 64))
+        self.fine = nn.Sequential(
+            CircularConvolution(4, 16), CircularConvolution(16, 32, stride=2), CircularConvolution(32, 32)
+        )
+        self.coarse = nn.Sequential(CircularConvolution(32, 64, stride=2), CircularConvolution(64, 64))
         # Rays agree on which edge is the nucleus's through what they have in common at each distance.
         self.rings = nn.Sequential(
             nn.Conv2d(64, 64, (1, 5), padding=(0, 2)),
             nn.ReLU(),
             nn.Conv2d(64, 64, (1, 5), padding=(0, 4), dilation=(1, 2)),
         )
-        self.joined = RoundLayer(64, 64, reach=2)
-        self.narrow, self.last = nn.Conv2d(64, 32, 1), RoundLayer(32, 32)
+        self.joined = CircularConvolution(64, 64, dilation=2)
+        self.narrow, self.last = nn.Conv2d(64, 32, 1), CircularConvolution(32, 32)
         self.edges, self.clear = nn.Conv2d(32, 8, 1), nn.Linear(64, 1)
 
     def logits(self, rays: Tensor) -> tuple[Tensor, Tensor]:
@@ -49,7 +51,7 @@ class Outliner(nn.Module):
         return edges.float(), self.clear(coarse.mean(dim=(2, 3)))[:, 0].float()
 
     def forward(self, rays: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Lengths in pixels and their relative doubt, each [cells, 2, rays], and whether it lies clear."""
+        """Lengths in pixels and relative uncertainties, each [cells, 2, rays], and whether it lies clear."""
         edges, clear = self.logits(rays)
         step, spread = expected_step(edges)
         return (math.log(RADII_PX[0]) + step * LOG_STEP).exp(), spread * LOG_STEP, clear.sigmoid()

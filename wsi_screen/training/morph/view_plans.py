@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from wsi_screen.networks.morph.rays import DIRECTIONS
-from wsi_screen.training.morph.crowds import CLUMP, SHEET, SYNCYTIUM, Packing
+from wsi_screen.training.morph.copy_paste import CLUMP, SHEET, SYNCYTIUM, Packing
 from wsi_screen.training.morph.labels import HIGH_GRADE, NORMAL, Cell, Targets
 from wsi_screen.training.morph.recipe import MorphSource
 
@@ -24,6 +24,7 @@ _SYNCYTIUM_UM2, _GLANDULAR_UM2 = (60, 120), (25, 50)
 """An endocervical nucleus has about 50 µm². Those of a high-grade group are larger, and unequal."""
 _NEUTROPHIL_SHARE = 0.3
 """Most leukocytes of a smear are neutrophils. Without this hint, all come to be called lymphocytes."""
+_PAINTED_SHARE = 0.07
 _NORMAL = (NORMAL, "squamous")
 _MATURE = (*_NORMAL, "ASC-US", "LSIL")
 _LOBED = {"Neutrophil": 1, "Erythroblast": 0, "Mast cell": 0, "ASC-US": 0} | dict.fromkeys(_NORMAL, 0)
@@ -35,7 +36,7 @@ _TURNS = np.arctan2(DIRECTIONS[:, 1], DIRECTIONS[:, 0])
 
 
 @dataclass
-class Disguise:
+class ViewPlan:
     kind: str
     zoom: float
     restaining: float
@@ -44,21 +45,30 @@ class Disguise:
     filled: float = 0.0
     is_round: bool = False
     packing: Packing | None = None
-    traits: dict[str, float] = field(default_factory=dict)
+    added: str = ""
+    """`halo` or `binucleated`, if that is to be painted in."""
+    attributes: dict[str, float] = field(default_factory=dict)
 
 
-def disguise(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.Generator) -> Disguise:
-    plan = Disguise(cell.kind, rng.lognormal(0, 0.07), rng.uniform(0.4, 1.15), traits=_traits_of(cell))
+def plan_view(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.Generator) -> ViewPlan:
+    plan = ViewPlan(
+        cell.kind, rng.lognormal(0, 0.07), rng.uniform(0.4, 1.15), attributes=_attributes_of(cell)
+    )
     if rng.random() < _GROUP_SHARES.get(cell.kind, 0) and not source.air_dried:
         return _of_a_group(cell, plan, rng)
     is_compact, moving, luck = source.is_compact or cell.kind == "leukocyte", 0.3, rng.random()
     rim = None
     if source.air_dried and cell.kind != "abnormal":
         # A dried monocyte is as large as a carcinoma cell. Only in its own stain and place is it taught so.
-        if luck < 0.65:
+        if luck < 0.55:
             plan.zoom, moving = rng.uniform(0.52, 0.68), 0.9
         else:
             plan.restaining, moving = 0.2, 0
+        plan.attributes |= _tabled_attributes(cell, targets, is_as_found=not moving)
+    elif cell.kind in _MATURE and rng.random() < _PAINTED_SHARE:
+        # The painted cell may now look abnormal, so only its being squamous is taught.
+        plan.kind, plan.added, moving = "any squamous", rng.choice(["halo", "binucleated"]), 0
+        plan.attributes[plan.added] = 1
     elif cell.kind in _NORMAL and cell.nucleus_um2 > 30 and luck < _ENLARGED_SHARE:
         plan.kind, plan.zoom = "abnormal", np.sqrt(rng.uniform(*_ENLARGED_UM2) / cell.nucleus_um2)
         if rng.random() < 0.5:
@@ -76,20 +86,20 @@ def disguise(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.G
         plan.kind, rim, plan.filled = "abnormal", _THIN_RIM, rng.uniform(0, 0.5)
     if rim:
         plan.border_px = _rim(cell, rim, rng, 0.08 if plan.is_round else 0.35)
-        plan.traits["abundant"] = np.nan if rim[1] > _ABUNDANT else 0
+        plan.attributes["abundant"] = np.nan if rim[1] > _ABUNDANT else 0
     elif rng.random() < moving:
         has_outline = cell.is_clear or is_compact
         plan.border_px = cell.outline_px * rng.uniform(1, 1.15) if has_outline else _rim(cell, _WIDE_RIM, rng)
     return plan
 
 
-def _of_a_group(cell: Cell, plan: Disguise, rng: np.random.Generator) -> Disguise:
+def _of_a_group(cell: Cell, plan: ViewPlan, rng: np.random.Generator) -> ViewPlan:
     """As a cell of a lesion, of a gland or of pus."""
     if cell.kind == "leukocyte":
         return replace(plan, border_px=_rim(cell, _THIN_RIM, rng), packing=CLUMP)
     is_gland = cell.kind in _NORMAL and (cell.nucleus_um2 < 30 or rng.random() < 0.6)
     zoom = np.sqrt(rng.uniform(*(_GLANDULAR_UM2 if is_gland else _SYNCYTIUM_UM2)) / cell.nucleus_um2)
-    plan = replace(plan, zoom=zoom, filled=rng.uniform(0, 0.4), traits=plan.traits | {"abundant": 0})
+    plan = replace(plan, zoom=zoom, filled=rng.uniform(0, 0.4), attributes=plan.attributes | {"abundant": 0})
     if not is_gland:
         return replace(plan, kind="abnormal", border_px=_rim(cell, _THIN_RIM, rng), packing=SYNCYTIUM)
     if rng.random() < 0.5:
@@ -97,15 +107,24 @@ def _of_a_group(cell: Cell, plan: Disguise, rng: np.random.Generator) -> Disguis
     return replace(plan, kind="glandular", border_px=_column(cell, rng))
 
 
-def _traits_of(cell: Cell) -> dict[str, float]:
+def _attributes_of(cell: Cell) -> dict[str, float]:
     traits: dict[str, float] = {"lobed": _LOBED[cell.kind]} if cell.kind in _LOBED else {}
     if cell.kind in _UNVACUOLATED:
-        traits["vacuoles"] = 0
+        traits |= {"vacuoles": 0, "halo": 0, "binucleated": 0}
+    elif cell.kind in HIGH_GRADE:
+        traits["halo"] = 0
     if cell.kind in (*_MATURE, *HIGH_GRADE, "leukocyte"):
         traits["abundant"] = cell.kind in _MATURE
     elif cell.is_clear:
         traits["abundant"] = np.linalg.norm(cell.outline_px, axis=1).mean() > _ABUNDANT * cell.nucleus_px
     return traits
+
+
+def _tabled_attributes(cell: Cell, targets: Targets, *, is_as_found: bool) -> dict[str, float]:
+    """Size and colour hold only for a cell that is shown in its own size and stain."""
+    known = {c: v for c, v in cell.attributes.items() if is_as_found or not ("size" in c or "colo" in c)}
+    pairs = [name.partition(":")[::2] for name in targets.attributes]
+    return {f"{column}:{value}": known[column] == value for column, value in pairs if column in known}
 
 
 def _rim(

@@ -1,4 +1,4 @@
-"""The same cell as another laboratory would stain and photograph it."""
+"""Augmentation: the same cells at another angle, as another laboratory would stain and photograph them."""
 
 import cv2
 import numpy as np
@@ -11,6 +11,13 @@ _DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 253)
 def density_of(pixels: np.ndarray) -> np.ndarray:
     """Optical density, in which overlapping things add."""
     return cv2.LUT(pixels, _DENSITY)
+
+
+def turning(rng: np.random.Generator, zoom: float = 1.0, squeeze: float = 0.0) -> np.ndarray:
+    """A 2 × 2 matrix that turns by any angle, perhaps mirrors, and stretches one axis by about `squeeze`."""
+    stretch = rng.lognormal(0, squeeze)
+    rotation = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), zoom)[:, :2]
+    return rotation * [stretch, rng.choice([-1, 1]) / stretch]
 
 
 def restain(density: np.ndarray, rng: np.random.Generator, strength: float = 1.0) -> np.ndarray:
@@ -39,3 +46,10 @@ def refocus(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
         pixels = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
     return pixels
+
+
+def overexpose(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A microscope camera's automatic contrast and saturation, which burn out glass and flatten nuclei."""
+    saturation, black, white = rng.uniform(1, 1.45), rng.uniform(0, 35), rng.uniform(195, 255)
+    mixing = saturation * np.eye(3) + (1 - saturation) / 3
+    return cv2.transform(pixels, np.column_stack([mixing, np.full(3, -black)]) * 255 / (white - black))

@@ -6,20 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from wsi_screen.heads.concepts import SEEN_TRAITS
 from wsi_screen.networks.morph.crops import CROP_PX, crops_at
-from wsi_screen.networks.morph.encoder import Encoder
+from wsi_screen.networks.morph.encoder import GENERAL_CHANNELS, HIDDEN_CHANNELS, Encoder
+from wsi_screen.training.augment import overexpose, refocus, restain
 from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph import views
-from wsi_screen.training.morph.crowds import crowded
-from wsi_screen.training.morph.disguises import disguise
+from wsi_screen.training.morph.copy_paste import crowded
 from wsi_screen.training.morph.distractors import Distractors
-from wsi_screen.training.morph.labels import NORMAL, Cell, Targets
+from wsi_screen.training.morph.labels import ATTRIBUTES, NORMAL, Cell, Targets
 from wsi_screen.training.morph.recipe import MorphRecipe
-from wsi_screen.training.morph.stains import refocus, restain
+from wsi_screen.training.morph.view_plans import plan_view
+from wsi_screen.training.morph.views import View
 
 log = logging.getLogger(__name__)
 
@@ -36,43 +36,61 @@ _EMPHASIS = {
 }
 _MINED = {"not abnormal": 10, "squamous": 8, "leukocyte": 8, "not squamous": 12, NORMAL: 2}
 """How much more often a false alarm is shown. Least for labelled normal cells, which shade into ASC-US."""
+_TABLED_WEIGHT = 0.4
+"""A table gives a cell dozens of attributes, which must not outweigh its class."""
 _SMOOTHING = 0.03
 _LAYER_RATE_DECAY = 0.8
 _SUSPECT_UM2, _LESION_UM2 = 30, 60
 
 
+class Classifier(nn.Module):
+    """The encoder under the linear heads for classes and attributes."""
+
+    def __init__(self, depth: int, targets: Targets) -> None:
+        super().__init__()
+        self.encoder = Encoder(depth)
+        self.classes = nn.Linear(HIDDEN_CHANNELS, len(targets.names))
+        self.attributes = nn.Linear(HIDDEN_CHANNELS, len(targets.attributes))
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.encoder(crops)[:, :HIDDEN_CHANNELS]
+        return self.classes(hidden).float(), self.attributes(hidden).float()
+
+    @torch.inference_mode()
+    def class_logits(self, cells: list[Cell]) -> np.ndarray:
+        """Of the cells as they are."""
+        return torch.cat([self(batch)[0] for batch in self.crops(cells).split(256)]).cpu().numpy()
+
+    def crops(self, cells: list[Cell]) -> Tensor:
+        crops = np.concatenate([crops_at(cell.field.pixels, cell.centre[None]) for cell in cells])
+        return torch.from_numpy(crops).to(self.classes.weight.device)
+
+    def head_tensors(self) -> dict[str, np.ndarray]:
+        tensors = {}
+        for name, layer in (("class", self.classes), ("attribute", self.attributes)):
+            tensors[f"{name}_weight"] = functional.pad(layer.weight, (0, GENERAL_CHANNELS))
+            tensors[f"{name}_bias"] = layer.bias
+        return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
 def train_encoder(
     cells: list[Cell], targets: Targets, distractors: Distractors, recipe: MorphRecipe, process: Process
-) -> Encoder:
+) -> Classifier:
     torch.manual_seed(recipe.seed)
-    encoder = Encoder(len(targets.names) + len(SEEN_TRAITS))
+    network = Classifier(recipe.encoder_depth, targets)
     if recipe.start_from != "random":
-        encoder.start_from_dinov2()
+        network.encoder.start_from_dinov2()
     steps = recipe.steps or max(2, recipe.epochs * sum(bool(cell.kind) for cell in cells) // recipe.batch)
     first = max(1, round(_FIRST_ROUND_SHARE * steps))
-    task = _Looking(encoder, cells, np.ones(len(cells)), targets, distractors, recipe)
-    fit(task, recipe, first, recipe.checkpoints / "look-1.pt", process)
-    task = _Looking(encoder, *_relabelled(cells, encoder, targets), targets, distractors, recipe)
+    task = _Classifying(network, cells, np.ones(len(cells)), targets, distractors, recipe)
+    fit(task, recipe, first, recipe.checkpoints / "encoder-1.pt", process)
+    task = _Classifying(network, *_relabelled(cells, network, targets), targets, distractors, recipe)
     second = recipe.model_copy(update={"seed": recipe.seed + 1, "learning_rate": 0.8 * recipe.learning_rate})
-    fit(task, second, max(1, steps - first), recipe.checkpoints / "look-2.pt", process)
-    return encoder
+    fit(task, second, max(1, steps - first), recipe.checkpoints / "encoder-2.pt", process)
+    return network
 
 
-def crops_of(cells: list[Cell]) -> np.ndarray:
-    return np.concatenate([crops_at(cell.field.pixels, cell.centre[None]) for cell in cells])
-
-
-@torch.inference_mode()
-def look(encoder: Encoder, cells: list[Cell]) -> tuple[np.ndarray, np.ndarray]:
-    """Logits and descriptions, of the cells as they are."""
-    batches = torch.from_numpy(crops_of(cells)).to(encoder.places.device).split(64)
-    logits, descriptions = (
-        torch.cat(part).cpu().numpy() for part in zip(*map(encoder, batches), strict=True)
-    )
-    return logits, descriptions
-
-
-def _relabelled(cells: list[Cell], encoder: Encoder, targets: Targets) -> tuple[list[Cell], np.ndarray]:
+def _relabelled(cells: list[Cell], network: Classifier, targets: Targets) -> tuple[list[Cell], np.ndarray]:
     """False alarms are to be shown more often, and sure calls on abnormal slides become labels."""
     cells, emphasis = list(cells), np.ones(len(cells))
     rows = [
@@ -82,7 +100,7 @@ def _relabelled(cells: list[Cell], encoder: Encoder, targets: Targets) -> tuple[
     ]
     if not rows:
         return cells, emphasis
-    logits = torch.from_numpy(look(encoder, [cells[row] for row in rows])[0][:, : len(targets.names)])
+    logits = torch.from_numpy(network.class_logits([cells[row] for row in rows]))
     abnormal = logits.softmax(dim=1).numpy() @ targets.is_abnormal
     on_negative_slides = abnormal[np.array([bool(cells[row].field.is_negative) for row in rows])]
     sure = max(float(np.quantile(on_negative_slides, 0.99)), 0.6) if len(on_negative_slides) else 1
@@ -97,10 +115,10 @@ def _relabelled(cells: list[Cell], encoder: Encoder, targets: Targets) -> tuple[
     return cells, emphasis
 
 
-class _Looking(Task):
+class _Classifying(Task):
     def __init__(
         self,
-        encoder: Encoder,
+        network: Classifier,
         cells: list[Cell],
         emphasis: np.ndarray,
         targets: Targets,
@@ -108,54 +126,64 @@ class _Looking(Task):
         recipe: MorphRecipe,
     ) -> None:
         super().__init__()
-        self.encoder, self._targets, self._distractors, self._recipe = encoder, targets, distractors, recipe
+        self.network, self._targets, self._distractors, self._recipe = network, targets, distractors, recipe
         self._cells, self._odds = cells, np.cumsum(_odds(cells, emphasis, recipe))
-        log.info("Looking at: %s", dict(Counter(cell.kind or "unknown" for cell in cells).most_common()))
+        log.info(
+            "Cells to learn from: %s", dict(Counter(cell.kind or "unknown" for cell in cells).most_common())
+        )
 
     def rate_share(self, parameter: str) -> float:
-        if ".head." in parameter:
+        if ".encoder." not in parameter or ".hidden." in parameter:
             return 1.0
-        depth = int(parameter.split(".")[2]) + 1 if ".blocks." in parameter else 0
-        return self._recipe.trunk_rate_share * _LAYER_RATE_DECAY ** (len(self.encoder.blocks) - depth)
+        depth = int(parameter.split(".")[3]) + 1 if ".blocks." in parameter else 0
+        return self._recipe.trunk_rate_share * _LAYER_RATE_DECAY ** (self._recipe.encoder_depth - depth)
 
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         # Evenly spaced draws give every batch nearly the same make-up.
-        draws = (np.arange(size) + rng.random(size)) / size * (self._odds[-1] + self._recipe.drawn_weight)
-        crops, allowed, traits = [], [], []
-        for row in np.searchsorted(self._odds, draws):
-            density, kind, known, strength = (
-                self._view(self._cells[row], rng) if row < len(self._cells) else self._distractors.view(rng)
-            )
-            crops.append(refocus(restain(density, rng, strength), rng))
-            allowed.append(self._targets.sets[kind])
-            traits.append([known.get(trait, np.nan) for trait in SEEN_TRAITS])
+        real, pasted = self._odds[-1], self._recipe.pasted_weight
+        draws = (np.arange(size) + rng.random(size)) / size * (real + pasted + self._recipe.drawn_weight)
+        crops, allowed, attributes = [], [], []
+        for draw in draws:
+            if draw < real:
+                view = self._view(self._cells[np.searchsorted(self._odds, draw)], rng)
+            else:
+                view = self._distractors.pasted(rng) if draw < real + pasted else self._distractors.drawn(rng)
+            pixels = restain(view.density, rng, view.restaining)
+            is_overexposed = rng.random() < (0.05 if draw < real else 0.25)
+            crops.append(refocus(overexpose(pixels, rng) if is_overexposed else pixels, rng))
+            allowed.append(self._targets.sets[view.kind])
+            attributes.append([view.attributes.get(name, np.nan) for name in self._targets.attributes])
         return {
             "crops": np.stack(crops),
             "allowed": np.stack(allowed),
-            "traits": np.array(traits, np.float32),
+            "attributes": np.array(attributes, np.float32),
         }
 
     def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
-        classes, traits = self.encoder(batch["crops"])[0].split(len(self._targets.names), dim=1)
-        chances, allowed = classes.log_softmax(dim=1), batch["allowed"]
+        classes, attributes = self.network(batch["crops"])
+        chances, allowed, truth = classes.log_softmax(dim=1), batch["allowed"], batch["attributes"]
         is_abnormal = torch.as_tensor(self._targets.is_abnormal, device=allowed.device)
         side = (is_abnormal & (allowed & is_abnormal).any(1, True)) | (
             ~is_abnormal & (allowed & ~is_abnormal).any(1, True)
         )
         in_set, on_side = (chances.masked_fill(~mask, -1e4).logsumexp(dim=1) for mask in (allowed, side))
         wrong = functional.binary_cross_entropy_with_logits(
-            traits, batch["traits"].nan_to_num(), reduction="none"
+            attributes, truth.nan_to_num(), (~truth.isnan()).float(), reduction="none"
         )
+        wrong[:, len(ATTRIBUTES) :] *= _TABLED_WEIGHT
         return {
             "class": -in_set.mean() - _SMOOTHING * chances.mean(),
             "abnormal": -on_side.mean(),
-            "traits": (wrong * ~batch["traits"].isnan()).sum(dim=1).mean(),
+            "attributes": wrong.sum(dim=1).mean(),
         }
 
-    def _view(self, cell: Cell, rng: np.random.Generator) -> tuple[np.ndarray, str, dict[str, float], float]:
+    def _view(self, cell: Cell, rng: np.random.Generator) -> View:
         source = self._recipe.data[cell.field.source]
-        plan = disguise(cell, source, self._targets, rng)
+        plan = plan_view(cell, source, self._targets, rng)
         density, matrix = views.cut(cell.field.pixels, cell.centre, plan.zoom, rng)
+        if plan.added:
+            paint = views.with_halo if plan.added == "halo" else views.with_second_nucleus
+            density = paint(density, cell.nucleus_px * plan.zoom, rng)
         if plan.filled:
             density = views.with_dense_cytoplasm(density, plan.filled, rng)
         elif rng.random() < 0.3:
@@ -165,7 +193,7 @@ class _Looking(Task):
             if plan.packing:
                 density, inside = crowded(density, inside, cell.nucleus_px * plan.zoom, plan.packing, rng)
             density = density * inside + self._background(rng) * (1 - inside)
-        return density, plan.kind, plan.traits, plan.restaining
+        return View(density, plan.kind, plan.attributes, plan.restaining)
 
     def _background(self, rng: np.random.Generator) -> np.ndarray:
         kind = rng.random()

@@ -1,4 +1,4 @@
-"""Train the outliner: first on the masks at hand, then also on nuclei where it agrees with a plain edge."""
+"""Train the segmenter: first on the masks at hand, then also on nuclei where it agrees with a plain edge."""
 
 import logging
 from dataclasses import replace
@@ -10,12 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from wsi_screen.networks.morph import rays
-from wsi_screen.networks.morph.outliner import Outliner, expected_step
+from wsi_screen.networks.morph.segmenter import Segmenter, expected_step
+from wsi_screen.training.augment import density_of, restain
 from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph.fields import Field
 from wsi_screen.training.morph.masks import Mask, MaskedCell, drawn_cells, real_cells, steepest_nucleus
 from wsi_screen.training.morph.recipe import MorphRecipe
-from wsi_screen.training.morph.stains import density_of, restain
 from wsi_screen.training.synthetic.scenes import draw_scene
 
 log = logging.getLogger(__name__)
@@ -30,41 +30,46 @@ _AGREEMENT = 0.2
 _RING_AREAS = np.diff(np.append(0, rays.RADII_PX**2 * np.exp(rays.LOG_STEP))).astype(np.float32)
 
 
-def train_outliner(fields: list[Field], recipe: MorphRecipe, process: Process) -> Outliner:
+def train_segmenter(fields: list[Field], recipe: MorphRecipe, process: Process) -> Segmenter:
     rng = np.random.default_rng(recipe.seed)
     torch.manual_seed(recipe.seed)
-    outliner, real = Outliner(), []
+    segmenter, real = Segmenter(), []
     for source in range(len(recipe.data)):
-        cells = [cell for f in fields if f.source == source and not f.held_out for cell in real_cells(f)]
+        cells = [
+            cell
+            for f in fields
+            if f.source == source and not f.held_out and not recipe.data[source].blood
+            for cell in real_cells(f)
+        ]
         order = sorted(rng.permutation(len(cells)), key=lambda row: cells[row].body is None)
         real.append([cells[row] for row in order[:_MOST_PER_SOURCE]])
     scenes = (draw_scene(192, rng) for _ in range(-(-recipe.outline_steps // _STEPS_PER_SCENE)))
     drawn = [cell for scene in scenes for cell in drawn_cells(scene)]
     settings = recipe.model_copy(update={"batch": _BATCH, "learning_rate": _LEARNING_RATE})
     first = max(1, round(_FIRST_ROUND_SHARE * recipe.outline_steps))
-    weights = [source.weight for source in recipe.data]
+    weights = [max(source.weight, 0.3 * bool(source.masks)) for source in recipe.data]
     fit(
-        _Outlining(outliner, real, weights, drawn),
+        _Segmenting(segmenter, real, weights, drawn),
         settings,
         first,
-        recipe.checkpoints / "outline-1.pt",
+        recipe.checkpoints / "segmenter-1.pt",
         process,
     )
-    real = [_with_agreed_nuclei(cells, outliner, process.device) for cells in real]
-    task = _Outlining(outliner, real, weights, drawn)
-    fit(task, settings, max(1, recipe.outline_steps - first), recipe.checkpoints / "outline-2.pt", process)
-    return outliner
+    real = [_with_agreed_nuclei(cells, segmenter, process.device) for cells in real]
+    task = _Segmenting(segmenter, real, weights, drawn)
+    fit(task, settings, max(1, recipe.outline_steps - first), recipe.checkpoints / "segmenter-2.pt", process)
+    return segmenter
 
 
 @torch.no_grad()
 def _with_agreed_nuclei(
-    cells: list[MaskedCell], outliner: Outliner, device: torch.device
+    cells: list[MaskedCell], segmenter: Segmenter, device: torch.device
 ) -> list[MaskedCell]:
     result = []
     for start in range(0, len(cells), _BATCH):
         part = cells[start : start + _BATCH]
         views = np.concatenate([rays.around(cell.pixels, cell.centre[None]) for cell in part])
-        radii = outliner(torch.from_numpy(views).to(device))[0][:, 0].square().mean(dim=1).sqrt().tolist()
+        radii = segmenter(torch.from_numpy(views).to(device))[0][:, 0].square().mean(dim=1).sqrt().tolist()
         for cell, radius in zip(part, radii, strict=True):
             steepest = None if cell.nucleus else steepest_nucleus(cell)
             if steepest and abs(np.log(steepest.radius_px / radius)) < _AGREEMENT:
@@ -73,12 +78,16 @@ def _with_agreed_nuclei(
     return result
 
 
-class _Outlining(Task):
+class _Segmenting(Task):
     def __init__(
-        self, outliner: Outliner, real: list[list[MaskedCell]], weights: list[float], drawn: list[MaskedCell]
+        self,
+        segmenter: Segmenter,
+        real: list[list[MaskedCell]],
+        weights: list[float],
+        drawn: list[MaskedCell],
     ) -> None:
         super().__init__()
-        self.outliner = outliner
+        self.segmenter = segmenter
         useful = [[c for c in cells if c.nucleus or c.clear in (0, 1)] for cells in real]
         pairs = zip(useful, weights, strict=True)
         pools = [(cells, np.sqrt(weight * min(len(cells) / 500, 1))) for cells, weight in pairs if cells]
@@ -90,7 +99,7 @@ class _Outlining(Task):
             np.concatenate([o / o.sum() * w for o, (_, w) in zip(odds, pools, strict=True)])
         )
         self._whole = [cell for cell in self._cells if cell.body]
-        log.info("Outlining: %d cells, %d with a body", len(self._cells), len(self._whole))
+        log.info("Segmenting: %d cells, %d with a body", len(self._cells), len(self._whole))
 
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         chosen = np.searchsorted(self._odds, rng.random(size) * self._odds[-1])
@@ -100,7 +109,7 @@ class _Outlining(Task):
         }
 
     def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
-        edges, clear = self.outliner.logits(batch["rays"])
+        edges, clear = self.segmenter.logits(batch["rays"])
         known, truth = ~batch["steps"].isnan(), batch["steps"].nan_to_num()
         nearness = (1 - (torch.arange(rays.STEPS, device=edges.device) - truth[..., None]).abs()).clamp(min=0)
         error = (

@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 from wsi_screen.networks.morph.crops import CROP_PX
-from wsi_screen.training.morph.crowds import CLUMP, SHEET, SYNCYTIUM, crowded
+from wsi_screen.training.morph.copy_paste import CLUMP, SHEET, SYNCYTIUM, crowded
 
 MIDDLE = CROP_PX // 2
 NUCLEUS_PX = 6

@@ -1,1 +1,0 @@
-"""Training `lite`: fields -> crops -> losses on proposals, classes and morphology phrases -> calibration."""

@@ -1,0 +1,183 @@
+"""Train the detector: lite's is fine-tuned to tell nuclei from blood and artefacts, and to find sheets."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from torch import Tensor
+from torch.nn import functional
+
+from wsi_screen.networks import detector_int8 as int8
+from wsi_screen.networks.detector import STRIDE, Detector
+from wsi_screen.training.augment import overexpose, refocus, restain
+from wsi_screen.training.loop import Process, Task, fit
+from wsi_screen.training.morph.artefacts import draw_artefact
+from wsi_screen.training.morph.aspirates import Aspirate
+from wsi_screen.training.morph.recipe import MorphRecipe
+from wsi_screen.training.morph.scene import UNKNOWN, LabelledField, Scene
+from wsi_screen.training.morph.sprites import Sprites
+
+_SIDE = 224
+_SHEET_STRIDE = 8
+
+
+class Scenes:
+    """What the detector is shown: real fields, real fields with blood laid over them, and aspirates."""
+
+    def __init__(self, fields: Sequence[LabelledField], sprites: Sprites, recipe: MorphRecipe) -> None:
+        self._by_source = [[f for f in fields if f.source == number] for number in range(len(recipe.data))]
+        self._sprites, self._recipe = sprites, recipe
+        shares = np.array(
+            [s.detector_weight * bool(f) for s, f in zip(recipe.data, self._by_source, strict=True)]
+        )
+        self._odds = shares / shares.sum()
+
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, Scene]:
+        is_real = rng.random() > self._recipe.aspirate_share or not self._sprites.nuclei
+        scene = self._real(rng) if is_real else self._aspirate(rng)
+        if rng.random() < 0.2:
+            centres = rng.uniform(0, _SIDE, (rng.integers(1, 5), 2))
+            over = draw_artefact(_SIDE, centres, rng)
+            scene.density += over
+            places = tuple(scene.cells[:, :2].astype(int).clip(0, _SIDE - 1).T[::-1])
+            scene.cells[over.min(axis=2)[places] > 0.5, 4] = 0
+        strength = rng.uniform(0.1, 0.5) if rng.random() < 0.8 or not is_real else rng.uniform(0.5, 1.1)
+        pixels = restain(scene.density, rng, strength)
+        return refocus(overexpose(pixels, rng) if rng.random() < 0.25 else pixels, rng), scene
+
+    def _real(self, rng: np.random.Generator) -> Scene:
+        number = rng.choice(len(self._odds), p=self._odds)
+        source, fields = self._recipe.data[number], self._by_source[number]
+        zoom = rng.lognormal(0.08 if source.blood else 0, 0.15)
+        # Small pictures are laid side by side.
+        across = 4 if max(fields[0].pixels.shape[:2]) < _SIDE / 2 else 1
+        scene, side = Scene.of_glass(_SIDE), _SIDE // across
+        for top, left in np.indices((across, across)).reshape(2, -1).T * side:
+            part = fields[rng.integers(len(fields))].cut(side, zoom, rng)
+            for name in ("density", "doubt", "sheet"):
+                getattr(scene, name)[top : top + side, left : left + side] = getattr(part, name)
+            scene.add(part.cells + np.array([left, top, 0, 0, 0]))
+        scene.density *= np.float32(rng.lognormal(0.15, 0.35) if source.blood else rng.lognormal(0, 0.2))
+        if not source.blood and rng.random() < 0.25:
+            aspirate = Aspirate(
+                scene, self._sprites, rng, "romanowsky" if source.air_dried else "papanicolaou"
+            )
+            aspirate.taken = cv2.blur((scene.density.mean(axis=2) > 0.45).astype(np.float32), (5, 5))
+            aspirate.blood(darkest=0.6)
+        return scene
+
+    def _aspirate(self, rng: np.random.Generator) -> Scene:
+        aspirate = Aspirate(Scene.of_glass(_SIDE), self._sprites, rng)
+        if rng.random() < 0.5:
+            aspirate.protein()
+        diameter_px, kind = aspirate.nucleus_px(), rng.random()
+        if kind < 0.55:
+            count = int((_SIDE / diameter_px) ** 2 * rng.uniform(0.08, 0.8))
+            aspirate.sheet(rng.uniform(0, _SIDE, 2), diameter_px, count)
+        elif kind < 0.8:
+            for middle in rng.permutation([(56, 56), (56, 168), (168, 56), (168, 168)])[: rng.integers(1, 4)]:
+                aspirate.sheet(rng.normal(middle, 8), diameter_px, rng.integers(2, 14))
+        if rng.random() < 0.6:
+            aspirate.scatter(diameter_px, rng.integers(1, 25))
+        if rng.random() < 0.4:
+            aspirate.leukocytes(rng.uniform(0, _SIDE, 2), rng.integers(2, 50), rng.uniform(15, 100))
+        if rng.random() < 0.85:
+            aspirate.blood()
+        return aspirate.scene
+
+
+def train_detector(teacher: Detector, scenes: Scenes, recipe: MorphRecipe, process: Process) -> Detector:
+    torch.manual_seed(recipe.seed)
+    detector, stage = Detector().to(process.device, memory_format=torch.channels_last), recipe.detector
+    detector.load_state_dict(teacher.state_dict(), strict=False)
+    task = _Detecting(detector, scenes)
+    typical = task.batch(min(4 * stage.batch, stage.steps), np.random.default_rng(recipe.seed))["pixels"]
+    pixels = torch.from_numpy(typical).to(process.device)
+    _distil_stem(detector, teacher, pixels, stage.steps // 8)
+    int8.bound(detector, pixels)
+    fit(
+        task,
+        recipe.model_copy(update=stage.model_dump()),
+        stage.steps,
+        recipe.checkpoints / "detector.pt",
+        process,
+    )
+    int8.round_kernels(detector)
+    return detector
+
+
+def _distil_stem(detector: Detector, teacher: Detector, pixels: Tensor, steps: int) -> None:
+    """The new stem first imitates the teacher's, so that the layers above it keep their meaning."""
+    optimiser = torch.optim.Adam(detector.train().parameters(), 1e-2)
+    with torch.no_grad():
+        goal = teacher.stem(pixels)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = 1e-2 * (1 - step / steps)
+        rows = torch.randperm(len(pixels))[:32]
+        functional.mse_loss(detector.stem(pixels[rows]), goal[rows]).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+
+def dense_targets(scene: Scene) -> np.ndarray:
+    """[7, H, W]: heat, its weight, the weight of the box, and the box's offset (x, y) and log size (w, h)."""
+    side = len(scene.density) // STRIDE
+    targets = np.zeros((7, side, side), np.float32)
+    heat, weight, box_weight = targets[:3]
+    weight[:] = scene.doubt[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE] == 0
+    if not len(scene.cells):
+        return targets
+    centres, sizes, label_weight = scene.cells[:, :2] / STRIDE, scene.cells[:, 2:4], scene.cells[:, 4]
+    # A nucleus that the picture's edge cuts in half is neither taught nor punished.
+    label_weight = label_weight * ((centres > 0.25) & (centres < side - 0.25)).all(axis=1)
+    tree, diameters = KDTree(centres), sizes.mean(axis=1) / STRIDE
+    # Touching nuclei need a valley between them.
+    sigmas = np.minimum(0.15 * diameters, 0.24 * tree.query(centres, k=2)[0][:, 1]).clip(0.6, 1.5)
+    places = np.indices((side, side))[::-1].transpose(1, 2, 0) + 0.5
+    distance, nearest = tree.query(places)
+    at_peak = ((centres - np.floor(centres) - 0.5) ** 2).sum(axis=1)
+    heat[:] = np.exp(-(distance**2 - at_peak[nearest]).clip(0) / (2 * sigmas[nearest] ** 2))
+    is_on_it = distance < np.maximum(0.4 * diameters[nearest], 1.2)
+    weight[is_on_it] = label_weight[nearest][is_on_it]
+    share = heat * (heat > 0.3) * (label_weight[nearest] > 0)
+    box_weight[:] = share / np.bincount(nearest.ravel(), share.ravel()).clip(1e-6)[nearest]
+    targets[3:5] = (centres[nearest] - places).transpose(2, 0, 1)
+    targets[5:] = np.log(sizes.clip(4))[nearest].transpose(2, 0, 1)
+    return targets
+
+
+class _Detecting(Task):
+    def __init__(self, detector: Detector, scenes: Scenes) -> None:
+        super().__init__()
+        self.detector, self._scenes = detector, scenes
+
+    def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        pixels, scenes = zip(*(self._scenes.draw(rng) for _ in range(size)), strict=True)
+        middle = np.s_[_SHEET_STRIDE // 2 :: _SHEET_STRIDE]
+        return {
+            "pixels": np.stack(pixels),
+            "dense": np.stack([dense_targets(scene) for scene in scenes], dtype=np.float16),
+            "sheet": np.stack([scene.sheet[middle, middle] for scene in scenes]),
+        }
+
+    def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
+        levels, maps = self.detector.dense(batch["pixels"])
+        dense = batch["dense"].float()
+        heat, weight, box_weight = dense[:, :3].unbind(1)
+        # Crowded sheets would otherwise outweigh everything else in the batch.
+        per_crop = (box_weight.sum((1, 2), keepdim=True) + 10) ** -0.5
+        count = (box_weight * per_crop).sum().clamp(min=1)
+        focal = (maps[:, 0].sigmoid() - heat).square()
+        heat_loss = focal * functional.binary_cross_entropy_with_logits(maps[:, 0], heat, reduction="none")
+        errors = (maps[:, 1:] - dense[:, 3:]).abs()
+        box_loss = 0.25 * errors[:, :2].sum(1) + errors[:, 2:].sum(1)
+        sheet_loss = functional.binary_cross_entropy_with_logits(
+            self.detector.sheet_logits(levels), batch["sheet"] / 255, (batch["sheet"] != UNKNOWN).float()
+        )
+        return {
+            "heat": 3 * (heat_loss * weight * per_crop).sum() / count,
+            "box": (box_loss * box_weight * per_crop).sum() / count,
+            "sheet": sheet_loss,
+        }
