@@ -58,7 +58,7 @@ def study(
     if "threshold" in priority:
         rates = (_rate(priority[key]) for key in ("sensitivity", "specificity"))
         display.say(
-            "At a priority of {:.4f}: sensitivity {}, specificity {}.".format(priority["threshold"], *rates)
+            "At a priority of {:g}: sensitivity {}, specificity {}.".format(priority["threshold"], *rates)
         )
         missed, alarms, spared = len(priority["missed"]), len(priority["false_alarms"]), priority["spared"]
         display.say(

@@ -6,21 +6,27 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.query.findings import Findings
+from wsi_screen.query.groups import flagged
 
 GRADE_WEIGHT = {"high": 1.0, "low": 0.7}
 UNEXPLAINED_WEIGHT = 0.85
-_CELLS_THAT_COUNT = 20
+_STRONGEST, _FAINTEST = 200, 0.05
+"""How many findings count, and the least evidence that is worth keeping."""
+_POWER = 4
+"""So that one sure cell outweighs sixteen of half its strength."""
+_SCALE = 3
+"""With this, twenty sure cells of high grade give 0.9."""
 
 
 def priority(evidence: Sequence[float] | np.ndarray) -> float:
-    """From 0 to 1, given the evidence of each cell of a slide or a case.
+    """From 0 to 1, given the evidence of each finding of a slide or a case.
 
-    The strongest cell counts in full, the next by a half, the next by a third, and so on. No number of
-    normal cells lowers it.
+    Findings add up, and are no share of the slide, so no number of normal cells lowers it. Each counts for
+    less than the one before, so that a few of high grade still lead hundreds of low grade.
     """
-    weights = 1 / np.arange(1, _CELLS_THAT_COUNT + 1)
     strongest = _strongest(evidence)
-    return round(float(strongest @ weights[: len(strongest)] / weights.sum()), 4)
+    total = (strongest**_POWER / np.sqrt(np.arange(len(strongest)) + 1)).sum()
+    return round(float(1 - np.exp(-total / _SCALE)), 6)
 
 
 def priority_facts(findings: Findings) -> dict[str, Any]:
@@ -30,7 +36,14 @@ def priority_facts(findings: Findings) -> dict[str, Any]:
 
 
 def evidence_of(findings: Findings) -> np.ndarray:
-    """For each cell of a table with `atypia`: how surely it is abnormal, times the weight of its grade."""
+    """For each cell, then for each flagged group that has no flagged cell, as a dark one may not."""
+    groups = findings.groups
+    unseen = groups.score[flagged(findings) & (groups["flagged_cells"] == 0)]
+    return np.append(_of_cells(findings), UNEXPLAINED_WEIGHT * unseen)
+
+
+def _of_cells(findings: Findings) -> np.ndarray:
+    """For a table with `atypia`: how surely each is abnormal, times the weight of its grade."""
     cells, classes, rules = findings.cells, findings.scorer.classes, findings.scorer.rules
     roles = np.array([c.role for c in classes])
     weights = np.array([GRADE_WEIGHT[c.grade] for c in classes])
@@ -46,4 +59,5 @@ def evidence_of(findings: Findings) -> np.ndarray:
 
 
 def _strongest(evidence: Sequence[float] | np.ndarray) -> np.ndarray:
-    return np.sort(np.asarray(evidence, float))[::-1][:_CELLS_THAT_COUNT]
+    values = np.asarray(evidence, float)
+    return np.sort(values[values >= _FAINTEST])[::-1][:_STRONGEST]
