@@ -125,7 +125,7 @@ def _write_store(path: Path, source: EncodedSlide, embedding: np.ndarray, column
     shape = {"tile_count": TILES, "channels": embedding.shape[1], "chunk_rows": 4096, "extras": {}}
     path.parent.mkdir(parents=True, exist_ok=True)
     create_store(path, provenance, source.head.tensors, code_type=code_type, **shape)
-    store = Store(path, writable=True)
+    store = Store(path)
     for block in range(store.block_count):
         writer = BlockWriter(store, block)
         for index in store.block_tiles(block):

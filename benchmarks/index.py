@@ -45,7 +45,7 @@ class Measures:
         cells = table[np.flatnonzero(table.objectness > 0.5)[:4]]
         where = ["nc_ratio >= 0.7"] if "nc_ratio" in table else [DOUBTFUL]
         self._questions: list[dict] = [{"text": text} for text in TEXTS]
-        self._questions += [{"like": cell} for cell in first.cell_ids(cells.tile, cells.location)]
+        self._questions += [{"like": cell} for cell in first.ids(cells)]
         self._questions += [{"text": TEXTS[0], "where": where}, {"where": where}]
 
     def recall(self) -> None:

@@ -4,7 +4,7 @@ import shapely
 from PIL import Image
 
 import wsi_screen
-from tests.encoders import mean_colour
+from tests.encoders import mean_colour, timm_folder
 from tests.support import write_slide
 from wsi_screen import embed
 from wsi_screen.cohort import embedding
@@ -59,6 +59,21 @@ def test_a_name_is_taken_from_another_embedding_only_when_asked(out):
     assert np.array_equal(stored(first)[1], before)
     [second] = embed(out, encoder=mean_colour, name="mine", crop_um=30, overwrite=True)
     assert not np.array_equal(stored(second)[1], before)
+
+
+def test_overwrite_keeps_what_is_sound_and_the_same(out, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedding, "CHUNK_ROWS", 64)
+    [result] = embed(out, encoder=timm_folder(tmp_path / "tiny"), overwrite=True)
+    expected, chunk = stored(result)[1], result.store / "embeddings/cells/tiny/values/c.0.0"
+    written = chunk.stat().st_mtime_ns
+    chunk.with_name("c.1.0").unlink()
+    embed(out, encoder=tmp_path / "tiny", overwrite=True)
+    assert chunk.stat().st_mtime_ns == written and np.array_equal(stored(result)[1], expected)
+    chunk.write_bytes(chunk.read_bytes()[:-9])
+    with pytest.raises(StoreError, match="embed --overwrite"):
+        stored(result)
+    embed(out, encoder=tmp_path / "tiny", overwrite=True)
+    assert np.array_equal(stored(result)[1], expected)
 
 
 def test_patches_cover_all_that_is_not_glass(tmp_path, specimen):

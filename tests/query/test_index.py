@@ -161,7 +161,7 @@ def test_cells_that_tie_come_in_the_same_order_with_the_index(measured, monkeypa
     table = EncodedSlide(store := measured / "case/features.zarr").table
     columns = {name: table[name] for name in table.names} | {"cell_score": np.ones(len(table), np.float32)}
     shutil.rmtree(store / "cells")
-    write_table(Store(store, writable=True), Table(columns), {})
+    write_table(Store(store), Table(columns), {})
     with_twin(measured)
     update_index(measured)
     result, exact = (search(measured, None, where="x > 0", top=2, exact=flag) for flag in (False, True))

@@ -14,7 +14,7 @@ from wsi_screen.training.datasets.classes import NO_CLASS, Classes
 from wsi_screen.training.datasets.diagnosed import read_diagnosed
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage, letterbox
-from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.recipe import CytoSpmRecipe
 from wsi_screen.vocabulary.loading import bank
 
 
@@ -198,7 +198,7 @@ def test_a_rejection_teaches_only_what_the_cell_is_not(decisions):
 def test_cytospm_is_taught_a_rejection_for_that_class_alone(decisions):
     lines = decisions.read_text().splitlines()
     decisions.write_text("\n".join([lines[0], lines[3]]))
-    recipe = Recipe(
+    recipe = CytoSpmRecipe(
         architecture="cytospm", out="x", vocabulary=["cervical"], data=[{"labels": decisions}], crop=768
     )
     classes = recipe.classes()

@@ -18,7 +18,8 @@ from wsi_screen.paths import usable_cores
 from wsi_screen.query.embedded import slide_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store import writing
-from wsi_screen.store.reading import Store
+from wsi_screen.store.reading import Embedding, Store, embedding_identity
+from wsi_screen.store.table import Table
 from wsi_screen.threads import prefetch
 
 if TYPE_CHECKING:
@@ -85,18 +86,33 @@ def prepare(job: EmbedJob, path: Path, made_by: Mapping[str, Any]) -> tuple[int,
         _lay_patches(job, path)
     encoded = EncodedSlide(path)
     encoded.store.finished_records()
-    rows, store = encoded.rows(job.table), Store(path, writable=True)
-    if job.overwrite:  # the old embedding must not go if the new cannot be made
+    rows, store = encoded.rows(job.table), encoded.store
+    # A function's identity may not tell all that was changed in it, so there --overwrite means what it says.
+    overwrite = job.overwrite and (callable(job.encoder) or not _can_resume(store, rows, job.name, made_by))
+    if overwrite:  # the old embedding must not go if the new cannot be made
         slide_of(encoded).reader.close()
-    settings = {"chunk_rows": CHUNK_ROWS, "overwrite": job.overwrite}
-    return len(rows), writing.create_embedding(
-        store, rows, job.name, made_by["channels"], made_by, **settings
+    chunks = writing.create_embedding(
+        store, rows, job.name, made_by["channels"], made_by, chunk_rows=CHUNK_ROWS, overwrite=overwrite
     )
+    return len(rows), chunks
+
+
+def _can_resume(store: Store, rows: Table, name: str, made_by: Mapping[str, Any]) -> bool:
+    """Whether the store has this very embedding, undamaged as far as it goes."""
+    try:
+        if (old := Embedding(store, rows.kind, name)).identity != embedding_identity(made_by):
+            return False
+        missing = {chunk.start for chunk in old.missing_chunks()}
+        for start in set(range(0, len(rows), CHUNK_ROWS)) - missing:
+            old.of(rows[start : start + CHUNK_ROWS])
+    except StoreError:
+        return False
+    return True
 
 
 def _lay_patches(job: EmbedJob, path: Path) -> None:
     assert job.crop_um is not None
-    store = Store(path, writable=True)
+    store = Store(path)
     if "patches" in store.tables:
         if (side_um := store.made_by("patches")["side_um"]) == job.crop_um:
             return
@@ -119,8 +135,8 @@ def fill(
 ) -> None:
     if describe(job) != made_by:
         raise ModelError(f"{made_by['source']} differs between the workers. Put the same model on them all.")
-    encoded, store, inference = EncodedSlide(path), Store(path, writable=True), _load(job)[0]
-    rows = encoded.rows(job.table)
+    encoded, inference = EncodedSlide(path), _load(job)[0]
+    rows, store = encoded.rows(job.table), encoded.store
     squares = embedding.squares_of(rows, encoded.mpp, job.crop_um)
     was_readable = store.finished_records()["unreadable_share"][rows.tile] == 0
     readers = (

@@ -10,7 +10,7 @@ from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.blobs import find_blobs
 from wsi_screen.training.datasets.classes import NO_CLASS, Classes
 from wsi_screen.training.datasets.images import letterbox
-from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.recipe import CytoSpmRecipe
 
 KNOWN_STRIDE = 4
 """Of `known`, which tells for each place and class whether no mark there means that there is no such cell."""
@@ -19,7 +19,7 @@ _KEPT_IMAGES = 512
 
 
 class Samples:
-    def __init__(self, recipe: Recipe, classes: Classes, mpp: float) -> None:
+    def __init__(self, recipe: CytoSpmRecipe, classes: Classes, mpp: float) -> None:
         self._recipe, self._classes, self._mpp = recipe, classes, mpp
         self._images = [(image, source) for source in recipe.data for image in source.read()]
         weights = np.array([source.weight for _, source in self._images])

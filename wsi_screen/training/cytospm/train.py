@@ -18,7 +18,7 @@ from wsi_screen.paths import bundled
 from wsi_screen.training.cytospm.losses import assign, distribution_focal_loss
 from wsi_screen.training.cytospm.samples import KNOWN_STRIDE, Samples
 from wsi_screen.training.loop import Process, Task, check_finite, fit
-from wsi_screen.training.recipe import Recipe
+from wsi_screen.training.recipe import CytoSpmRecipe
 from wsi_screen.training.starting import first_network, warn_of_lost_classes
 
 _BOX_WEIGHT, _DISTRIBUTION_WEIGHT = 5.0, 0.375
@@ -97,7 +97,7 @@ def freeze_stages(network: CytoSpmNetwork, count: int) -> None:
         part.requires_grad_(stage >= count)
 
 
-def train_cytospm(recipe: Recipe, process: Process) -> None:
+def train_cytospm(recipe: CytoSpmRecipe, process: Process) -> None:
     published, classes = read_spec(bundled("models") / "cytospm"), recipe.classes()
     encoder, mpp = recipe.text_encoder or published.text_encoder, recipe.mpp or published.mpp
     samples = Samples(recipe, classes, mpp)
