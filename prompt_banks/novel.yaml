@@ -3,7 +3,7 @@ description: An example of a vocabulary of your own
 domain: thyroid                          # brings in this domain's benign and background classes as competitors
 classes:
   - name: Medullary carcinoma            # shown to people
-    text: Medullary thyroid carcinoma    # given to the text encoder; the default is the name
+    text: Medullary thyroid carcinoma    # given to the model; the default is the name
     color: "#8e24aa"
     prompts:                             # by attribute, as here
       cell: [plasmacytoid cell, spindle cell]

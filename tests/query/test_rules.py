@@ -126,3 +126,8 @@ def test_adequacy_counts_groups_but_not_those_of_other_cells(measured, measured_
 
     assert (estimate(largest), estimate(largest + 1)) == (1, 0)
     assert estimate(largest, "{name: Leukocyte, role: background, where: [nc_ratio < 1]}") == 0
+
+
+def test_a_criterion_only_narrows_a_taught_class(measured, ask):
+    _, classes, labels = ask(measured, NILM, "{name: Taught, from_examples: true, where: [cell_score > 0]}")
+    assert not having(labels, "Taught") and classes["Taught"]["count"] is None

@@ -1,14 +1,21 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import wsi_screen
+from tests.encoders import mean_colour
 from tests.support import qupath_features, rows_of
 from wsi_screen.cli.main import app
 from wsi_screen.heads.matcher import Matcher
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.findings import find
+from wsi_screen.query.scoring import Scorer
+from wsi_screen.query.search import Query
+from wsi_screen.vocabulary.loading import from_yaml, load_vocabulary
+from wsi_screen.vocabulary.writing import to_yaml
 
 
 def test_text_finds_the_best_cells_of_every_store(out):
@@ -97,3 +104,60 @@ def test_words_that_the_model_cannot_read_are_named(out, monkeypatch, is_readabl
     monkeypatch.setattr(Matcher, "__init__", half_literate)
     result = wsi_screen.search("large nucleus, dark nucleus", out=out, top=3)
     assert "dark nucleus" in result.notices[0] and len(result.matches) == 3 * is_readable
+
+
+def test_criteria_may_stand_in_the_text(measured):
+    plain = wsi_screen.search("large nucleus", where="nc_ratio < 0.99", out=measured)
+    prose = wsi_screen.search("large nucleus with N:C ratio under 99%", out=measured)
+    assert plain.matches == prose.matches != []
+    assert [str(reading) for reading in prose.readings][1:] == ["nc_ratio < 0.99"]
+
+
+def test_a_measurement_of_groups_or_the_id_of_one_asks_for_groups(measured):
+    groups = wsi_screen.search(where="at least 3 nuclei", out=measured)
+    assert groups.table == "groups" and groups.matches
+    assert wsi_screen.search(like=groups.matches[0].id, out=measured).table == "groups"
+    by_words = wsi_screen.search("large nucleus", table="groups", out=measured)
+    assert {match.id for match in by_words.matches} == {match.id for match in groups.matches}
+    with pytest.raises(wsi_screen.UsageError, match="Groups have no nc_ratio"):
+        wsi_screen.search(where="nc_ratio > 0.5", table="groups", out=measured)
+
+
+def test_an_added_embedding_answers_examples_and_refuses_words(out):
+    [made] = wsi_screen.embed(out, encoder=mean_colour, table="patches")
+    encoded = EncodedSlide(made.store)
+    patch = encoded.ids(encoded.rows("patches"))[0]
+    result = wsi_screen.search(like=patch, embedding=made.name, out=out, top=3)
+    assert result.table == "patches" and {encoded.table_of(m.id) for m in result.matches} == {"patches"}
+    with pytest.raises(wsi_screen.UsageError, match="reads no text"):
+        wsi_screen.search("large nucleus", table="patches", out=out)
+
+
+@pytest.fixture(scope="module")
+def by_morph(screened_once, tmp_path_factory):
+    [result] = wsi_screen.run(
+        screened_once[0], domain="cervical", out=tmp_path_factory.mktemp("m"), report=False
+    )
+    return result.folder
+
+
+def test_the_command_shows_its_reading_and_refuses_what_it_cannot_read(by_morph, tmp_path):
+    def search(*words):
+        return CliRunner().invoke(app, ["search", *map(str, words), str(by_morph), "--out", str(tmp_path)])
+
+    assert "LSIL, perinuclear halo" in search("koilocytes").stdout
+    assert search("comets").exit_code == 2
+    (terms := tmp_path / "terms.yaml").write_text("comet: very elongated cell")
+    assert "elongated cell (marked)" in search("--glossary", terms, "comets").stdout
+    refused = wsi_screen.search("nuclear grooves", by_morph, out=tmp_path)
+    assert refused.matches == [] and "does not see nuclear grooves" in refused.refusal
+    assert wsi_screen.search("honeycomb sheets", by_morph, out=tmp_path).table == "groups"
+
+
+def test_a_question_kept_as_a_class_takes_its_best_cells(by_morph):
+    encoded, query = EncodedSlide(by_morph / "features.zarr"), Query.parse("large dark nucleus")
+    bank = load_vocabulary("cervical")
+    kept = replace(bank, classes=(*bank.classes, replace(query.as_class(encoded), name="Kept")))
+    members = find(encoded, Scorer(encoded.head, from_yaml(to_yaml(kept), "kept"))).members(len(bank.classes))
+    assert 12 <= len(members) < len(encoded.table) / 2
+    assert {*members} == {*np.argsort(-query.scored(encoded).score)[: len(members)]}

@@ -254,3 +254,18 @@ def test_the_authors_prompt_file(load):
         load(document, ".json")
     papillary, atypia = load(document, ".json", "Thyroid").classes[:2]
     assert papillary.prompts == ("first",) and "(AUS; Bethesda III)" in atypia.text_for("cytospm")
+
+
+def test_a_sheet_of_too_many_classes_is_refused_at_the_first_of_them(tmp_path):
+    (path := tmp_path / "many.csv").write_text("class,prompt\n" + "".join(f"c{n},dark\n" for n in range(900)))
+    with pytest.raises(VocabularyError, match="line 502: there are more than 500 classes"):
+        load_vocabulary(path)
+
+
+@pytest.mark.parametrize("domain", ["cervical", "urinary", "respiratory", "serous", "thyroid"])
+def test_a_vocabulary_has_the_categories_of_its_domain(tmp_path, domain):
+    (path := tmp_path / "mine.yaml").write_text(f"{{domain: {domain}, competitors: false, classes: [Odd]}}")
+    mine = load_vocabulary(path)
+    assert len(mine.classes) == 1 and len(mine.categories) >= 6
+    path.write_text(to_yaml(mine))
+    assert load_vocabulary(path) == mine
