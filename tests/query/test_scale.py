@@ -12,8 +12,8 @@ from wsi_screen.slides.red_cells import red_cells_in
 
 # For each kind of cell: how many, the diameter of its nucleus, and its N:C ratio.
 SPECIMENS = {
-    "smear": [(200, 7.5, 0.03), (150, 5.7, 0.5)],
-    "pus": [(10, 7.5, 0.03), (400, 5.8, 0.5)],
+    "smear": [(200, 7, 0.03), (150, 5.7, 0.5)],
+    "pus": [(10, 7, 0.03), (400, 5.8, 0.5)],
     "aspirate": [(400, 9.5, 0.6)],
 }
 

@@ -56,13 +56,13 @@ def _slide(path: Path, spec: ModelSpec, settings: EncodeSettings) -> dict[str, A
     with opened as slide:
         grid = plan.grid_for(slide, spec, settings.model_mpp)
         wanted = np.flatnonzero(plan.tiles_in(plan.read_roi(slide, settings), grid))
-        reader = TileReader(slide, grid, spec.kind.tile_size(grid))
+        reader = TileReader(slide, grid, spec.tile_size(grid))
         sample = np.random.default_rng(0).permutation(wanted)[:_SAMPLED_TILES].tolist()
         to_screen = round(len(wanted) * np.mean([not reader.is_blank(tile) for tile in sample]))
     size = slide.pixel_size
     row_mb = (spec.stored_channels * np.dtype(spec.code_type(False)).itemsize + 4 * len(COLUMNS)) / 1e6
     tile_mm2 = np.prod(reader.size) * (settings.model_mpp or spec.mpp) ** 2 / 1e6
-    rows = spec.kind.likely_regions(spec, float(tile_mm2))
+    rows = spec.likely_regions(float(tile_mm2))
     return {
         "kind": "slide",
         "path": without_secrets(str(path)),

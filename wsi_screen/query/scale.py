@@ -10,6 +10,8 @@ from wsi_screen.store.table import Table
 FEWEST_NUCLEI = 200
 _SURE_CELL_SCORE = 0.3
 _SQUAMOUS_NC_RATIO, _FEWEST_SQUAMES = 0.15, 5
+_CELL_OVER_MEAN = 2.75
+"""For a squamous cell 55 µm across with a nucleus of 7 µm, so that a message can speak of the whole cell."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,11 @@ def check_scale(encoded: EncodedSlide) -> str | None:
         return None
     if not (ruler := next((ruler for ruler in rulers(cells) if not ruler.is_plausible), None)):
         return None
-    fault = "large" if ruler.size_um > ruler.most_um else "small"
+    fault, limit_um = ("large", ruler.most_um) if ruler.size_um > ruler.most_um else ("small", ruler.least_um)
     return (
         f"The stated pixel size, {encoded.mpp.mean():.4g} µm, is probably too {fault}: it makes "
-        f"{ruler.subject} {ruler.size_um:.1f} µm across, where {ruler.least_um:g} to {ruler.most_um:g} is "
-        "usual. Every size and score depends on it. "
+        f"{ruler.subject} {ruler.size_um:.1f} µm across, where the limit is {limit_um:g}. "
+        "Every size and score depends on it. "
         "Give the true size with --mpp (about 0.25 at 40x and 0.5 at 20x), or the same one to confirm it."
     )
 
@@ -51,12 +53,15 @@ def rulers(cells: Table) -> list[Ruler]:
     nucleus_um = diameter_um(nuclei["nucleus_area_um2"])
     # Pus has small nuclei and a tumour large ones, but hardly any slide has them at both ends of its range.
     typical_um = np.exp(np.log(np.quantile(nucleus_um, [0.25, 0.5, 0.9])).mean())
-    found = [Ruler("a typical nucleus", float(typical_um), 5.4, 14)]
+    found = [
+        Ruler("a typical nucleus", float(typical_um), 5.4, 14),
+        Ruler("a tenth of the nuclei", float(np.quantile(nucleus_um, 0.9)), 0, 18),
+    ]
     # The N:C ratio is the same at any scale, and only a mature squamous cell has one this low.
-    if (is_squame := nuclei["nc_ratio"] < _SQUAMOUS_NC_RATIO).sum() >= _FEWEST_SQUAMES:
-        found.append(
-            Ruler("the nuclei of mature squamous cells", float(np.median(nucleus_um[is_squame])), 4.5, 10.5)
-        )
+    if len(squames := nuclei[nuclei["nc_ratio"] < _SQUAMOUS_NC_RATIO]) >= _FEWEST_SQUAMES:
+        # The nucleus shrinks as the cell grows, so their geometric mean varies less than either.
+        mean_um = np.median(diameter_um(np.sqrt(squames["nucleus_area_um2"] * squames["cell_area_um2"])))
+        found.append(Ruler("a mature squamous cell", float(mean_um * _CELL_OVER_MEAN), 30, 58))
     return found
 
 
