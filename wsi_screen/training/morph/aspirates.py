@@ -120,7 +120,7 @@ class Aspirate:
         if not sprites.films:
             return
         kind = rng.random()
-        thickness = self._clumps() if kind < 0.55 and sprites.red_cells else self._films(rng.integers(1, 4))
+        thickness = self._clumps() if kind < 0.7 and sprites.red_cells else self._films(rng.integers(1, 4))
         if kind < 0.15:
             thickness += self._films(2) * (noise(self._side, 24, rng) * 2).clip(0, 1)
         if not self.is_dried and rng.random() < 0.45:
@@ -133,7 +133,16 @@ class Aspirate:
         thickness *= 1 - self.taken * rng.uniform(0.85 if self.is_dried else 0.3, 1)
         self.blood_thickness = thickness
         share = min(darkest * self._darkness * rng.uniform(0.12, 0.8), 1.5)
-        self._lay(thickness * share * (1 + 0.12 * noise(self._side, 24, rng)), self._haemoglobin)
+        # Crenation and drying mottle red cells as chromatin does a nucleus, and some take up its stain.
+        mottle = 0.12 * noise(self._side, 24, rng) + rng.uniform(0, 0.22) * noise(
+            self._side, rng.choice([1, 2]), rng
+        )
+        taken_up = self.is_dried * rng.uniform(0, 0.8) ** 2 * (share < 0.45 * self._darkness)
+        self._lay(
+            thickness * share * (1 + mottle), (1 - taken_up) * self._haemoglobin + taken_up * self._chromatin
+        )
+        if taken_up and rng.random() < 0.4:
+            self._lay(thickness * share * 0.3 * noise(self._side, 3, rng).clip(0, 1), self._chromatin)
 
     def protein(self) -> None:
         """Thin colloid, mucus or serum, which takes the cytoplasm's stain."""
@@ -141,6 +150,9 @@ class Aspirate:
         film = (1 + rng.uniform(0.1, 0.6) * noise(self._side, 24, rng)).clip(0)
         film += rng.uniform(0, 0.15) * noise(self._side, 1, rng)
         colour = self._chromatin if rng.random() < 0.4 else self._cytoplasm
+        film += rng.uniform(0, 6) * (noise(self._side, 1, rng) - rng.uniform(1.8, 4)).clip(
+            0, 1
+        )  # precipitate
         self._lay(film * (rng.uniform(0.15, 0.75) ** 2 * self._darkness), colour)
 
     def _nuclei(
@@ -149,11 +161,11 @@ class Aspirate:
         rng, layer = self._rng, np.zeros_like(self.taken)
         diameters = diameter_px * rng.lognormal(0, rng.uniform(0.04, 0.17), len(places))
         shades = self._darkness * rng.uniform(0.6, 1.1) * rng.lognormal(0, 0.14, len(places))
-        grain, overlap = rng.uniform(0.25, 1.4), rng.uniform(0, 0.7)
+        grain, overlap = rng.uniform(0.3 if self.is_dried else 0.6, 1.4), rng.uniform(0, 0.7)
         for place, diameter, shade in zip(places, diameters, shades.tolist(), strict=True):
             window, layers = pool[rng.integers(len(pool))].stamp(self._side, place, diameter, rng)
-            own = shade * (grain * layers[..., 0] + (1 - grain) * layers[..., 1])
-            layer[window] = np.maximum(layer[window], own) + overlap * np.minimum(layer[window], own)
+            nucleus = shade * (grain * layers[..., 0] + (1 - grain) * layers[..., 1])
+            layer[window] = np.maximum(layer[window], nucleus) + overlap * np.minimum(layer[window], nucleus)
             self.taken[window] = np.maximum(self.taken[window], layers[..., 1])
         beneath = self.scene.density[tuple(places.astype(int).clip(0, self._side - 1).T[::-1])]
         self._lay(layer, self._chromatin, clears=layer.clip(0, 1) * rng.uniform(0, 0.35))
@@ -184,18 +196,24 @@ class Aspirate:
         rng, layer = self._rng, np.zeros_like(self.taken)
         pool = self._sprites.red_cells[rng.integers(len(self._sprites.red_cells))]
         diameter_px = rng.uniform(*((5.5, 9.5) if self.is_dried else (4.5, 7.5))) / MPP
-        count = int(self._side**2 / diameter_px**2 * rng.uniform(0.3, 0.95) ** 2)
+        count = int(self._side**2 / diameter_px**2 * rng.uniform(0.15, 0.9) ** 2)
         # A random walk, which now and then starts afresh, makes chains and heaps.
-        starts = np.cumsum(rng.random(count) < rng.uniform(0.2, 0.9) ** 2)
+        starts = np.cumsum(rng.random(count) < rng.uniform(0.2, 1) ** 1.5)
         turns = rng.normal(0, rng.uniform(0.6, 2), count).cumsum()
         steps = np.column_stack([np.cos(turns), np.sin(turns)]) * diameter_px * rng.uniform(0.5, 0.95)
         places = (rng.uniform(0, self._side, (count + 1, 2))[starts] + steps.cumsum(axis=0)) % self._side
         places = places[self.taken[tuple(places.astype(int).T[::-1])] < 0.5]
-        grain, overlap = rng.uniform(0, 1.3), rng.uniform(0, 0.7)
-        for place, size in zip(places, diameter_px * rng.lognormal(0, 0.08, len(places)), strict=True):
+        # Only in a thin film has a red cell its pale middle. Elsewhere it is a plain disc, or a ball.
+        pallor, overlap = rng.uniform(-0.6, 1.2), rng.uniform(0, 0.8)
+        shades = rng.lognormal(0, rng.uniform(0.05, 0.25), len(places)).tolist()
+        for place, size, shade in zip(
+            places, diameter_px * rng.lognormal(0, 0.1, len(places)), shades, strict=True
+        ):
             window, layers = pool[rng.integers(len(pool))].stamp(self._side, place, size, rng)
-            own = rng.uniform(0.85, 1.15) * (grain * layers[..., 0] + (1 - grain) * layers[..., 1])
-            layer[window] = np.maximum(layer[window], own) + overlap * np.minimum(layer[window], own)
+            cell = shade * (pallor * layers[..., 0] + (1 - pallor) * layers[..., 1])
+            layer[window] = np.maximum(layer[window], cell) + overlap * np.minimum(layer[window], cell)
+        if rng.random() < 0.4:
+            layer *= 0.4 + 0.8 * cv2.GaussianBlur(layer.clip(0, 1), (0, 0), rng.uniform(1.5, 3.5))
         return layer
 
     def _films(self, count: int) -> np.ndarray:

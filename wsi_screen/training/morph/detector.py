@@ -83,7 +83,7 @@ class Scenes:
             aspirate.scatter(diameter_px, rng.integers(1, 25))
         if rng.random() < 0.4:
             aspirate.leukocytes(rng.uniform(0, _SIDE, 2), rng.integers(2, 50), rng.uniform(15, 100))
-        if rng.random() < 0.85:
+        if rng.random() < 0.9:
             aspirate.blood()
         return aspirate.scene
 

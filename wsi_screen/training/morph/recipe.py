@@ -61,7 +61,7 @@ class MorphRecipe(Recipe):
     drawn_weight: NonNegativeFloat = 0.0
     """The share of the encoder's crops that are drawn, beside the sources' `weight`."""
     detector: DetectorStage = DetectorStage()
-    aspirate_share: float = Field(0.45, ge=0, lt=1)
+    aspirate_share: float = Field(0.52, ge=0, lt=1)
     """Of the detector's pictures, those that are pasted together from nuclei and blood."""
     outline_steps: PositiveInt = 2400
     encoder_depth: int = Field(6, ge=2, le=12)
