@@ -55,7 +55,9 @@ def test_no_group_has_a_background_class(aspirate):
 
 
 def test_a_dark_crowded_group_is_flagged_whatever_its_nuclei_seem(aspirate):
-    findings = aspirate(*[[FOLLICULAR] * 20] * 3, density=[0.9, 0.2, 0.9], sheet=[0.9, 0.9, 0.05])
+    findings = aspirate(
+        *[[FOLLICULAR] * 20] * 3, density=[0.9, 0.2, 0.9], sheet=[0.9, 0.9, 0.05], crowding=[0.2] * 3
+    )
     assert flagged(findings).tolist() == [True, False, False]
     assert classes_of(findings)[0] == "Atypical, unexplained"
 
