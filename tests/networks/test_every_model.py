@@ -44,7 +44,8 @@ def test_the_first_commands_and_the_viewer(model, request, specimen, tmp_path, m
         assert found[0] not in [cell["id"] for cell in viewer.cells(like=found[0])]
         viewer.decide(dict.fromkeys(found, "Mine"))
         assert len(viewer.get("decisions.geojson").json()["features"]) == 4
-        assert viewer.counts(vocab=viewer.post("learn")["vocab"])["Mine"] > 0
+        viewer.post("learn")
+        assert viewer.counts()["Mine"] > 0
 
 
 def assert_boxes_carry_the_measurements_of_their_nuclei(store, folder):

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -92,12 +91,6 @@ def _encode(
                         unreadable_share=tile.unreadable_share,
                     )
                     advance(1)
-
-
-def finish(path: Path) -> None:
-    from wsi_screen.query import finishing
-
-    finishing.finish(path)
 
 
 def encode_tiles(

@@ -1,7 +1,7 @@
 """From the regions of overlapping tiles to a table with each cell once."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,10 +21,6 @@ SEAM_SLACK = 6
 _LOWEST_CANDIDATE = 0.001
 _MAX_SHARED = 0.5
 """Of the smaller of two nuclei. If they share more, they are one nucleus that was found twice."""
-
-
-def column_names(head: Any) -> list[str]:
-    return list(head.columns)
 
 
 def merge(

@@ -66,9 +66,9 @@ class Job:
 @lru_cache(4)
 def _model(name: str, identity: str) -> Model:
     model = find_model(name)
-    if identity not in (model.identity, model.sha256):
+    if identity != model.identity:
         raise ModelError(
-            f"{model.weights}: these are not the weights that this run was started with. Put the same model "
+            f"{model.weights}: this is not the model that this run was started with. Put the same model "
             "on every machine, or start afresh with --model and --overwrite."
         )
     return model
@@ -213,11 +213,7 @@ def _can_resume(job: Job, slide: Slide, facts: dict[str, Any], roi: shapely.Geom
         store.head_tensors()
         old = store.provenance
         # A store's own model need not be at hand, and is not loaded unless there are tiles left.
-        model = (
-            old.model
-            if job.model_identity in (old.model["identity"], old.model["sha256"])
-            else _model_facts(job)
-        )
+        model = old.model if job.model_identity == old.model["identity"] else _model_facts(job)
         new = _provenance(job, slide, model, facts, roi)
         changed = [
             _SETTING_NAMES.get(key, key) for key in new.settings if new.settings[key] != old.settings[key]

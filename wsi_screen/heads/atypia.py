@@ -61,9 +61,6 @@ class AtypiaHead:
         return self.is_abnormal, ~self.is_abnormal
 
 
-Judge = AtypiaHead
-
-
 def _neighbour_term(suspect: np.ndarray, nucleus_um2: np.ndarray, centres_um: np.ndarray) -> np.ndarray:
     """How suspect a cell's neighbours of like size are, since a lesion's cells come in groups. 0 if alone."""
     total, count = np.zeros(len(suspect), np.float32), np.ones(len(suspect), np.float32)
@@ -90,8 +87,3 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 def logit(probabilities: np.ndarray) -> np.ndarray:
     probabilities = probabilities.clip(1e-5, 1 - 1e-5)
     return np.log(probabilities / (1 - probabilities))
-
-
-def presence(objectness: np.ndarray) -> np.ndarray:
-    """The detector is less sure of cells from other laboratories, and its doubt must not hide them."""
-    return 1 - (1 - objectness) ** 2

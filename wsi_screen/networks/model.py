@@ -53,15 +53,6 @@ class Model:
             return self.sha256
         return tensors_digest({k: v for k, v in self.tensors("").items() if not k.startswith("head.")})
 
-    @cached_property
-    def head(self) -> Any:
-        from wsi_screen.heads.head import Head
-
-        return Head.of(self)
-
-    def network(self) -> Any:
-        return self.spec.kind.network(self)
-
     def load_into(self, network: Any, prefix: str = "network.") -> Any:
         import torch
 

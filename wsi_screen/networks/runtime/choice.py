@@ -7,11 +7,8 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from wsi_screen.errors import UsageError
-from wsi_screen.networks.architecture import StageOne
-from wsi_screen.networks.model import Model
 from wsi_screen.paths import usable_cores
 
 log = logging.getLogger(__name__)
@@ -97,9 +94,3 @@ def resolve_device(device: str) -> str:
     if device != "cpu" and (fault := _gpu_fault(int(device.partition(":")[2] or 0))):
         raise UsageError(f"--device {device}: {fault}. Use --device cpu.")
     return device
-
-
-def load_stage_one(model: Model, device: str = "auto", **settings: Any) -> StageOne:
-    from wsi_screen.extract import stage_one
-
-    return stage_one.load_stage_one(model, device, **settings)
