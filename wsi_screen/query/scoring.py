@@ -16,14 +16,12 @@ from wsi_screen.heads.words import GlossaryMatcher, reads_glossary
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.query.rules import Rules, as_matched, with_unexplained
 from wsi_screen.query.teach.lessons import Lessons, check_taught_with
-from wsi_screen.query.trust import EXAMPLES, TEXT_ONLY, class_trust
+from wsi_screen.query.trust import class_trust
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.lessons import SlideLessons
 from wsi_screen.vocabulary.loading import bank, bank_names
 from wsi_screen.vocabulary.schema import CellClass, Vocabulary
-
-__all__ = ["EXAMPLES", "TEXT_ONLY", "Scorer"]
 
 
 def _matcher_for(head: Head) -> type[Matcher]:
