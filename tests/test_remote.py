@@ -17,7 +17,7 @@ import wsi_screen
 from tests.support import rows_of, write_slide
 from wsi_screen import remote
 from wsi_screen.api.index import update_index
-from wsi_screen.cohort.uploading import local_folder_for
+from wsi_screen.api.uploading import local_folder_for
 from wsi_screen.errors import RemoteError, SlideError, UsageError
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.tiles import TileReader
@@ -275,7 +275,7 @@ def test_addresses_that_look_alike_have_their_own_local_folders(s3):
 
 
 def test_results_outlive_the_library_of_their_slides_storage(s3, out):
-    store, address = Store(out / "case/features.zarr", writable=True), "s3://bucket/case.svs"
+    store, address = Store(out / "case/features.zarr"), "s3://bucket/case.svs"
     update_slide(store, store.provenance.slide | {"path": address})
     (out / "case/.slide.json").unlink()
     code = "import sys; sys.modules['s3fs'] = None; from wsi_screen.cli.main import main; main()"

@@ -39,6 +39,7 @@ def test_the_summary_counts_the_decisions_of_the_last_release(tmp_path):
     review = result.summary["review"]
     assert review["status"] == "in progress" and review["cells"]["rejected"] == 2
     assert result.counts["LSIL"] == 5  # still the model's
+    assert result.files["reviewed_geojson"].read_text().count('"isLocked":true') >= 7
 
 
 def test_a_slides_own_vocabulary_names_no_other_slide(out):

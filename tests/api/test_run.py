@@ -142,3 +142,24 @@ def test_morph_refuses_another_scale_and_names_the_model_that_has_seen_the_domai
     for domain, model in (("cervical", None), ("thyroid", "morph"), ("thyroid", None)):
         wsi_screen.run(slide, domain=domain, model=model, out=tmp_path)
     assert ["thyroid" in line for line in caplog.messages if "--model cytospm" in line] == [True]
+
+
+def test_a_doubted_pixel_size_heads_the_cohort_until_mpp_settles_it(specimen, tmp_path, monkeypatch):
+    def too_coarse(encoded):
+        is_doubted = encoded.provenance.slide["mpp_override"] is None and encoded.mpp[0] == 1
+        return "Give the true pixel size with --mpp." if is_doubted else None
+
+    monkeypatch.setattr("wsi_screen.outputs.summary.check_scale", too_coarse)
+    monkeypatch.setattr("wsi_screen.api.screening.check_scale", too_coarse)
+    for name, mpp in (("right", "0.5"), ("wrong", "1.0"), ("unusual", "1.00")):
+        write_slide(tmp_path / f"in/{name}.svs", specimen[0][300:500, 500:700], mpp)
+    options = {"domain": "cervical", "out": tmp_path / "out", "report": False}
+    wsi_screen.run(tmp_path / "in", **options)
+    *doubted, right = rows_of(tmp_path / "out/cervical.cohort.csv")
+    assert all(row["priority"] == "" and "--mpp" in row["message"] for row in doubted)
+    assert right["slide"] == "right" and right["priority"]
+
+    for name, mpp in (("wrong", 0.5), ("unusual", 1.0)):
+        [settled] = wsi_screen.run(tmp_path / f"in/{name}.svs", mpp=mpp, **options)
+        assert settled.summary["priority"] is not None and settled.summary["slide"]["mpp"] == [mpp, mpp]
+    assert "--overwrite" in wsi_screen.run(tmp_path / "in/right.svs", mpp=0.4, **options)[0].error

@@ -6,10 +6,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.api import shared
+from wsi_screen.api import shared, uploading
 from wsi_screen.api.screening import Screening
 from wsi_screen.api.tables import MIXED, update_tables
-from wsi_screen.cohort import uploading
 from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import SlideInput, find_slides, keep_own_name, name_slides
 from wsi_screen.cohort.manifest import is_manifest

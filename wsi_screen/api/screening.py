@@ -2,13 +2,14 @@
 
 import logging
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from wsi_screen.api import shared
-from wsi_screen.cohort import replacing, uploading
+from wsi_screen.api import shared, uploading
+from wsi_screen.cohort import replacing
 from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import SlideInput
 from wsi_screen.cohort.tasks import Runner, Silence, cause_of
@@ -20,10 +21,12 @@ from wsi_screen.networks.catalog import find_model, source_of
 from wsi_screen.options import EncodeSettings, OutputSettings, picked
 from wsi_screen.outputs.files import ResultFiles, remove_results
 from wsi_screen.outputs.results import SlideResult, write_results_of
+from wsi_screen.paths import real_path
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.finishing import finish
+from wsi_screen.query.scale import check_scale
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.remote import is_remote, kind_at
+from wsi_screen.remote import is_remote, kind_at, size_and_mtime
 from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.store.reading import Store
 from wsi_screen.store.writing import exclusive
@@ -135,7 +138,19 @@ class Screening:
             try:
                 return job, runner.call(prepare, job)
             except StoreError:
-                if not self._overwrite:
+                if not (self._overwrite or _corrects_pixel_size(job)):
                     raise
         job = replace(job, store=replacing.beside(job.store), overwrite=True)
         return job, runner.call(prepare, job)
+
+
+def _corrects_pixel_size(job: Job) -> bool:
+    """A store whose pixel size failed its check asked for this --mpp, and is worth nothing beside it."""
+    with suppress(StoreError):
+        encoded = EncodedSlide(job.store)
+        known = encoded.provenance.slide
+        is_same = known["path"] == str(real_path(job.slide)) and known["size_and_mtime"] == size_and_mtime(
+            job.slide
+        )
+        return bool(job.settings.mpp and is_same and check_scale(encoded))
+    return False

@@ -15,7 +15,7 @@ from wsi_screen.networks.runtime.choice import resolve_device
 from wsi_screen.options import OutputSettings
 from wsi_screen.outputs import detections
 from wsi_screen.outputs.files import VOCABULARY_SUFFIX, ResultFiles
-from wsi_screen.outputs.qupath_objects import write_cells, write_groups
+from wsi_screen.outputs.qupath_objects import write_cells, write_groups, write_reviewed
 from wsi_screen.outputs.shortlist import shortlist
 from wsi_screen.outputs.summary import summarise
 from wsi_screen.query.encoded import EncodedSlide
@@ -44,8 +44,8 @@ class SlideResult:
     summary: dict[str, Any] = field(default_factory=dict, repr=False)
     """The content of the summary file."""
     files: dict[str, Path] = field(default_factory=dict, repr=False)
-    """`geojson`, `top_geojson`, `csv`, `summary`, `vocabulary`, and perhaps `report`, `groups_geojson`
-    and `groups_csv`."""
+    """`geojson`, `top_geojson`, `csv`, `summary`, `vocabulary`, and perhaps `report`, `groups_geojson`,
+    `groups_csv` and `reviewed_geojson`."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -92,6 +92,8 @@ def write_results(
     } | ({"report": files.path(".html")} if settings.report else {})
     if "group" in findings.cells:
         paths |= {"groups_geojson": files.path(".groups.geojson"), "groups_csv": files.path(".groups.csv")}
+    if review.is_reviewed:
+        paths["reviewed_geojson"] = files.path(".reviewed.geojson")
     # Nothing replaces an earlier result until every file is written. A stack then unwinds backwards.
     with ExitStack() as stack:
         order = sorted(paths, key=lambda kind: -list(files.every()).index(paths[kind]))
@@ -103,6 +105,8 @@ def write_results(
         if "groups_geojson" in paths:
             write_groups(scratch["groups_geojson"], findings, offset)
             detections.write_groups_csv(scratch["groups_csv"], findings, offset)
+        if review.is_reviewed:
+            write_reviewed(scratch["reviewed_geojson"], findings, review, offset)
         shareable = replace(scorer.vocabulary, lessons=unnamed(scorer.vocabulary.lessons))
         scratch["vocabulary"].write_text(to_yaml(shareable), encoding="utf-8")
         written = time.monotonic()

@@ -12,6 +12,7 @@ from wsi_screen.query.adequacy import estimate_adequacy
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.notices import notices
 from wsi_screen.query.priority import priority_facts
+from wsi_screen.query.scale import check_scale
 from wsi_screen.query.trust import is_calibrated
 from wsi_screen.remote import without_secrets
 from wsi_screen.store.layout import Status
@@ -25,6 +26,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
     encoded, records = findings.encoded, findings.coverage.records
     slide, spec, vocabulary = encoded.provenance.slide, encoded.spec, findings.scorer.vocabulary
     offset = encoded.offset_px(uncropped)
+    scale_doubt = check_scale(encoded)
     unreadable = np.flatnonzero(records["unreadable_share"])
     return {
         SUMMARY_MARK: 1,
@@ -35,6 +37,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
             "size_px": [encoded.grid.width_px, encoded.grid.height_px],
             "mpp": encoded.mpp.tolist(),
             "mpp_source": slide["mpp_source"],
+            "mpp_is_doubted": bool(scale_doubt),
             "planes": slide["planes"],
             "frame": "uncropped" if uncropped else "qupath",
             "bounds_offset_px": slide["bounds_offset_px"],
@@ -45,7 +48,8 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
         "cells": int(findings.classified.sum()),
         "unclassified": int((~findings.classified).sum()),
         "classes": [_class(findings, index) for index in review_order(findings)],
-        **_slide_level(findings),
+        **_priority(findings, bool(scale_doubt)),
+        **({"groups": groups.summary(findings)} if "group" in findings.cells else {}),
         "adequacy": estimate_adequacy(findings),
         "area_mm2": findings.coverage.area_mm2,
         "tiles": {
@@ -71,7 +75,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
             }
             for area in findings.coverage.unscreened[:_AREAS_LISTED]
         ],
-        "warnings": findings.coverage.warnings,
+        "warnings": [*filter(None, [scale_doubt]), *findings.coverage.warnings],
         "notices": notices(findings.scorer),
         "provenance": {
             "version": __version__,
@@ -88,15 +92,12 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
     }
 
 
-def _slide_level(findings: Findings) -> dict[str, Any]:
-    facts: dict[str, Any] = {}
-    if findings.scorer.rules.unexplained is not None:
-        # A slide that could not be judged must not rank among those where nothing was found.
-        is_unseen = findings.coverage.shapes_px and not findings.coverage.area_mm2["screened"]
-        facts |= {"priority": None, "priority_evidence": []} if is_unseen else priority_facts(findings)
-    if "group" in findings.cells:
-        facts["groups"] = groups.summary(findings)
-    return facts
+def _priority(findings: Findings, is_scale_doubted: bool) -> dict[str, Any]:
+    """A slide that could not be judged has none, lest it rank among those where nothing was found."""
+    coverage = findings.coverage
+    if is_scale_doubted or (coverage.shapes_px and not coverage.area_mm2["screened"]):
+        return {"priority": None, "priority_evidence": []}
+    return {} if findings.scorer.rules.unexplained is None else priority_facts(findings)
 
 
 def _class(findings: Findings, index: int) -> dict[str, Any]:
