@@ -1,7 +1,6 @@
 """A bundled model's accuracy on real cells that it never trained on. docs/accuracy.md explains each measure.
 
 python -m benchmarks.accuracy [--model morph] [MEASURE...]
-python -m benchmarks.accuracy --model runs/morph-held-out held_out
 """
 
 import argparse
@@ -17,24 +16,20 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.changes import CHANGES
 from benchmarks.labelled_cells import LabelledCells, few_shot, rows_of_labels
-from wsi_screen.api.evaluate import ablated
-from wsi_screen.geometry.boxes import centres
-from wsi_screen.heads.spm import SpmSettings
+from wsi_screen.extract.stage_one import load_stage_one
+from wsi_screen.heads.head import Head
 from wsi_screen.networks.catalog import find_model
-from wsi_screen.networks.runtime.choice import load_stage_one
+from wsi_screen.networks.morph.crops import crops_at
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.store.regions import Regions
+from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.datasets.classes import Classes
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.evaluation.fields import EncodedImage, ImageEncoder
-from wsi_screen.training.evaluation.metrics import Boxes, centre_ap
 from wsi_screen.training.evaluation.protocol import measure
 from wsi_screen.vocabulary.loading import load_vocabulary
-from wsi_screen.vocabulary.schema import Vocabulary
 
 DRAWS = 20
-ABLATIONS = [["name"], ["name", "prototype"], ["name", "max"], ["name", "prototype", "max"]]
 
 
 class Measures:
@@ -78,7 +73,7 @@ class Measures:
     def leukocytes(self) -> None:
         cells, scorer = LabelledCells(self._blood), self._scorer("leukocytes")
         names = sorted(set(cells.labels))
-        scores = cells.values(scorer.scores)[:, [scorer.vocabulary.index_of(name) for name in names]]
+        scores = cells.scores(scorer)[:, [scorer.vocabulary.index_of(name) for name in names]]
         right = (np.array(names)[scores.argmax(axis=1)] == cells.labels) & cells.found
         accuracy = np.mean([right[cells.labels == name].mean() for name in names])
         print(f"blood-pbc val balanced accuracy: {accuracy:.3f} ({len(right)} cells)")
@@ -86,30 +81,6 @@ class Measures:
         del classes["Eosinophil"]  # there is only one
         each = ", ".join(f"{name} {entry['AP50']:.2f} ({entry['cells']})" for name, entry in classes.items())
         print(f"bal-equine val AP50: {np.mean([entry['AP50'] for entry in classes.values()]):.3f}; {each}")
-
-    def proposals(self) -> None:
-        fields = self._encode("measure-only/thyroid-fna/nuclei.json")
-        truth = [Boxes(f.image.boxes, *[np.ones(len(f.image.boxes))] * 2) for f in fields]
-        ap = centre_ap([_proposals(f) for f in fields], truth, [5 / f.image.mpp for f in fields])
-        print(f"thyroid-fna class-agnostic AP: {ap:.3f} ({sum(len(t.box) for t in truth)} nuclei)")
-        scorer = self._scorer("cervical")
-        every = [field.cells(scorer.scores, len(scorer.classes)) for field in self._cytocrowd]
-        budget = 5 * sum(len(field.image.boxes) for field in self._cytocrowd)
-        surest = np.sort(np.concatenate([cells.objectness for cells in every]))[-budget:].min()
-        for kind, is_chosen in (
-            ("stored", lambda cells: cells.score >= 0),
-            ("sure", lambda cells: cells.objectness >= surest),
-            ("classified", lambda cells: cells.score >= self._model.spec.min_score),
-        ):
-            held, detections = [], 0
-            for field, cells in zip(self._cytocrowd, every, strict=True):
-                points, boxes = centres(cells.box_px[is_chosen(cells)])[None], field.image.boxes[:, None]
-                held += (
-                    ((points >= boxes[..., :2]) & (points <= boxes[..., 2:])).all(axis=2).any(axis=1).tolist()
-                )
-                detections += points.shape[1]
-            print(f"cytocrowd boxes holding a {kind} cell: {np.mean(held):.3f} ({len(held)} boxes)", end=", ")
-            print(f"at {detections / len(held):.2f} cells per box")
 
     def urinary(self) -> None:
         cells, called = LabelledCells(self._cric), self._flagged(self._cric, "urinary")
@@ -122,7 +93,7 @@ class Measures:
 
     def endocervical(self) -> None:
         cells, scorer = LabelledCells(self._cytocrowd), self._scorer("cervical")
-        scores = cells.values(scorer.scores)[:, scorer.vocabulary.index_of("Endocervical cell")]
+        scores = cells.scores(scorer)[:, scorer.vocabulary.index_of("Endocervical cell")]
         is_one = cells.labels == "endocervical cell"
         print(
             "cytocrowd endocervical, text-only AUROC: "
@@ -130,53 +101,35 @@ class Measures:
         )
 
     def examples(self) -> None:
-        cells, rng = LabelledCells(self._cric), np.random.default_rng(0)
-        embeddings, is_abnormal = cells.values(Regions.features), cells.labels != "NILM"
-        objectness = cells.values(lambda regions: regions.objectness[:, None])[:, 0]
-        background = np.concatenate([regions.features() for f in self._cric for _, regions in f.tiles()])
-        figures = []
+        cells, rng, figures = LabelledCells(self._cric), np.random.default_rng(0), []
+        embeddings, is_abnormal = (
+            cells.values(lambda field: field.embedding(field.rows())),
+            cells.labels != "NILM",
+        )
         for _ in range(DRAWS):
-            scores, others = few_shot(embeddings, is_abnormal.astype(int), cells.found, background, rng)
-            figures.append(roc_auc_score(is_abnormal[others], (scores[:, 1] * objectness)[others]))
+            logits, others = few_shot(embeddings, is_abnormal.astype(int), cells.found, rng)
+            figures.append(
+                roc_auc_score(is_abnormal[others], np.where(cells.found, logits[:, 1], -99)[others])
+            )
         print(f"CRIC val, 5 + 5 examples and no text, AUROC: {np.mean(figures):.3f} ({others.sum()} cells)")
 
     def crops(self) -> None:
+        """For morph. These have no pixel size and include organisms, so each is described at its centre."""
         files = sorted((self._data / "measure-only/cervical-crops").glob("*/*.jpg"))
         labels = np.unique([file.parent.name for file in files], return_inverse=True)[1]
-        embeddings, rng, figures = self._at_centres(files), np.random.default_rng(0), []
+        pictures = (
+            np.pad(
+                cv2.imread(file, cv2.IMREAD_COLOR_RGB), [(40, 40), (40, 40), (0, 0)], constant_values=GLASS
+            )
+            for file in files
+        )
+        crops = np.concatenate([crops_at(pixels, np.array([pixels.shape[1::-1]]) / 2) for pixels in pictures])
+        [embeddings] = load_stage_one(self._model, "cpu", threads=1).encoder(crops)
+        rng, figures = np.random.default_rng(0), []
         for _ in range(DRAWS):
-            scores, others = few_shot(embeddings, labels, np.ones(len(labels), bool), embeddings, rng)
-            figures.append(np.mean((scores.argmax(axis=1) == labels)[others]))  # the classes are of one size
-        print(
-            "cervical-crops, 5 examples each, balanced accuracy: "
-            f"{np.mean(figures):.3f} ({others.sum()} crops)"
-        )
-
-    def held_out(self) -> None:
-        """Meaningful only for a model whose training hid these classes."""
-        cric, blood, bal = (LabelledCells(fields) for fields in (self._cric, self._blood, self._bal))
-        cases = [(cric, "cervical", "LSIL"), (cric, "cervical", "HSIL"), (blood, "leukocytes", "lymphocyte")]
-        cases += [(blood, "leukocytes", "eosinophil"), (bal, "leukocytes", "macrophage")]
-        print(
-            "held out:",
-            ", ".join(f"{label} ({(c.labels == label).sum()} of {len(c.labels)})" for c, _, label in cases),
-        )
-        heads = {" + ".join(terms): ablated(self._model.head, terms) for terms in ABLATIONS}
-        own, paper = self._model.spec, SpmSettings()
-        for name, spm in (
-            ("the paper's Top-P and Top-Q", replace(own.spm, top_p=paper.top_p, top_q=paper.top_q)),
-            ("all the paper's settings", paper),
-        ):
-            heads[name] = replace(self._model.head, spec=replace(own, spm=spm))
-        for name, head in heads.items():
-            figures = []
-            for cells, bank, label in cases:
-                scorer = Scorer(head, _without_criteria(load_vocabulary(bank)))
-                index = scorer.vocabulary.index_of(label)
-                if scorer.is_trained[index]:
-                    raise SystemExit(f"This model was trained on {label}. Train a held-out recipe.")
-                figures.append(roc_auc_score(cells.labels == label, cells.values(scorer.scores)[:, index]))
-            print(f"{name}: mean AUROC {np.mean(figures):.3f};", ", ".join(f"{f:.2f}" for f in figures))
+            logits, others = few_shot(embeddings, labels, np.ones(len(labels), bool), rng)
+            figures.append(np.mean((logits.argmax(axis=1) == labels)[others]))  # the classes are of one size
+        print(f"cervical-crops, 5 examples each, accuracy: {np.mean(figures):.3f} ({others.sum()} crops)")
 
     @cached_property
     def _cric(self) -> list[EncodedImage]:
@@ -198,7 +151,7 @@ class Measures:
         return [self._encoder.tiled(image) for image in read_dataset(self._data / labels, mpp=mpp)]
 
     def _scorer(self, bank: str) -> Scorer:
-        return Scorer(self._model.head, load_vocabulary(bank))
+        return Scorer(Head.of(self._model), load_vocabulary(bank))
 
     def _flagged(self, fields: list[EncodedImage], bank: str) -> np.ndarray:
         """Whether each labelled cell gets an abnormal class, or is shown as atypical."""
@@ -212,38 +165,12 @@ class Measures:
         return np.concatenate(flagged)
 
     def _ap(self, fields: list[EncodedImage], bank: str) -> dict:
-        classes, encoded = Classes([load_vocabulary(bank)], "lite"), {f.image.path: f for f in fields}
-        scorer = Scorer(self._model.head, load_vocabulary(bank), flag_atypia=False)
+        classes, encoded = (
+            Classes([load_vocabulary(bank)], self._model.spec.architecture),
+            {f.image.path: f for f in fields},
+        )
+        scorer = Scorer(Head.of(self._model), load_vocabulary(bank), flag_atypia=False)
         return measure([f.image for f in fields], classes, scorer, lambda image: encoded[image.path])
-
-    def _at_centres(self, files: list[Path]) -> np.ndarray:
-        """These crops have no pixel size and include organisms, so each is described at its centre."""
-        import torch
-
-        network, features, middle = self._model.network(), [], np.full((1, 2), 96, np.float32)
-        look = getattr(load_stage_one(self._model, "cpu", threads=1), "look", None)
-        for file in files:
-            pixels = cv2.imread(str(file), cv2.IMREAD_COLOR_RGB)
-            spare = np.maximum(192 - np.array(pixels.shape[:2]), 0)
-            pixels = np.pad(pixels, [*((s // 2, s - s // 2) for s in spare), (0, 0)], constant_values=242)
-            top, left = (np.array(pixels.shape[:2]) - 192) // 2
-            batch = torch.from_numpy(pixels[None, top : top + 192, left : left + 192])
-            with torch.inference_mode():
-                levels = network.dense(batch)[0]
-                feature = network.feature(batch, levels, torch.tensor([0]), torch.from_numpy(middle)).numpy()
-            if look:
-                feature, _ = look(batch[0].numpy(), middle, np.ones(1), feature, np.array([0, 0, 192, 192]))
-            features.append(feature)
-        return np.concatenate(features)
-
-
-def _without_criteria(vocabulary: Vocabulary) -> Vocabulary:
-    return replace(vocabulary, classes=tuple(replace(c, where=()) for c in vocabulary.classes))
-
-
-def _proposals(field: EncodedImage) -> Boxes:
-    cells = field.cells(lambda regions: regions.objectness[:, None], 1)
-    return Boxes(cells.box_px, cells.best, cells.objectness)
 
 
 def main() -> None:
@@ -255,7 +182,6 @@ def main() -> None:
         "stability",
         "cytocrowd",
         "leukocytes",
-        "proposals",
         "urinary",
         "endocervical",
         "examples",

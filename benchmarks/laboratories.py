@@ -58,30 +58,14 @@ class Measures:
                 f"Herlev, {name} error: {np.nanmedian(error):.3f}, given for {np.isfinite(error).mean():.1%}"
             )
 
-    def search(self) -> None:
-        """The slide also has unlabelled nuclei, mostly of leukocytes. Their truth is not known."""
-        truth, (cells, rows) = self._herlev_truth, self._herlev_cells
-        for text, values in (
-            ("large nucleus", truth["nucleus_area_um2"]),
-            ("small nucleus", -truth["nucleus_area_um2"]),
-            ("high nuclear to cytoplasmic ratio", truth["nc_ratio"]),
-        ):
-            right = set(cells["id"][rows[(rows >= 0) & (values >= np.quantile(values, 2 / 3))]])
-            ids = [
-                match.id for match in wsi_screen.search(text, out=self._scratch / "herlev", top=120).matches
-            ]
-            labelled = [own for own in ids if own in cells["id"][rows[rows >= 0]]][:20]
-            print(
-                f"Herlev, {text!r}: of the top 20 labelled cells, {len(right.intersection(labelled))} are in "
-                f"the true extreme third; {len(set(ids[:20]) - {*labelled})} of the top 20 are unlabelled"
-            )
-
     def negatives(self) -> None:
         out, _ = self._screen_lbc(self._model, "val")
         for bank in BANKS:
             cells = _cells(out, bank)
             is_negative = np.char.startswith(cells["slide"].astype(str), "NILM")
             flagged, is_sure = _flagged(cells, bank)[is_negative], cells["cell_score"][is_negative] >= 0.5
+            slides = cells["slide"][is_negative]
+            print(f"{len(set(slides[flagged]))} of {len(set(slides))} negative slides have a flag.")
             print(
                 f"lbc val, negative slides, {bank}: {flagged.mean():.2%} of {len(flagged)} cells flagged; "
                 f"{flagged[is_sure].mean():.2%} of the {is_sure.sum()} with a cell_score of 0.5 or more"
@@ -121,11 +105,11 @@ class Measures:
                 )
         folder.mkdir()
         for slide, own in fields.items():
-            tifffile.imwrite(folder / f"{slide}.tif", _side_by_side(own), tile=(256, 256))
+            tifffile.imwrite(folder / f"{slide}.tif", side_by_side(own), tile=(256, 256))
         return out, {r.name: r.summary["priority"] for r in _run(folder, model, out, mpp=LBC_MPP)}
 
 
-def _side_by_side(fields: list[np.ndarray]) -> np.ndarray:
+def side_by_side(fields: list[np.ndarray]) -> np.ndarray:
     step = max(max(field.shape) for field in fields) + GAP_PX
     pixels = np.full((-(-len(fields) // FIELDS_ACROSS) * step, FIELDS_ACROSS * step, 3), GLASS, np.uint8)
     for number, field in enumerate(fields):
@@ -164,7 +148,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="morph")
     parser.add_argument("--other-fold", help="A model that learned from lbc's val slides alone.")
-    parser.add_argument("measures", nargs="*", default=["herlev", "search", "negatives", "priority"])
+    parser.add_argument("measures", nargs="*", default=["herlev", "negatives", "priority"])
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:

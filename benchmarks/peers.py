@@ -1,4 +1,4 @@
-"""What a user would assemble instead: seconds per tile at lite's scale, tile size and overlap.
+"""What a user would assemble instead: seconds per tile at morph's scale, tile size and overlap.
 
 Weights are untrained, so these find nothing and spend nothing on merging, which flatters them.
 """
@@ -65,3 +65,13 @@ def sahi(spec: ModelSpec, config: str, tiles: int) -> float:
         torch.set_num_threads(usable_cores())  # Ultralytics leaves a core idle when it sets itself up
 
     return timed(predict, 1) / tiles
+
+
+def instanseg(spec: ModelSpec, tiles: int = 2) -> float:
+    """Its network alone, with its training script's default widths: no reading, and no outlines drawn."""
+    from instanseg.utils.models.InstanSeg_UNet import InstanSeg_UNet
+
+    network = InstanSeg_UNet(3, [[2, 2, 1]]).eval().to(memory_format=torch.channels_last)
+    tile = torch.rand(1, 3, spec.tile, spec.tile).contiguous(memory_format=torch.channels_last)
+    with torch.inference_mode():
+        return timed(lambda: network(tile), tiles)

@@ -6,65 +6,63 @@ python -m benchmarks.speed [SECTION...]
 import json
 import sys
 import tempfile
-import uuid
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from scipy.spatial import KDTree
 
 from benchmarks import networks, peers, scale
-from benchmarks.harness import Cost, benchmark_slide, command, data, repeated_part, run_lite
+from benchmarks.harness import Cost, benchmark_slide, command, repeated_part, run_lite
 from tests.support import centres_of, rows_of
 from wsi_screen.networks.catalog import find_model
-from wsi_screen.networks.text.embedding import load_encoder
-from wsi_screen.query.scoring import Scorer
-from wsi_screen.training.datasets.classes import Classes
-from wsi_screen.training.datasets.formats import read_dataset
-from wsi_screen.training.evaluation.fields import ImageEncoder
-from wsi_screen.training.evaluation.protocol import measure
-from wsi_screen.vocabulary.loading import bank
+from wsi_screen.training.synthetic.canvas import Canvas, Look
 
-SECTIONS = ["lite", "morph", "peers", "requery", "cytospm", "agreement", "area", "cells", "workers", "slides"]
+SECTIONS = ["morph", "lite", "crowded", "peers", "cytospm", "agreement", "area", "cells", "workers", "slides"]
+
+
+def run_morph(slides: Path, out: Path, *more: object) -> Cost:
+    return command(
+        "run", slides, "--domain", "thyroid", "--model", "morph", "--device", "cpu", "--out", out, *more
+    )
 
 
 class Benchmark:
     def __init__(self, scratch: Path) -> None:
-        self._scratch, self._lite = scratch, find_model("lite")
+        self._scratch, self._model = scratch, find_model("morph")
         self._folder = scratch / "out" / benchmark_slide().stem
-        run_lite(repeated_part(scratch / "warm-up.svs", 4), scratch / "warm-up")  # the one-off export
+        run_morph(repeated_part(scratch / "warm-up.svs", 4), scratch / "warm-up")  # the one-off export
 
-    def lite(self) -> None:
-        seconds, summary = self._run.seconds, self._summary
+    def morph(self) -> None:
+        summary = self._summary
         store_mb = (
             sum(f.stat().st_size for f in (self._folder / "features.zarr").rglob("*") if f.is_file()) / 1e6
         )
         print(f"run: {self._run}; {summary['tiles']}; {summary['cells'] + summary['unclassified']} cells")
-        print(f"  store {store_mb:.1f} MB, slide {benchmark_slide().stat().st_size / 1e6:.1f} MB", end="; ")
-        print(f"report {summary['timings_s']['report'] / seconds:.1%} of the run; {summary['timings_s']}")
-        alone = (
-            networks.compare_runtimes(self._lite, 24, networks.peak_gflops()) * summary["tiles"]["screened"]
-        )
-        print(f"  the run has {alone / seconds:.0%} of the rate of its network alone")
+        print(f"  store {store_mb:.1f} MB; {summary['timings_s']}")
+        requery = command("requery", "--vocab", "novel.yaml", "--no-report", "--out", self._folder.parent)
+        print(f"  requery: {requery}; {self._run.seconds / requery.seconds:.0f}x faster than run")
 
-    def morph(self) -> None:
-        out = self._scratch / "morph"
-        settings = ["--domain", "thyroid", "--model", "morph", "--device", "cpu", "--out"]
-        command("run", self._scratch / "warm-up.svs", *settings, self._scratch / "morph-warm-up")
-        run = command("run", benchmark_slide(), *settings, out)
-        folder = out / benchmark_slide().stem
-        store_mb = sum(f.stat().st_size for f in (folder / "features.zarr").rglob("*") if f.is_file()) / 1e6
-        print(
-            f"morph run: {run}; {run.seconds / self._run.seconds:.2f}x lite's time; store {store_mb:.1f} MB"
-        )
-        print(f"  {json.loads((folder / 'thyroid.json').read_text())['timings_s']}")
-        requery = command("requery", "--domain", "cervical", "--no-report", "--out", out)
-        print(f"  requery: {requery}; {run.seconds / requery.seconds:.0f}x faster than run")
+    def lite(self) -> None:
+        run_lite(self._scratch / "warm-up.svs", self._scratch / "lite-warm-up")
+        print(f"lite: {run_lite(benchmark_slide(), self._scratch / 'lite')}")
+
+    def crowded(self) -> None:
+        """One synthetic tile, with a nucleus every 14 pixels."""
+        canvas = Canvas(1024, 1024, np.random.default_rng(0))
+        for x, y in np.indices((73, 73)).reshape(2, -1).T * 13.8 + 15:
+            canvas.cell(x, y, Look(5.5, (1.15, 1.2, 0.65), 1.4, 7, density=0.2))
+        tifffile.imwrite(slide := self._scratch / "crowded.tif", canvas.pixels(), tile=(256, 256))
+        cost = run_morph(slide, self._scratch / "crowded", "--mpp", 0.5)
+        summary = json.loads((self._scratch / "crowded/crowded/thyroid.json").read_text())
+        print(f"{summary['cells'] + summary['unclassified']} nuclei in one tile: {cost}")
 
     def peers(self) -> None:
-        spec, tiles = self._lite.spec, self._summary["tiles"]
+        spec, tiles = self._model.spec, self._summary["tiles"]
         for name, per_tile in (
             ("plain loop", peers.plain_loop(spec)),
+            ("InstanSeg's network", peers.instanseg(spec)),
             ("SAHI, YOLOE-v8-S", peers.sahi(spec, "yoloe-v8s.yaml", 6)),
             ("SAHI, YOLO-World-v2-L", peers.sahi(spec, "yolov8l-worldv2.yaml", 2)),
         ):
@@ -73,20 +71,6 @@ class Benchmark:
                 f"{name}: {per_tile:.2f} s a tile; run is {whole:.1f}x faster ({skipping:.1f}x if "
                 "it skipped blank tiles)"
             )
-
-    def requery(self) -> None:
-        load_encoder("minilm")  # the one-off download
-        tag, classes = uuid.uuid4().hex[:4], bank("cervical").classes[:10]
-        path = self._scratch / "new.json"
-        path.write_text(
-            json.dumps(
-                [{"name": f"{c.name} {tag}", "prompts": [f"{p} {tag}" for p in c.prompts]} for c in classes]
-            )
-        )
-        for state in ("new", "embedded"):
-            arguments = ["--vocab", path, "--no-report", "--min-score", 0, "--out", self._folder.parent]
-            run_s, cost = self._run.seconds, command("requery", *arguments)
-            print(f"requery, ten classes, text {state}: {cost}; {run_s / cost.seconds:.0f}x faster than run")
 
     def cytospm(self) -> None:
         model = networks.stand_in_cytospm(self._scratch)
@@ -100,9 +84,9 @@ class Benchmark:
             ("plain", "{compiled: false, fast_reader: false, windows: false, lossless: true}"),
         ):
             (path := self._scratch / f"{name}.yaml").write_text(preset)
-            run_lite(slide, self._scratch / name, "--pipeline", path, "--no-report", "--min-score", 0)
+            run_morph(slide, self._scratch / name, "--pipeline", path, "--no-report", "--min-score", 0)
             tables.append(rows_of(self._scratch / name / "part/thyroid.csv"))
-        for kind, threshold in (("stored", 0), ("classified", self._lite.spec.min_score)):
+        for kind, threshold in (("stored", 0), ("classified", self._model.spec.min_score)):
             fast, plain = ([row for row in rows if float(row["score"]) >= threshold] for rows in tables)
             distance, nearest = KDTree(centres_of(fast)).query(centres_of(plain))
             same_class = np.array([row["class"] for row in fast])[nearest] == [row["class"] for row in plain]
@@ -111,19 +95,6 @@ class Benchmark:
                 f"fast against plain, {count} {kind} cells: {near.sum() / count:.1%} agree in place,", end=" "
             )
             print(f"{(near & same_class).sum() / count:.1%} in class too")
-        images, classes = (
-            read_dataset(data() / "train/cric/val.csv", mpp=0.247),
-            Classes([bank("cervical")], "lite"),
-        )
-        for is_fast in (True, False):
-            encoder = ImageEncoder(self._lite, "cpu", compiled=is_fast, lossless=not is_fast)
-            groups = measure(images, classes, Scorer(self._lite.head, classes.vocabulary), encoder.tiled)[
-                "groups"
-            ]
-            print(
-                f"  CRIC val AP, {'fast' if is_fast else 'plain'}:",
-                [round(entry["AP"], 4) for entry in groups.values()],
-            )
 
     def area(self) -> None:
         scale.area(self._scratch)
@@ -133,14 +104,14 @@ class Benchmark:
 
     def workers(self) -> None:
         scale.workers(self._scratch)
-        print(f"  the network alone gains {networks.two_threads_gain(self._lite):.2f}x from a second thread")
+        print(f"  the network alone gains {networks.two_threads_gain(self._model):.2f}x from a second thread")
 
     def slides(self) -> None:
         scale.slides(self._scratch)
 
     @cached_property
     def _run(self) -> Cost:
-        return run_lite(benchmark_slide(), self._folder.parent)
+        return run_morph(benchmark_slide(), self._folder.parent)
 
     @cached_property
     def _summary(self) -> dict:
