@@ -97,7 +97,7 @@ def _name_the_papers_model(vocabularies: list[Vocabulary], models: list[str]) ->
     domains = {v.domain for v, model in zip(vocabularies, models, strict=True) if model == "morph"}
     if unseen := [domain for domain in _ONLY_CYTOSPM_HAS_SEEN if domain in domains]:
         log.info(
-            "morph has seen no %s diagnoses. Only the paper's model has: add --model cytospm to use it.",
+            "morph has seen no %s diagnoses. The paper's model has: --model cytospm, with another --out.",
             " or ".join(unseen),
         )
 
