@@ -59,3 +59,11 @@ def test_a_kept_store_answers_again_without_its_files(version, tmp_path):
     rows = kept.rows_of(kept.table, [ids[5], "no such id", ids[1]])
     assert rows.tolist() == [5, -1, 1]
     np.testing.assert_array_equal(kept.embedding(kept.table[rows[::2]]), embedding[[5, 1]])
+
+
+def test_scoring_in_parts_changes_nothing(monkeypatch):
+    encoded = EncodedSlide(DATA / "morph-v2/synthetic/features.zarr")
+    scorer = Scorer(encoded.head, load_vocabulary(DATA / "morph-v2/edited.yaml"))
+    expected = score_cells(encoded, scorer).scores
+    monkeypatch.setattr("wsi_screen.query.detect._ROWS_PER_PART", 7)
+    np.testing.assert_array_equal(score_cells(encoded, scorer).scores, expected)

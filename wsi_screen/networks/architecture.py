@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from wsi_screen.geometry.boxes import centres
-from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.windows import Window
 from wsi_screen.networks.hub import HubFile
 from wsi_screen.networks.model import Model
-from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.paths import bundled
 from wsi_screen.store.regions import Regions
 
@@ -49,8 +47,6 @@ class StageOne(Protocol):
 class Architecture:
     name: str
     description: str
-    is_dense = False
-    """Whether every location is a region, so that there are no cells until a vocabulary picks some."""
     location_stride: int | None = None
     """If locations number a grid of this step row by row, a dusty tile can be run as small windows."""
     looks_between_windows = True
@@ -76,9 +72,3 @@ class Architecture:
 
     def optimise(self, network: Any) -> None:
         """Make the network faster on a CPU, just before it is compiled."""
-
-    def tile_size(self, grid: TileGrid) -> tuple[int, int]:
-        return grid.snug_size()
-
-    def likely_regions(self, spec: ModelSpec, tile_mm2: float) -> list[float]:
-        return spec.likely_regions(tile_mm2)

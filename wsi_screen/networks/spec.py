@@ -3,15 +3,12 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.qupath import class_key
-
-if TYPE_CHECKING:
-    from wsi_screen.networks.architecture import Architecture
 
 MODEL_FORMAT = 2
 _CELLS_PER_MM2 = (100, 10_000)
@@ -74,12 +71,6 @@ class ModelSpec:
     options: dict[str, Any] = field(default_factory=dict, hash=False)
     """Settings that only this architecture has."""
     format: int = MODEL_FORMAT
-
-    @property
-    def kind(self) -> "Architecture":
-        from wsi_screen.networks.catalog import architecture_of
-
-        return architecture_of(self)
 
     @property
     def is_dense(self) -> bool:

@@ -1,11 +1,16 @@
 """The query step: every cell of a slide, with its scores."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
+from wsi_screen.paths import usable_cores
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.regions import PerRegion
 from wsi_screen.store.table import Table
+
+_ROWS_PER_PART = 32_768
 
 
 def detect(encoded: Encoded, score: PerRegion, width: int, min_score: float = 0) -> Table:
@@ -37,9 +42,18 @@ def _with_cells_by_criteria(boxes: Table, cells: Table, scorer: Scorer) -> Table
     return Table({name: np.concatenate([boxes[name], cells[name]]) for name in boxes.names}, boxes.kind)
 
 
+def _concluded(scorer: Scorer, matched: Table) -> np.ndarray:
+    """In parts that stay in a CPU's cache, on every core. The first goes alone, to fill lazy columns."""
+    first, *rest = matched.parts(_ROWS_PER_PART)
+    scores = [scorer.conclude(first.scores, first)]
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        scores += pool.map(lambda part: scorer.conclude(part.scores, part), rest)
+    return np.concatenate(scores)
+
+
 def finished(encoded: Encoded, scorer: Scorer, matched: Table, min_score: float = 0) -> Table:
     """The cells with their final scores, from what `scorer.match` gave for them."""
-    scores = scorer.conclude(matched.scores, matched)
+    scores = _concluded(scorer, matched)
     scorer.lessons.correct(scores, encoded, matched)
     scorer.lessons.enforce(scorer.rules.gated(scores, matched), encoded, matched)
     return scorer.rules.settled(matched.add(scores=scores), min_score, has_decisions=bool(scorer.lessons))

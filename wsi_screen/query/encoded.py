@@ -256,9 +256,6 @@ class EncodedSlide(Encoded):
         rows = Table({name: np.concatenate([np.empty(0, int), *(p[name] for p in parts)]) for name in names})
         return rows.add(**dict(zip("xy", centres(rows.box_px).T, strict=True)))
 
-    def cell_ids(self, tile: np.ndarray, location: np.ndarray) -> list[str]:
-        return self.ids(Table({"tile": tile, "location": location}))
-
     def table_of(self, row_id: str) -> str | None:
         """The table that an id would be in, or None if it is not one of this store's."""
         kind = self._number(row_id) >> LOCATION_BITS + TILE_BITS

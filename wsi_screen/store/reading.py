@@ -41,7 +41,7 @@ _NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embedd
 
 
 class Store:
-    def __init__(self, path: Path, *, writable: bool = False) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
         if kind_at(path / "zarr.json") != "file":
             raise StoreError(f"{path}: not a feature store. Make one with `wsi-screen run`.")

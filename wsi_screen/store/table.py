@@ -27,6 +27,18 @@ class _Selection:
         return self.column[self.rows[rows]]
 
 
+@dataclass(frozen=True)
+class _Span:
+    column: Any
+    span: slice
+
+    def __len__(self) -> int:
+        return len(self[:])
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self.column[self.span][rows]
+
+
 @dataclass
 class Lazy:
     """A column that is computed when it is first read, and then kept."""
@@ -74,6 +86,13 @@ class Table:
         rows = np.arange(*key.indices(len(self))) if isinstance(key, slice) else np.asarray(key)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
         return Table({name: _Selection(column, rows) for name, column in self.columns.items()}, self.kind)
+
+    def parts(self, size: int) -> list["Table"]:
+        """Runs of `size` rows, whose columns are views of this table's. There is at least one."""
+        spans = (slice(start, start + size) for start in range(0, max(len(self), 1), size))
+        return [
+            Table({name: _Span(c, span) for name, c in self.columns.items()}, self.kind) for span in spans
+        ]
 
     def add(self, **columns: Any) -> "Table":
         return Table({**self.columns, **columns}, self.kind)

@@ -120,10 +120,6 @@ def write_table(store: Store, table: Table, made_by: Mapping[str, Any]) -> None:
             _write_column(group, name, table[name])
 
 
-def write_cells(store: Store, cells: Table) -> None:
-    write_table(store, cells, {})
-
-
 def add_columns(
     store: Store, table: str, columns: Mapping[str, np.ndarray], made_by: Mapping[str, Any]
 ) -> None:

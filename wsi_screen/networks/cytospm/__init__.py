@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from wsi_screen.errors import ModelError
-from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.networks.architecture import Architecture
 from wsi_screen.networks.hub import HubFile
 from wsi_screen.networks.model import Model, read_spec
@@ -31,7 +30,6 @@ _TERMS = (
 class CytoSpm(Architecture):
     name = "cytospm"
     description = "The authors' checkpoint, about 950 MB; GPL-3.0 assumed"
-    is_dense = True
 
     def downloads(self) -> Sequence[HubFile]:
         """The network is no use without its text encoder, so both must be there before any slide is read."""
@@ -73,7 +71,3 @@ class CytoSpm(Architecture):
         from wsi_screen.networks.cytospm.rewrites import rewrite
 
         rewrite(network)
-
-    def tile_size(self, grid: TileGrid) -> tuple[int, int]:
-        """Top-P takes a share of a tile's locations, so a tile is never cut down to fit a small slide."""
-        return grid.tile, grid.tile
