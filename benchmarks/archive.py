@@ -12,6 +12,7 @@ import tifffile
 import wsi_screen
 from benchmarks.harness import data
 from wsi_screen.geometry.boxes import centres
+from wsi_screen.geometry.groups import NO_GROUP
 from wsi_screen.networks.catalog import find_model
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store.layout import Status
@@ -94,6 +95,7 @@ def write_archive(source: EncodedSlide, out: Path, count: int) -> None:
     )
     columns = {name: real[name] for name in real.all_names}
     columns |= {name: columns[name][:, ::8] for name in ("nucleus", "cytoplasm") if name in columns}
+    columns |= {"group": np.full(len(real), NO_GROUP)} if "group" in columns else {}
     blended = [name for name in columns if name.startswith(("cell_score", "trait."))]
     for number, path in enumerate(paths):
         if (path / "cells").exists():
@@ -118,7 +120,7 @@ def _write_store(path: Path, source: EncodedSlide, embedding: np.ndarray, column
     corners = np.indices((ACROSS, ACROSS)).reshape(2, -1).T * (grid.core / ACROSS) + grid.margin
     boxes = np.vstack([grid.to_slide_px(tile, np.hstack([corners, corners + 30])) for tile in range(TILES)])
     tile, row = np.divmod(np.arange(len(boxes)), per_tile)
-    code_type = source.store.features.dtype.name
+    code_type = next(source.tiles())[1].codes.dtype.name
     regions = Regions.pack(boxes, columns["cell_score"], row, embedding, code_type)
     slide = {**source.provenance.slide, "path": "none", "fingerprint": path.parent.name}
     provenance = replace(source.provenance, grid=asdict(grid), slide=slide)

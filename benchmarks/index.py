@@ -97,7 +97,9 @@ class Measures:
 
     def _ask(self, size: int, question: dict) -> list[wsi_screen.Match]:
         stores = dict(list(self._stores.items())[:size])
-        return find_matches(stores, top=TOP, indexes=[self._out], **question).matches
+        found = find_matches(stores, top=TOP, indexes=[self._out], **question)
+        assert not any("not in the index" in notice for notice in found.notices), "the index was not used"
+        return found.matches
 
     def _exact(self, slide: str) -> list[list[tuple[str, float]]]:
         """For each question, the best ids and scores of one store, as `--exact` works them out."""
