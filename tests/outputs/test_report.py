@@ -191,8 +191,8 @@ def test_users_text_stays_text(visit, slide, tmp_path, minilm):
         f["properties"]["classification"]["name"] for f in qupath_features(result.files["geojson"])
     } <= set(names)
     assert "'=cmd" in [row["slide"] for row in rows_of(tmp_path / "out/v.cohort.csv")]
-    found = wsi_screen.search(MARKUP, out=tmp_path / "out", top=2)
-    assert visit(found.folder / "matches.html").inner_text("h1") == MARKUP
+    found = wsi_screen.search(question := "large nucleus &lt; {0} %s", out=tmp_path / "out", top=2)
+    assert visit(found.folder / "matches.html").inner_text("h1") == question
 
 
 def test_neither_the_label_nor_scanner_metadata_reaches_any_output(tmp_path, specimen):

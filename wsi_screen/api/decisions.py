@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wsi_screen.api.tables import renew_tables
 from wsi_screen.api.teach import about, opened, slide_named_by
 from wsi_screen.cohort.folders import SlideFolder, slide_folders
 from wsi_screen.errors import UsageError
@@ -51,6 +52,7 @@ def import_decisions(
             slide: [pair for pair in pairs if id(pair[1]) in wanted] for slide, pairs in placed.labels.items()
         }
         imported = exchange.import_decisions(Desk(out), Placed(labels), slides, vocabulary)
+    renew_tables(out)
     for notice in placed.notices + notices:
         log.warning("%s: %s", file.name, notice)
     return imported
