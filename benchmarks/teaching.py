@@ -1,6 +1,6 @@
 """Teaching on real cells, through the code that users run. docs/teaching.md explains each measure.
 
-python -m benchmarks.teaching [--model lite] [--keep DIR] [offers] [rejections] [other_slides] [speed]
+python -m benchmarks.teaching [--model lite] [--keep DIR] [offers] [false_flags] [rejections] [other_slides] [speed]
 """
 
 import argparse
@@ -25,6 +25,7 @@ from wsi_screen.query.teach.offer import offer
 from wsi_screen.query.teach.placing import rows_under
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage
+from wsi_screen.vocabulary.lessons import NOT_A_FINDING
 from wsi_screen.vocabulary.loading import load_vocabulary
 from wsi_screen.vocabulary.schema import Vocabulary
 
@@ -38,8 +39,14 @@ def scored(encoded: EncodedSlide, vocabulary: Vocabulary = CERVICAL) -> Findings
 
 def taught(findings: Findings, rows: np.ndarray, labels: list[str]) -> Vocabulary:
     encoded, cells = findings.encoded, findings.cells[rows]
-    decisions = list(map(Decision, labels, encoded.cell_ids(cells.tile, cells.location)))
+    decisions = list(map(Decision, labels, encoded.ids(cells)))
     return learn(CERVICAL, decisions, {"slide": encoded}).vocabulary
+
+
+def flagged(findings: Findings) -> np.ndarray:
+    return (
+        findings.classified & np.array([c.is_flagged for c in findings.scorer.classes])[findings.cells.best]
+    )
 
 
 def column(findings: Findings, label: str) -> int:
@@ -65,10 +72,27 @@ class Measures:
                 vocabulary = CERVICAL if rows is None else taught(plain, rows, labels[rows].tolist())
                 figures[name].append(self._figures(scored(plain.encoded, vocabulary), tested, labels[tested]))
         print(f"CRIC val, {len(labelled)} cells, {SPLITS} splits: AP abnormal, mean AP of classes, accuracy")
-        for name, own in figures.items():
-            print(f"  {name}: {np.mean(own, axis=0).round(3)}")
+        for name, by_split in figures.items():
+            print(f"  {name}: {np.mean(by_split, axis=0).round(3)}")
         for other in ("random", "untaught"):
             print(f"  offered beats {other} in: {np.greater(figures['offered'], figures[other]).sum(axis=0)}")
+
+    def false_flags(self) -> None:
+        """The flags on half of the labelled cells are reviewed. What becomes of those on the other half?"""
+        plain, labels = self._labelled("cric-val", read_dataset(data() / "train/cric/val.csv", mpp=0.247))
+        flags, totals = np.flatnonzero((labels != "") & flagged(plain)), np.zeros((2, 4), int)
+        for split in range(SPLITS // 2):
+            asked, tested = np.array_split(np.random.default_rng(split).permutation(flags), 2)
+            is_true = labels[tested] != "NILM"
+            for total, rows in zip(totals, (asked[labels[asked] == "NILM"], asked), strict=True):
+                given = [NOT_A_FINDING if label == "NILM" else label for label in labels[rows]]
+                stays = flagged(scored(plain.encoded, taught(plain, rows, given)))[tested]
+                total += stays[is_true].sum(), is_true.sum(), stays[~is_true].sum(), (~is_true).sum()
+        print(f"CRIC val, {len(flags)} flags, of which {(labels[flags] == 'NILM').sum()} are false")
+        for name, (true, of_true, false, of_false) in zip(("rejections alone", "all"), totals, strict=True):
+            print(
+                f"  taught {name}: {true / of_true:.1%} of true flags stay, {false / of_false:.1%} of false"
+            )
 
     def rejections(self) -> None:
         field = data() / "train/cric/images/cric_070.jpg"
@@ -160,7 +184,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="lite")
     parser.add_argument("--keep", type=Path, help="a folder in which the stores are kept for the next time")
-    parser.add_argument("measures", nargs="*", default=["offers", "rejections", "other_slides"])
+    parser.add_argument(
+        "measures", nargs="*", default=["offers", "false_flags", "rejections", "other_slides"]
+    )
     given = parser.parse_args()
     logging.disable(logging.WARNING)  # each run would say again what the model does not screen for
     with tempfile.TemporaryDirectory() as scratch:

@@ -161,7 +161,7 @@ def test_lessons_on_an_embedding_are_never_applied_to_another(again):
     assert requery(again, vocab=again / "dark.yaml", name="reused").counts == result.counts
     shutil.rmtree(next((again / "synthetic/features.zarr").glob("**/cells/colour")))
     wsi_screen.embed(again, encoder=mean_colour, name="colour", crop_um=20)
-    with pytest.raises(wsi_screen.UsageError, match="embedding colour.*lessons reteach"):
+    with pytest.raises(wsi_screen.UsageError, match=r"embedding colour.*lessons reteach"):
         requery(again, vocab=again / "dark.yaml")
 
 

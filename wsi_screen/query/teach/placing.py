@@ -164,10 +164,10 @@ def _homes(
     homes = list(map(home_of, decisions))
     if None not in homes:
         return homes
+    if odd := [d for d, home in zip(decisions, homes, strict=True) if home is None and d.shape is None]:
+        raise UsageError(f"{odd[0].cell_id!r} is not an id. Copy the ids from the results' table.")
     named = set(homes) - {None} or {drawn_on}
     if len(named) > 1 or named == {None}:
-        if odd := [d for d, home in zip(decisions, homes, strict=True) if home is None and d.shape is None]:
-            raise UsageError(f"{odd[0].cell_id!r} is not an id. Copy the ids from the results' table.")
         raise UsageError(
             "it does not say which slide it was drawn on. Name it after that slide, as SLIDE.geojson, or "
             "give that slide's store alone."
