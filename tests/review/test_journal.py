@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 from tests.support import DATA, rows_of
@@ -14,7 +15,9 @@ from wsi_screen.review import journal
 from wsi_screen.review.desk import Choice, Desk
 from wsi_screen.review.editions import original
 from wsi_screen.review.result import reviewed
+from wsi_screen.vocabulary.lessons import NOT_A_FINDING
 from wsi_screen.vocabulary.loading import load_vocabulary
+from wsi_screen.vocabulary.schema import Vocabulary
 
 FROZEN = DATA / "morph-v2"
 RELEASED = json.loads((FROZEN / "review.json").read_text())
@@ -81,6 +84,19 @@ def test_rejecting_every_flag_lasts_through_learning(tmp_path, encoded, cervical
     assert result_of(desk, encoded, taught).cells.tally() == {"confirmed": 0, "rejected": 7, "undecided": 0}
     desk.undo("tab")
     assert result_of(desk, encoded, taught).cells.tally() == {"confirmed": 0, "rejected": 0, "undecided": 7}
+
+
+def test_a_rejection_clears_no_cell_that_is_more_atypical(tmp_path, encoded, cervical):
+    desk, before = Desk(tmp_path), find(encoded, Scorer(encoded.head, cervical))
+    flagged = reviewed(before, desk.journal).cells.undecided
+    rejected, others = np.split(flagged[np.argsort(before.cells["atypia"][flagged])], [4])
+    words = Vocabulary("any", tuple(c for c in cervical.classes if not c.is_flagged), "cervical")
+    desk.decide(
+        words, [Choice("", encoded, cell, NOT_A_FINDING) for cell in encoded.ids(before.cells[rejected])]
+    )
+    taught = desk.learn(original("any", words), {"synthetic": encoded})[0].vocabulary
+    after = find(encoded, Scorer(encoded.head, taught)).cells[others]
+    assert after.score == pytest.approx(after["atypia"], abs=0.011)
 
 
 def test_a_new_label_needs_a_role_once(desk, encoded, cervical):

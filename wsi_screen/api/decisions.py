@@ -1,7 +1,7 @@
 """The `decisions` commands: bring decisions into a results folder's journal, and take its contents out."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,13 +11,14 @@ from wsi_screen.cohort.folders import SlideFolder, slide_folders
 from wsi_screen.errors import UsageError
 from wsi_screen.files import atomic
 from wsi_screen.outputs.detections import write_table
+from wsi_screen.outputs.files import VOCABULARY_SUFFIX
 from wsi_screen.query.teach.decisions import COLUMNS, read_decisions
 from wsi_screen.query.teach.placing import Placed, place
 from wsi_screen.review import exchange
 from wsi_screen.review.conclusions import Conclusion
 from wsi_screen.review.desk import Desk
 from wsi_screen.review.journal import Journal
-from wsi_screen.review.standing import domain_of, stem_of
+from wsi_screen.review.standing import stem_of
 from wsi_screen.vocabulary.loading import load_vocabulary
 from wsi_screen.vocabulary.schema import DOMAINS, Vocabulary
 
@@ -42,10 +43,10 @@ def import_decisions(
         if vocab or domain:
             vocabulary = load_vocabulary(vocab, domain)
         else:
-            named = {decision.domain for decision in decisions if decision.domain}
-            if len(domains := named or _domains(folders[name] for name in placed.labels)) != 1:
+            known = _vocabularies(out, (folders[name] for name in placed.labels))
+            if len(domains := {d.domain for d in decisions if d.domain} or set(known)) != 1:
                 raise UsageError(f"it could be for any of {sorted(domains)}. Give --domain or --vocab.")
-            vocabulary = _bare(*domains)
+            vocabulary = known.get(*domains) or _bare(*domains)
         kept, notices = exchange.in_domain(decisions, vocabulary)
         wanted = set(map(id, kept))
         labels = {
@@ -67,9 +68,10 @@ def export_decisions(out: Path, to: Path) -> tuple[int, bool]:
     for name, encoded in slides.items():
         named = {mark.domain for mark in journal.marks(encoded.provenance.slide["fingerprint"])}
         # Decisions of the journal's first format name no domain, and are of those that the slide has.
-        domains = {d for d in named if d} | ((_domains([folders[name]]) or {""}) if None in named else set())
+        known = _vocabularies(out, [folders[name]])
+        domains = {d for d in named if d} | set(known or [""] if None in named else ())
         for domain in sorted(domains):
-            found = exchange.decision_rows(name, encoded, _latest(out, domain), journal)
+            found = exchange.decision_rows(name, encoded, known.get(domain) or _bare(domain), journal)
             rows += [[row[column] for column in COLUMNS] for row in found]
     if gone := decided.keys() - {folder.fingerprint for folder in folders.values()}:
         log.warning("%d slide(s) with decisions are no longer in %s, and are left out.", len(gone), out)
@@ -95,25 +97,29 @@ def _folders(out: Path) -> list[SlideFolder]:
     return folders
 
 
-def _domains(folders: Iterable[SlideFolder]) -> set[str]:
-    known = [summary["vocabulary"] for folder in folders for summary in folder.summaries.values()]
-    return {vocabulary["domain"] or stem_of(vocabulary["name"]) for vocabulary in known}
+def _vocabularies(out: Path, folders: Iterable[SlideFolder]) -> dict[str, Vocabulary]:
+    """By domain, what these slides were scored with, as the reviewer left it: roles may have been edited."""
+    desk, found = Desk(out), {}
+    for folder in folders:
+        for name, summary in sorted(folder.summaries.items(), key=lambda s: s[0] == folder.record.last_run):
+            known = summary["vocabulary"]
+            found[known["domain"] or stem_of(known["name"])] = folder, name, known
+
+    def load(folder: SlideFolder, name: str, known: dict[str, str]) -> Vocabulary:
+        if key := desk.current(name):
+            return desk.edition(key).vocabulary
+        if (path := folder.path / f"{name}{VOCABULARY_SUFFIX}").is_file():
+            return load_vocabulary(path)
+        return _bare(known["domain"] or known["name"])
+
+    return {
+        domain: replace(load(*where), name=domain, domain=where[2]["domain"], lessons=())
+        for domain, where in found.items()
+    }
 
 
 def _bare(domain: str) -> Vocabulary:
     return load_vocabulary(None, domain) if domain in DOMAINS else Vocabulary(domain, ())
-
-
-def _latest(out: Path, domain: str) -> Vocabulary:
-    """As the reviewer left it, since a class's role may have been edited after its cells were decided."""
-    desk = Desk(out)
-
-    def current() -> Iterator[Vocabulary]:
-        for origin in dict.fromkeys(version.origin for version in desk.versions()):
-            yield desk.edition(desk.current(origin) or "").vocabulary
-
-    latest = next((v for v in current() if domain_of(v) == domain), _bare(domain))
-    return replace(latest, lessons=())
 
 
 def _write(path: Path, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

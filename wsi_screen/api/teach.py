@@ -21,6 +21,7 @@ from wsi_screen.query.teach.decisions import Decision, decision_feature, name_of
 from wsi_screen.query.teach.keeping import decisions_in, merged, untaught, withdraw
 from wsi_screen.query.teach.learning import Round, learn
 from wsi_screen.query.teach.offer import offer
+from wsi_screen.query.teach.rows import table_in
 from wsi_screen.review.exchange import in_domain
 from wsi_screen.review.journal import Journal
 from wsi_screen.vocabulary.loading import load_vocabulary
@@ -65,7 +66,8 @@ def reteach(
     taught = load_vocabulary(_existing(path))
     slides, journal = opened(list_stores(stores).stores), Journal(out)
     marks = {m.cell: m for e in slides.values() for m in journal.marks(e.provenance.slide["fingerprint"])}
-    given = {decision.cell_id: decision for decision in (read_decisions(examples) if examples else ())}
+    in_file = read_decisions(examples) if examples else []
+    given = {decision.cell_id: decision for decision in in_file}
 
     def placed(decision: Decision) -> Decision:
         """Format 2 kept ids alone. The journal or the file of decisions knows where they were."""
@@ -75,11 +77,9 @@ def reteach(
             return replace(decision, fingerprint=mark.fingerprint, place_px=(mark.x_px, mark.y_px))
         return replace(given.get(decision.cell_id, decision), label=decision.label)
 
-    # Version 0.1's linear lessons kept no cells at all, and nor is a drawn shape known by an id.
-    decisions = list(map(placed, decisions_in(taught)))
-    ids = {decision.cell_id for decision in decisions}
-    if examples and not all(d.place_px or d.shape for d in decisions or [Decision("")]):
-        decisions = [d for d in read_decisions(examples) if d.cell_id not in ids] + decisions
+    # Lessons of format 1 kept no cells at all, and a shape that was drawn has no id of ours.
+    decisions = [d for d in in_file if not taught.lessons or not table_in(d.cell_id)]
+    decisions += map(placed, decisions_in(taught))
     names = {lessons.table: embedding or lessons.embedding for lessons in taught.lessons}
     try:
         drawn_on = slide_named_by(examples, slides)

@@ -36,6 +36,8 @@ class Example:
     """The class that it had."""
     reach: float
     """The squared distance within which its slide's cells are near it, where the slide's variance is 1."""
+    atypia: float | None = None
+    """None if the model measures none, and in format 2."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ def _slide_lessons(entry: Any) -> SlideLessons:
             _number(e["cell_score"], 1),
             str(e["was"]) or None,
             _number(e["reach"], 1e12),
+            _number(e["atypia"], 1) if e.get("atypia") else None,
         )
         for e in entry["examples"]
     )

@@ -69,13 +69,6 @@ def cards_of(
     ]
 
 
-def group_box_px(findings: Findings, row: int) -> np.ndarray | None:
-    """Round this cell's group, if it lies in one."""
-    if "group" not in findings.cells or not (group := findings.cells[np.array([row])]["group"][0]) >= 0:
-        return None
-    return np.asarray(findings.groups.box_px[int(group)])
-
-
 def _outlines(rows: Table, centres: np.ndarray, mpp: np.ndarray) -> list[dict[str, str]]:
     """SVG paths in µm from each centre. What has no outline has its box."""
     corners = rows.box_px[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from wsi_screen.outputs.report.measures import criterion_in_words
 from wsi_screen.outputs.shortlist import review_order
 from wsi_screen.query.findings import Findings
@@ -58,13 +56,3 @@ def _meaning(entry: dict[str, Any], index: int, rules: Rules) -> str:
         more = f" and {len(unread) - _QUOTED} more" if len(unread) > _QUOTED else ""
         sentences.append(f"The model cannot read {', '.join(unread[:_QUOTED])}{more}.")
     return " ".join(sentences)
-
-
-def class_of(findings: Findings) -> np.ndarray:
-    """Each cell's class, or -1 for an unclassified one."""
-    return np.where(findings.classified, findings.cells.best, -1)
-
-
-def is_flagged(findings: Findings) -> np.ndarray:
-    by_class = np.array([c.role in FLAGGED_ROLES for c in findings.scorer.classes])
-    return findings.classified & by_class[findings.cells.best]

@@ -1,7 +1,7 @@
 """A cell's measurements, set against those of its slide's normal cells."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.query.findings import Findings
 from wsi_screen.query.trust import TEXT_ONLY
 from wsi_screen.store.table import Table
-from wsi_screen.vocabulary.criteria import Criterion, parse_criterion
+from wsi_screen.vocabulary.criteria import Criterion
 
 BOX_SIDE = "box_side_um"
 """Not a stored column: all that can be said of a cell's size where the model measures nothing."""
@@ -68,13 +68,6 @@ def criterion_in_words(criterion: Criterion) -> str:
         measure.format.partition("}")[2],
     )
     return f"{measure.name} {operator} {criterion.number:g}{unit}"
-
-
-def parse_measure(text: str, columns: Collection[str]) -> Criterion:
-    """A criterion that may call a measurement what the page calls it, as in `N:C ratio >= 0.7`."""
-    by_name = {MEASURES[column].name: column for column in columns if column in MEASURES}
-    criterion = parse_criterion(text, [*columns, *by_name])
-    return replace(criterion, column=by_name.get(criterion.column, criterion.column))
 
 
 def measured(rows: Table) -> list[str]:

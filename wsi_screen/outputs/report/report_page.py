@@ -18,6 +18,7 @@ from wsi_screen.outputs.report.figures import (
     figure_of_box,
 )
 from wsi_screen.outputs.report.pages import render
+from wsi_screen.query.adequacy import NOT_MET, WAIVED
 from wsi_screen.query.teach.rows import places_of
 from wsi_screen.review.conclusions import Conclusion
 from wsi_screen.review.result import STATES
@@ -73,13 +74,16 @@ def _report(
             for figure in by_slide[slide.name]:
                 add_picture(figure, pixels, encoded.mpp, _PICTURE_BYTES / len(figures))
                 figure["at"] = np.add([figure["x"], figure["y"]], offset_px).round().astype(int).tolist()
+    classes, adequacy = _classes(slides), summary["adequacy"]
+    has_atypia = any(c["role"] == "abnormal" and c["cells"]["count"] + c["groups"]["count"] for c in classes)
+    if adequacy and adequacy["status"] == WAIVED and not has_atypia:  # the reviewer rejected it all
+        summary = summary | {"adequacy": adequacy | {"status": NOT_MET}}
     alerts = alerts_of(summary, warnings)
     if elsewhere := sum(len(slide.result.elsewhere) for slide in slides):
         words = "on a patch, or where this model found nothing. Findings there are shown, not counted."
         alerts.append(alert(f"{elsewhere:,} of the reviewer's decisions lie {words}"))
     if missing:
         alerts.append(alert(f"{', '.join(missing)}: {_NO_PICTURES}" if is_case else _NO_PICTURES))
-    classes = _classes(slides)
     page = render(
         "report.html",
         title=title,

@@ -8,7 +8,7 @@ Every distance here is squared, with each channel divided by its spread and the 
 cells of one slide are then 2 apart on average, whatever the scale and length of the embedding.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -48,7 +48,9 @@ class Evidence:
     """A row of `means` and `variances`, which are [slides, channels]."""
     means: np.ndarray
     variances: np.ndarray
-    cell_score: np.ndarray | float = 1.0
+    cell_score: np.ndarray = field(default_factory=lambda: np.ones(1))
+    cleared_atypia: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """Up to what atypia each example may clear the cells nearest to it. A confirmed finding clears none."""
 
     def __len__(self) -> int:
         return len(self.reach)
@@ -100,6 +102,7 @@ class Correction:
         reach = np.maximum(evidence.reach * spread[evidence.slide], 1e-4).astype(np.float32)
 
         kept = _some_of_each(np.hstack([member, removed]), _MAX_CENTRES)
+        self._kept = kept
         self._reach, self._member, self._removed = reach[kept, None], member[kept], removed[kept]
         self._votes = np.hstack([member, member | other])[kept].T.astype(np.float32)
         apart = distances(points, points[kept])
@@ -141,6 +144,10 @@ class Correction:
             rows = slice(start, start + _CACHED_ROWS)
             result[rows, self.columns] = self._taught(embedding[rows], result[rows].T[self.columns]).T
         return result
+
+    def nearest(self, embedding: np.ndarray) -> np.ndarray:
+        """For each cell, the row in the evidence of the example that it is most like."""
+        return self._kept[distances(self._space(embedding), self._centres[: len(self._kept)]).argmin(axis=1)]
 
     def _taught(self, embedding: np.ndarray, chance: np.ndarray) -> np.ndarray:
         """Cells run along the last axis, which makes the minima over examples fast."""
@@ -215,4 +222,4 @@ def left_out(evidence: Evidence, is_trained: np.ndarray, folds: int = 5) -> np.n
     for held in (fold == number for number in range(min(folds, len(fold)))):
         if not held.all():
             chance[held] = Correction(evidence[~held], is_trained)(evidence.embedding[held], chance[held])
-    return chance * np.reshape(evidence.cell_score, (-1, 1))
+    return chance * evidence.cell_score[:, None]

@@ -79,6 +79,7 @@ class TaughtTable:
             _kth_nearest(self._space(vectors), ids, self._sample, self._sample_ids, NEIGHBOURS - 1),
             self.safe_reach(vectors, {row_id: against[row_id] for row_id in ids}, self._plain),
         )
+        atypia = rows["atypia"] if self.table == "cells" and "atypia" in rows else np.full(len(rows), np.nan)
         names = [c.name for c in self._untaught.classes]
         return [
             Example(
@@ -92,6 +93,7 @@ class TaughtTable:
                 round(float(rows.objectness[n]), 4),
                 names[was] if was >= 0 else None,
                 round(float(reach[n]), 5) if np.isfinite(reach[n]) else 0.0,
+                None if np.isnan(atypia[n]) else round(float(atypia[n]), 4),
             )
             for n, (row_id, was) in enumerate(zip(ids, self.classes_of(rows), strict=True))
         ]

@@ -14,7 +14,7 @@ from wsi_screen.query.scoring import Scorer
 from wsi_screen.query.teach.correction import left_out
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.describing import TaughtTable
-from wsi_screen.query.teach.keeping import by_label, key_of, merged, withdraw  # noqa: F401
+from wsi_screen.query.teach.keeping import by_label, key_of, merged
 from wsi_screen.query.teach.labels import UNASSIGNED, meaning_of, role_of, spelled, standing
 from wsi_screen.query.teach.lessons import check_taught_with, refusal
 from wsi_screen.query.teach.placing import Placed, place

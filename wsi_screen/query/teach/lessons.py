@@ -9,6 +9,7 @@ from wsi_screen.errors import UsageError, VocabularyError
 from wsi_screen.geometry.merge import overlapping
 from wsi_screen.heads.head import Head
 from wsi_screen.query.encoded import Encoded, EncodedSlide
+from wsi_screen.query.rules import UNEXPLAINED
 from wsi_screen.query.teach.correction import Correction, Evidence
 from wsi_screen.query.teach.labels import Meaning, meaning_of
 from wsi_screen.store.table import Table
@@ -16,6 +17,7 @@ from wsi_screen.vocabulary.lessons import SlideLessons, labels_by_cell, unpacked
 from wsi_screen.vocabulary.schema import Vocabulary
 
 _ROWS_PER_SLICE = 50_000
+_NEGLIGIBLE = 0.01
 _CLAIMED = 0.05
 """`Not a finding` teaches the classes that gave the cell this much. The others need no correcting."""
 
@@ -27,8 +29,8 @@ def check_taught_with(vocabulary: Vocabulary, head: Head) -> None:
 
 def refusal(vocabulary: Vocabulary, how: str, options: str = "") -> VocabularyError:
     return VocabularyError(
-        f"{vocabulary.name} was taught {how}. Teach it again from its decisions, with the path of its file: "
-        f"wsi-screen lessons reteach {vocabulary.name}.yaml{options}"
+        f"{vocabulary.name} was taught {how}. Once the taught slides are screened as these are, teach it "
+        f"again from its decisions: wsi-screen lessons reteach {vocabulary.name}.yaml{options}"
     )
 
 
@@ -67,9 +69,15 @@ class Lessons:
     ) -> np.ndarray:
         if table not in self.fits:
             return scores
-        result, correction = scores.copy(), self.fits[table][1]
+        result, (evidence, correction) = scores.copy(), self.fits[table]
         chance = correction(embedding, chance_of(scores, cell_score))
         result[:, correction.columns] = chance[:, correction.columns] * cell_score[:, None]
+        if (atypia := self._vocabulary.index_of(UNEXPLAINED.name)) is not None:
+            # Clearing one cell says nothing for a cell that looks like it but is more atypical.
+            lowered = np.flatnonzero(result[:, atypia] < scores[:, atypia] - _NEGLIGIBLE)
+            cleared = evidence.cleared_atypia[correction.nearest(embedding[lowered])]
+            kept = lowered[scores[lowered, atypia] > cleared]
+            result[kept, atypia] = scores[kept, atypia]
         return result
 
     def correct(self, scores: np.ndarray, encoded: Encoded, rows: Table) -> None:
@@ -157,6 +165,10 @@ def _evidence(lessons: Sequence[SlideLessons], vocabulary: Vocabulary) -> Eviden
     is_other = (is_denied | is_member.any(axis=1, keepdims=True)) & ~is_member
     numbers, slide = np.unique(slides, return_inverse=True)
     cell_score = np.array([example.cell_score for example in examples], np.float32)
+    is_finding = is_member @ np.array([c.is_flagged for c in vocabulary.classes])
+    cleared = [
+        np.inf if e.atypia is None else e.atypia * (not f) for e, f in zip(examples, is_finding, strict=True)
+    ]
     return Evidence(
         unpacked(example.embedding for example in examples),
         chance_of(scores, cell_score),
@@ -168,4 +180,5 @@ def _evidence(lessons: Sequence[SlideLessons], vocabulary: Vocabulary) -> Eviden
         unpacked(lessons[number].mean for number in numbers),
         unpacked(lessons[number].variance for number in numbers),
         cell_score,
+        np.array(cleared),
     )

@@ -12,7 +12,6 @@ from wsi_screen.geometry.boxes import centres, iou
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.rows import OUR_ID, by_table, has_table, places_of, regions_of, table_in
-from wsi_screen.query.teach.rows import cells_named as cells_named
 from wsi_screen.store.table import Table
 
 _SAME_CELL_UM = 5
