@@ -1,6 +1,8 @@
 """Teaching on real cells, through the code that users run. docs/teaching.md explains each measure.
 
-python -m benchmarks.teaching [--model lite] [--keep DIR] [offers] [false_flags] [rejections] [other_slides] [speed]
+python -m benchmarks.teaching [--model lite] [--keep DIR] [MEASURE...]
+
+The measures are offers, false_flags, rejections, other_slides and speed.
 """
 
 import argparse
