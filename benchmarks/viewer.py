@@ -1,6 +1,6 @@
 """How fast the viewer answers, as the page would ask: `python -m benchmarks.viewer`.
 
-Each figure is a median after one request of its kind. Every text is new, so the text encoder runs each time.
+Each figure is a median after one request of its kind. Every text is new, so that no answer is a kept one.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
@@ -24,12 +23,19 @@ import numpy as np
 from benchmarks.harness import benchmark_slide, command
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.review.journal import JOURNAL_NAME
-from wsi_screen.store.cells import Cells
 from wsi_screen.store.layout import STORE_NAME, Status
 from wsi_screen.store.reading import Store
-from wsi_screen.store.writing import BlockWriter, create_store, write_cells
+from wsi_screen.store.table import Table
+from wsi_screen.store.writing import BlockWriter, create_store, write_table
+from wsi_screen.vocabulary.lessons import NOT_A_FINDING
 
 _REPEATS = 5
+_FEATURES = (
+    ("large nucleus", "small nucleus"),
+    ("dark nucleus", "pale nucleus"),
+    ("round nucleus", "elongated nucleus", "irregular nucleus"),
+    ("scant cytoplasm", "abundant cytoplasm"),
+)
 
 
 class Page:
@@ -37,6 +43,7 @@ class Page:
         origin, token = address.split("/?token=")
         self.http = httpx.Client(base_url=f"{origin}/{token}/api/", timeout=600, trust_env=False)
         self.here = {"slide": slide, "vocab": domain}
+        self._texts = map(", ".join, itertools.product(*_FEATURES))
 
     def get(self, route: str, **query: Any) -> httpx.Response:
         return self.http.get(route, params=self.here | query).raise_for_status()
@@ -44,18 +51,29 @@ class Page:
     def post(self, route: str, **body: Any) -> dict[str, Any]:
         return self.http.post(route, json=self.here | body).raise_for_status().json()
 
-    def show(self, **query: Any) -> None:
+    def show(self) -> None:
         """What the page needs before it can draw the counts and the gallery."""
-        self.get("slide", **query)
-        self.get("gallery", **query)
+        for route in ("slide", "gallery", "labels", "progress"):
+            self.get(route)
+
+    def decide(self, labels: dict[str, str]) -> None:
+        """Until the page has its new labels and counts."""
+        slide = self.here["slide"]
+        decisions = [
+            {"slide": slide, "id": cell, "label": labels[cell], "role": "abnormal"} for cell in labels
+        ]
+        self.post("decisions", tab="benchmark", decisions=decisions)
+        self.get("labels")
+        self.get("progress")
 
     def ask(self) -> None:
-        self.get("gallery", ask=f"large dark nucleus, cell number {uuid.uuid4().int % 10**6}")
+        self.get("gallery", ask=next(self._texts))
 
     def edit(self) -> None:
-        prompts = ["large nucleus", "scant cytoplasm", f"dark nucleus of grade {uuid.uuid4().int % 10**6}"]
-        edited = self.post("vocabulary/edit", name="Large cell", role="abnormal", prompts=prompts)
-        self.show(vocab=edited["vocab"])
+        self.post(
+            "vocabulary/edit", name="Large cell", role="abnormal", prompts=next(self._texts).split(", ")
+        )
+        self.show()
 
 
 @contextmanager
@@ -65,7 +83,7 @@ def viewing(out: Path, slide: str, domain: str) -> Iterator[Page]:
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             page, started = Page(server.stdout.readline().strip(), slide, domain), time.perf_counter()
-            cells = page.get("slide").json()["cellCount"]
+            cells = page.get("slide").json()["sets"]["all"]
             print(f"{cells:,} cells\n  first opening: {time.perf_counter() - started:.2f} s")
             yield page
             peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1]
@@ -86,19 +104,21 @@ def report(
     print(f"  {name}: {1000 * statistics.median(seconds[1:]):.0f} ms")
 
 
-def one_slide(page: Page) -> None:
+def any_slide(page: Page) -> None:
     report("a new text query", page.ask)
     report("a vocabulary edit", page.edit)
+    cells = iter(page.get("gallery", set="all", order="reversed").json()["cells"])
+    report("a decision", lambda: page.decide({next(cells)["id"]: NOT_A_FINDING}))
 
+
+def with_pixels(page: Page) -> None:
     offered, size_px = iter(page.get("gallery", set="all").json()["cells"]), page.get("slide").json()["size"]
 
     def decide() -> None:
         cells = zip(itertools.islice(offered, 8), itertools.cycle(["Taught A", "Taught B"]))
-        page.post("decisions", decisions=[{"slide": c["slide"], "id": c["id"], "label": n} for c, n in cells])
+        page.decide({cell["id"]: label for cell, label in cells})
 
-    report(
-        "Learn, from 16 to 48 decisions", lambda: page.show(vocab=page.post("learn")["vocab"]), prepare=decide
-    )
+    report("Learn, from 16 to 48 decisions", lambda: (page.post("learn"), page.show()), prepare=decide)
 
     rng = np.random.default_rng(0)
 
@@ -111,8 +131,8 @@ def one_slide(page: Page) -> None:
 
 
 def repeated(source: EncodedSlide, cells: int, path: Path) -> None:
-    """The store again and again, one copy below the other, with every column and outline."""
-    table, tiles = source.table, len(source.grid)
+    """The store again and again, one copy below the other, with its cells and groups."""
+    table, tiles = source.rows(), len(source.grid)
     copies, step_px = -(-cells // len(table)), source.grid.rows * source.grid.core * source.grid.downsample_y
     grid = replace(source.grid, height_px=int(copies * step_px))
     provenance = replace(
@@ -124,7 +144,7 @@ def repeated(source: EncodedSlide, cells: int, path: Path) -> None:
         path, provenance, source.head.tensors, tile_count=len(grid), chunk_rows=4096, extras={}, **layout
     )
     store, regions, status = (
-        Store(path, writable=True),
+        Store(path),
         dict(source.tiles()),
         source.store.records()["status"],
     )
@@ -132,15 +152,21 @@ def repeated(source: EncodedSlide, cells: int, path: Path) -> None:
         with closing(BlockWriter(store, block)) as writer:
             for tile in store.block_tiles(block):  # a region's own box is not read once there is a table
                 writer.add(tile, Status(status[tile % tiles]), regions.get(tile % tiles))
-    steps = dict.fromkeys(("y", "y1", "y2"), step_px) | dict.fromkeys(("nucleus", "cytoplasm"), (0, step_px))
-    columns = {}
-    for name in table.names:
-        values = table[name]
-        step = np.array((steps | {"tile": tiles}).get(name, 0), values.dtype)
-        if name == "group":
-            step = (values >= 0) * (values.max() + 1)
-        columns[name] = np.concatenate([values + copy * step for copy in range(copies)])
-    write_cells(store, Cells(columns))
+    steps = dict.fromkeys(("y", "y1", "y2"), step_px) | {"tile": tiles}
+    steps |= dict.fromkeys(("nucleus", "cytoplasm", "outline"), (0, step_px))
+    for stored in filter(None, map(source.store.table, ("cells", "groups"))):
+        columns = {}
+        for name in stored.all_names:
+            values = stored[name]
+            step = (values >= 0) * len(source.rows("groups")) if name == "group" else steps.get(name, 0)
+            columns[name] = np.concatenate([_moved(values, np.multiply(step, n)) for n in range(copies)])
+        write_table(store, Table(columns, stored.kind), source.store.made_by(stored.kind))
+
+
+def _moved(values: np.ndarray, by: np.ndarray) -> np.ndarray:
+    if values.dtype == object:  # rings of any length
+        return np.fromiter((_moved(ring, by) for ring in values), object, len(values))
+    return values + by.astype(values.dtype)
 
 
 def main() -> None:
@@ -161,10 +187,10 @@ def main() -> None:
         if given.prepare:
             return
         with viewing(small, name, given.domain) as page:
-            one_slide(page)
+            any_slide(page)
+            with_pixels(page)
         with viewing(large, name, given.domain) as page:
-            report("a new text query", page.ask)
-            report("a vocabulary edit", page.edit, 3)
+            any_slide(page)
 
 
 if __name__ == "__main__":

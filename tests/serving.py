@@ -1,7 +1,8 @@
 """The viewer's real server on a thread, and a client for it."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import httpx
@@ -56,3 +57,32 @@ def serving(out):
         client.http.close()
         viewer.stop()
         thread.join()
+
+
+@contextmanager
+def proxying(viewer, prefix="/user/proxy/8765"):
+    """A stand-in for jupyter-server-proxy, which serves the viewer under a path. Gives the address there."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if not self.path.startswith(f"{prefix}/"):
+                self.send_error(404)
+                return
+            body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            address = viewer.origin + self.path.removeprefix(prefix)
+            answer = viewer.http.request(self.command, address, headers=dict(self.headers), content=body)
+            with suppress(ConnectionError):  # the page no longer wants it
+                self.send_response(answer.status_code)
+                self.send_header("Content-Type", answer.headers["content-type"])
+                self.end_headers()
+                self.wfile.write(answer.content)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield viewer.address.replace(viewer.origin, f"http://127.0.0.1:{server.server_port}{prefix}")
+        server.shutdown()

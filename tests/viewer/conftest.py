@@ -2,7 +2,15 @@ import shutil
 
 import pytest
 
+from tests.browser import chromium
+from tests.networks.conftest import checkpoint, hub, hub_files  # noqa: F401  cytospm, with synthetic weights
 from tests.serving import serving
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

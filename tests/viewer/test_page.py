@@ -1,222 +1,236 @@
-"""The viewer in Chromium, against the real server."""
+"""The page's own behaviour in Chromium, on results of `lite`, whose weights never change."""
 
+import json
 import re
-from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
 import wsi_screen
-from tests.browser import MARKUP, chromium, ids_of, press, scrolls_sideways, tabs
-from tests.serving import serving
+from tests.browser import MARKUP, ids_of
+from tests.serving import proxying, serving
 from tests.slides.writers import stack_of, write_ome
-from tests.support import qupath_features, write_slide, zero_tiles
-
-NILM = "slide=case&class=NILM"
-LAPTOP = {"width": 1366, "height": 768}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@contextmanager
-def visiting(browser, viewer, **options):
-    with tabs(browser, viewer.origin, **{"viewport": LAPTOP} | options) as open_tab:
-
-        def show(view):
-            page = open_tab(f"{viewer.address}#{view}")
-            expect(page.locator("#facts .reason" if view else "#slides tr").first).to_be_visible()
-            return page
-
-        yield show
+from tests.support import write_slide, zero_tiles
+from tests.viewer.person import Person, visiting
+from wsi_screen.vocabulary.schema import MAX_CLASSES
 
 
 @pytest.fixture
 def visit(browser, viewer):
-    with visiting(browser, viewer) as show:
-        yield show
+    with visiting(browser, viewer.address) as seat:
+        yield seat
 
 
-def current(page):
-    return page.locator(".card[aria-current=true]")
-
-
-def test_from_the_cohort_to_a_cell_and_back(two_slides, visit, viewer):
-    page = visit("")
-    expect(page.locator("#slides tr").first).to_contain_text("Not screened")
-    page.click("#slides a:has-text('case')")
-    expect(page.locator("#alerts")).to_contain_text("Low cellularity")
-    page.click("#classes a:has-text('NILM')")
-    expect(page.locator("#gallery-title")).to_have_text("NILM")
+def test_the_map_the_gallery_and_the_inspector_show_one_cell(two_slides, visit, viewer):
+    person = visit()
+    page = person.page
+    person.sees("#slides tr:first-child", "Not screened")
+    person.open().list("NILM")
     cell = viewer.cells(**{"class": "NILM"})[5]
-    page.locator(".card").nth(5).click()
-    expect(page.locator("#facts")).to_contain_text(cell["id"])
+    person.click(f".card[data-id='{cell['id']}']")
 
-    def assert_it_is_in_the_middle():
-        mark = page.locator(f".mark[data-id='{cell['id']}']")
-        expect(page.locator(".scale-bar")).to_have_text("20 µm")
-        page.wait_for_function("() => document.querySelector('#busy').hidden")
-        box, field = mark.bounding_box(), page.locator("#map").bounding_box()
-        for start, size in (("x", "width"), ("y", "height")):
-            assert box[start] + box[size] / 2 == pytest.approx(field[start] + field[size] / 2, abs=4)
-        um_per_screen_px = 20 / page.locator(".scale-bar").bounding_box()["width"]
-        assert box["width"] * um_per_screen_px == pytest.approx((cell["box"][2] - cell["box"][0]) / 2, abs=1)
+    def assert_it_is_in_the_middle(cell_id):
+        assert person.wait() == cell_id
+        assert person.middle_of(f".mark[data-id='{cell_id}']") == pytest.approx(
+            person.middle_of("#map"), abs=4
+        )
 
-    assert_it_is_in_the_middle()
+    assert_it_is_in_the_middle(cell["id"])
+    um_per_screen_px = 20 / person.sees(".scale-bar", "20 µm").bounding_box()["width"]
+    width = person.sees(f".mark[data-id='{cell['id']}']").bounding_box()["width"]
+    assert width * um_per_screen_px == pytest.approx((cell["box"][2] - cell["box"][0]) / 2, abs=1)
     page.reload()
-    expect(current(page)).to_have_attribute("data-id", cell["id"])
-    assert_it_is_in_the_middle()
+    assert_it_is_in_the_middle(cell["id"])
+    first = person.list("Lymphocyte")
+    expect(page.locator(f".mark[data-id='{first}']")).to_be_in_viewport()
     page.go_back()
-    expect(page.locator("#gallery-title")).to_have_text("Flagged cells")
-    page.click("#steps [rel=next]")
+    person.sees("#gallery-title", "NILM")
+    assert_it_is_in_the_middle(cell["id"])
+
+    # From afar a cell is a disc, which leads to it. It has no card here, and the arrows still work.
+    person.press("2")
+    stroke = page.locator(f".mark[data-state=relabelled][data-id='{cell['id']}'] .outlines")
+    colour = viewer.get("progress").json()["classes"][1]["color"]
+    expect(stroke).to_have_attribute("style", re.compile(colour))
+    page.goto(page.url.partition("#")[0] + "#slide=case&set=all&from=0&at=650,400,-2")
+    person.sees("#layer-note", "Discs")
+    discs = [cell for cell in ids_of(page.locator(".disc")) if cell not in ids_of(person.cards)]
+    person.point_at(f".disc[data-id='{discs[-1]}']")
+    person.sees("#tip")
+    person.click_at(f".disc[data-id='{discs[-1]}']")
+    person.sees("#facts", discs[-1])
+    assert_it_is_in_the_middle(discs[-1])
+    person.click("#gallery-title")
+    person.press("ArrowRight")
+    expect(person.current).to_be_visible()
+
+    person.press("Control+Alt+]")  # as AltGr is reported
     expect(page.locator("#title")).to_have_text("twin")
 
-    page.fill("#ask input", "dark nucleus")
-    page.select_option("#ask select", "all")
-    page.click("#ask button")
-    expect(page.locator("#gallery-note")).to_contain_text("lost was not searched")
-    page.locator(".card", has_text="case").first.click()
-    expect(page.locator("#title")).to_have_text("case")
-    expect(current(page)).to_contain_text("case")
+
+def test_keys_decide_only_what_was_meant(browser, viewer):
+    with visiting(browser, viewer.address, refused=["cell"]) as visit:
+        person = visit().open()
+        page = person.page
+        person.list("NILM")
+        page.focus("#sort")
+        person.press("r", "a", "End")  # which picks "Box side"
+        person.sees(".caption", "µm")
+        person.press("a")
+        person.list("NILM")
+
+        ids = ids_of(person.cards)
+        person.click(".card")
+        person.press("3", "ArrowLeft", "x", "ArrowRight", "x")
+        person.sees("#ticked", "2 ticked")
+        person.click("#next-page")
+        person.sees("#ticked", "2 ticked, 2 not on this page")
+        last = person.wait()
+        person.press("x", "a")
+        person.sees("#toast", "Left as already labelled: 1 cell")
+        assert viewer.get("labels").json() == {ids[0]: "LSIL", ids[1]: "NILM", last: "NILM"}
+
+        person = visit(f"#slide=case&class=NILM&cell={ids[0][:-4]}ffff")
+        person.sees("#toast.error", "has no cell")
+        person.sees("#facts", "Choose a cell")
+        expect(person.current).to_have_count(0)
 
 
-def test_a_tablet_can_decide_by_touch_and_hides_no_warning(browser, viewer, tmp_path):
-    with visiting(browser, viewer, has_touch=True, is_mobile=True) as visit:
-        page = visit(NILM)
-        for width, height in ((390, 800), (1024, 768), (820, 1180)):
-            page.set_viewport_size({"width": width, "height": height})
-            assert not scrolls_sideways(page)
-            for part in ("#alerts .alert", "#map", "#ask input", *["#accept", "#learn"] * (width > 600)):
-                expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
-        for place in (1, 2):
-            page.locator(".card .tick").nth(place).tap()
-        page.tap("[data-action=relabel]")
-        page.tap("#relabel button:has-text('LSIL')")
-        expect(page.locator(".card .verdict:visible")).to_have_text(["→ LSIL"] * 2)
-        page.tap("#save")
-        with page.expect_download() as download:
-            page.tap("#export")
-        download.value.save_as(tmp_path / "decisions.geojson")
-        exported = [feature["id"] for feature in qupath_features(tmp_path / "decisions.geojson")]
-        assert exported == ids_of(page.locator(".card"))[1:3]
+def test_each_tab_takes_back_only_its_own_decisions(visit, viewer):
+    person = visit().open()
+    person.list("NILM")
+    ids = ids_of(person.cards)
+    person.press("a", "r")
+    person.sees_verdicts("✓ NILM", "✕ Not a finding")
+    with person.page.expect_popup() as opened:  # like a duplicated tab, it gets a copy of the session
+        person.page.evaluate("open(location.href)")
+    other = Person(opened.value)
+    other.wait()
+    other.press("u")
+    other.sees("#toast", "Nothing to undo")
+    other.click(f".card[data-id='{ids[6]}']")
+    other.press("a")
+    person.sees_verdicts("✓ NILM", "✕ Not a finding", "✓ NILM")
+    person.page.reload()
+    person.list("Neutrophil")
+    person.press("u")
+    expect(person.current).to_have_attribute("data-id", ids[1])
+    assert viewer.get("labels").json() == {ids[0]: "NILM", ids[6]: "NILM"}
 
 
-def test_measurements_can_be_asked_for_sorted_by_and_kept_as_a_class(browser, measured):
-    with serving(measured) as viewer, visiting(browser, viewer) as visit:
-        page = visit("slide=case&set=all")
-        expect(page.locator("#map .mark .nucleus").first).to_be_attached()
-        expect(page.locator(".measure", has_text="Nuclear area").locator(".gauge")).to_be_visible()
-        page.fill("#ask input", "nuclear area > 10 and N:C ratio < 0.3")
-        press(page, "Enter")
-        expect(page.locator("#gallery-trust")).to_have_text("criteria")
-        expect(page.locator("#gallery-note")).to_contain_text("N:C ratio could not be measured in")
-        page.select_option("#sort", label="Nuclear area")
-        page.click("#order")
-        expect(page.locator("#order")).to_have_text("↑")
-        areas = [int(text.split()[0]) for text in page.locator(".caption b").all_inner_texts()]
-        assert len(areas) > 5 and areas == sorted(areas) and areas[0] >= 10
-        total = page.inner_text("#range").split()[-1]
-
-        page.click("#filter-button")
-        page.select_option("#filter [name=column]", label="Nuclear area")
-        page.fill("#filter input", str(areas[-1] + 1000))
-        press(page, "Enter")
-        expect(page.locator("#cards")).to_have_text("No cell is in this list.")
-        page.click(".chip")
-        expect(page.locator("#range")).to_contain_text(f"of {total}")
-
-        page.click("text=Keep as a class")
-        page.fill("#editor [name=name]", "Roomy")
-        page.click("#editor .primary")
-        expect(page.locator("#edit-effect")).to_have_text(re.compile(r"0 → [1-9]\d+ cells"))
-        expect(page.locator("#facts")).to_contain_text("N:C ratio < 0.3 (here 0.25)")
-        press(page, "Escape")
-        asked_about = current(page).get_attribute("data-id")
-        press(page, "m")
-        expect(page.locator("#example img")).to_be_visible()
-        assert asked_about not in ids_of(page.locator(".card"))
+def test_the_viewer_reopens_where_it_was_left_and_restores_a_version(browser, out):
+    with serving(out) as viewer, visiting(browser, viewer.address) as visit:
+        person, first = visit().open(), viewer.counts()
+        person.list("Neutrophil")
+        person.press("3", "3", "3")
+        person.counts(confirmed=3)
+        person.click("#learn")
+        person.sees("#sheet", "changed class")
+        person.press("Escape")
+        person.sees("#gallery-title", "Cells that moved")
+        person.wait()
+        person.press("u")
+        person.counts(confirmed=2)
+        person.sees("#gallery-title", "Neutrophil")
+        person.sees("#classes a:has-text('Neutrophil') .badge", "examples")
+        person.list("NILM")
+        with person.page.expect_response("**/place?"):
+            person.press("ArrowRight", "ArrowRight")
+            left_at = person.wait()
+    with serving(out) as viewer, visiting(browser, viewer.address) as visit:
+        person = visit()
+        assert person.wait() == left_at and viewer.counts() != first
+        person.sees("#classes a:has-text('Neutrophil') .badge", "examples")
+        person.click("#versions-button")
+        person.click("#sheet tr:has-text('As it was at first') button")
+        person.sees("#classes a:has-text('Neutrophil') .badge", "trained")
+        assert viewer.counts() == first
 
 
-def test_the_slide_shows_its_planes_and_its_gap_and_can_be_lost(browser, specimen, tmp_path):
+def test_the_editor_keeps_unapplied_text_and_its_text_stays_text(visit, viewer, minilm):
+    person = visit().open()
+    page = person.page
+    person.click("#add-class")
+    person.type("#editor [name=name]", MARKUP)
+    person.type("#editor [name=prompts]", "dark nucleus\nscant cytoplasm")
+    page.select_option("#editor [name=role]", "abnormal")
+    page.select_option("#vocabulary", "thyroid")
+    expect(page.locator("#editor")).to_be_hidden()
+    page.go_back()
+    person.sees("#classes a", "LSIL")
+    person.click("#add-class")
+    person.click("#editor .primary")
+    expect(page.locator("#gallery-title")).to_have_text(MARKUP)
+    expect(page.locator("#classes [aria-current] .name")).to_have_text(MARKUP)
+    assert MARKUP not in viewer.counts(vocab="thyroid") and page.locator("img[src=x]").count() == 0
+    person.click("#save")
+    with page.expect_download() as download:
+        person.click("#save-vocabulary")
+    assert "scant cytoplasm" in download.value.path().read_text()
+
+
+def test_what_is_not_on_disk_is_not_shown_as_done(browser, viewer, out):
+    with visiting(browser, viewer.address, refused=["decisions", "vocabulary/remove"]) as visit:
+        person = visit().open()
+        person.list("NILM")
+        (out / "review.sqlite").symlink_to(out / "no such folder/review.sqlite")
+        person.press("a")
+        person.sees("#toast.error", "cannot be read or kept")
+        person.sees_verdicts()
+        person.click("#gallery-actions button", "Edit")
+        person.click("#remove-class")
+        person.sees("#editor .alert", "Not saved")
+        assert "NILM" in viewer.counts()
+
+
+def test_planes_gaps_and_failed_tiles_behind_a_proxy(browser, specimen, tmp_path):
     write_ome(stack := tmp_path / "stack.ome.tif", stack_of(specimen[0][:400, :400]), "ZYXS")
     zero_tiles(torn := write_slide(tmp_path / "torn.svs", specimen[0]), [8])
     wsi_screen.run([stack, torn], domain="cervical", model="lite", out=tmp_path / "out", report=False)
-    with serving(tmp_path / "out") as viewer, visiting(browser, viewer) as visit:
-        page = visit("slide=stack&set=all&plane=1")
-        press(page, ".")
-        page.reload()
-        expect(page.locator("#planes output")).to_have_text("3 of 3")
-        expect(page.locator(".leaflet-tile").first).to_have_attribute("src", re.compile("plane=2"))
-        page = visit("slide=torn&set=all&at=640,384,-2")
-        expect(page.locator("#layer-note")).to_contain_text("Density")
-        gap, field = (page.locator(part).bounding_box() for part in ("#map [data-kind=unreadable]", "#map"))
-        assert gap["width"] == pytest.approx(256 / 4, abs=7)  # with its border
-        assert gap["x"] + gap["width"] / 2 == pytest.approx(field["x"] + field["width"] / 2, abs=2)
-    torn.unlink()
-    with serving(tmp_path / "out") as viewer, visiting(browser, viewer) as visit:
-        page = visit("slide=torn&class=NILM")
-        expect(page.locator("#alerts")).to_contain_text("slide file is gone")
-        press(page, "a")
-        expect(page.locator(".mark[data-state=accepted]")).to_have_count(1)
+    with (
+        serving(tmp_path / "out") as viewer,
+        proxying(viewer) as address,
+        visiting(browser, address, refused=["tile"]) as visit,
+    ):
+        person = visit().open("torn")
+        page = person.page
+        person.click("#next-unscreened")
+        person.sees("#toast", "Unreadable")
+        expect(gap := page.locator("#map [data-kind=unreadable]")).to_be_in_viewport(ratio=0.99)
+        assert float(page.url.rpartition("%2C")[2].partition("&")[0]) % 1  # a zoom between two levels
+        person.press("o")
+        expect(gap).to_be_hidden()
+
+        person.click("#home")
+        person.open("stack").sees("#planes", "2 of 3")
+        person.click(".leaflet-control-zoom-out")
+        person.press(".")
+        person.sees("#planes", "3 of 3")
+        person.sees(".leaflet-tile-loaded[src*='plane=2']")
+        expect(page.locator(".leaflet-tile[src*='plane=1']")).to_have_count(0)
+        page.route("**/tile?*", lambda route: route.abort())
+        person.press(",")
+        person.sees("#tile-trouble")
+        page.unroute("**/tile?*")
+        person.click("#tile-trouble button")
+        person.sees(".leaflet-tile-loaded[src*='plane=1']")
+        expect(page.locator("#tile-trouble")).to_be_hidden()
 
 
-def test_deciding_in_two_tabs_undoing_and_learning(visit, viewer):
-    page, other = visit(NILM), visit(NILM)
-    ids = ids_of(page.locator(".card"))
-    press(page, "a", "r", "x", "ArrowRight", "x", "3")
-    expect(other.locator(".card .verdict:visible")).to_have_text(["✓ NILM", "✕ Not NILM", "→ LSIL", "→ LSIL"])
-    other.locator(".card").nth(6).click()
-    press(other, "a")
-    expect(page.locator(".card .verdict:visible")).to_have_count(5)
-    page.reload()
-    expect(current(page)).to_be_visible()
-    press(page, "u")
-    expect(current(page)).to_have_attribute("data-id", ids[2])
-    assert viewer.get("labels").json() == {ids[0]: "NILM", ids[1]: "Not NILM", ids[6]: "NILM"}
-
-    page.click("#learn")
-    expect(page.locator("#lessons")).to_contain_text("changed class")
-    press(page, "Escape")
-    expect(page.locator("#gallery-title")).to_have_text("Cells that moved")
-    expect(page.locator(f".card[data-id='{ids[1]}']")).to_contain_text("Not NILM")
-    expect(page.locator("#classes a:has-text('NILM') .badge")).to_have_text("examples")
-
-
-def test_paging_through_undecided_cells_skips_none(visit, viewer):
-    page = visit(f"{NILM}&show=undecided")
-    following = viewer.cells(**{"class": "NILM", "from": 48})[0]["id"]
-    page.click("#tick-page")
-    press(page, "a")
-    expect(current(page)).to_have_attribute("data-id", following)
-    assert len(viewer.get("labels").json()) == 48
-
-
-def test_a_decision_that_is_not_on_disk_is_not_shown(visit, out):
-    page = visit(NILM)
-    (out / "review.sqlite").mkdir()
-    press(page, "a")
-    expect(page.locator("#toast.error")).to_contain_text("cannot be read or kept")
-    expect(page.locator(".card .verdict:visible")).to_have_count(0)
-
-
-def test_a_new_class_changes_the_counts_and_its_text_stays_text(visit, minilm):
-    page = visit(NILM)
-    page.click("#add-class")
-    page.fill("#editor [name=name]", MARKUP)
-    page.fill("#editor [name=prompts]", f"dark nucleus\nscant cytoplasm\n{MARKUP}")
-    page.click("#editor .primary")
-    expect(page.locator("#gallery-title")).to_have_text(MARKUP)
-    expect(page.locator("#edit-effect")).to_have_text(re.compile(r"0 → \d+ cells"))
-    expect(page.locator("#classes [aria-current] .name")).to_have_text(MARKUP)
-    page.click("#editor .close")
-    page.click("#save")
-    with page.expect_download() as download:
-        page.click("#save-vocabulary")
-    assert "scant cytoplasm" in download.value.path().read_text()
-    page.fill("#ask input", MARKUP.replace(";", ""))
-    press(page, "Enter")
-    expect(page.locator("#cards")).to_contain_text("is not a criterion")
-    assert page.locator("img[src=x]").count() == 0
+def test_the_most_classes_that_a_vocabulary_may_have(browser, measured):
+    classes = [{"name": f"Size {n}", "where": [f"nucleus_area_um2 > {n}"]} for n in range(MAX_CLASSES, 0, -1)]
+    (measured / "many.yaml").write_text(json.dumps({"classes": classes}))
+    with serving(measured) as viewer, visiting(browser, viewer.address) as visit:
+        person = visit().open()
+        person.page.select_option("#vocabulary", "many")
+        person.type("#class-filter", "size 49")
+        expect(person.page.locator("#classes a")).to_have_count(11)
+        person.click(".card")
+        person.press("l")
+        person.type("#relabel [name=label]", "size 499")
+        person.press("Enter")
+        person.sees("#classes a:has-text('Size 499')", "✓ 1")
+        viewer.post(
+            "vocabulary/edit", vocab="many", name="Size 499", role="benign", prompts=[], where=["atypia > 2"]
+        )
+        assert viewer.post("learn", vocab="many")["moved"]

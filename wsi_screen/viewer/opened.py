@@ -1,5 +1,6 @@
 """A slide that the viewer has open, and what it has worked out about it."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +24,8 @@ from wsi_screen.slides.slide import Slide
 from wsi_screen.store.table import Table
 from wsi_screen.viewer.memo import Memo
 
+_MANY_CELLS = 200_000
+
 
 class OpenedSlide:
     def __init__(self, folder: SlideFolder, journal: Journal) -> None:
@@ -43,6 +46,8 @@ class OpenedSlide:
 
     def scored(self, edition: Edition) -> "Scored":
         def score() -> Scored:
+            if self.cells_in_memory > _MANY_CELLS:
+                gc.collect()  # a Scored and its parts refer to each other, so earlier ones would linger
             # The threshold of the stored results, so that the counts agree with them.
             min_score = self.folder.summaries.get(edition.origin, {}).get("min_score")
             vocabulary = for_weights(edition, self.encoded.head.sha256).vocabulary
