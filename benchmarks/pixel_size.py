@@ -1,7 +1,8 @@
 """Whether the cells give away a wrongly stated pixel size. docs/accuracy.md has the method.
 
-python -m benchmarks.pixel_size [--model morph] [--out DIR] [--factors 1,0.5,2] [open] [measure-only] [files]
+python -m benchmarks.pixel_size [--model morph] [--out DIR] [--factors 1,0.5,2] [MEASURE...]
 
+The measures are `open`, `measure-only`, `files` and `suggestions`.
 Each specimen is real fields laid side by side, in a file that states the true size times a factor.
 """
 
@@ -137,6 +138,20 @@ def files(model: str, out: Path, whole_slides: bool) -> None:
                 )
 
 
+def suggestions(out: Path) -> None:
+    """What `inspect` makes of single fields, the finer ones shrunk in turn. Most true sizes are estimates."""
+    sets = {"red-cells": 0.38, "packed-blood": 0.48, "cric": 0.247, "lbc": 0.45}
+    for name, mpp in sets.items():
+        paths, ratios = sorted((data() / "train" / name).rglob("*.jpg")), []
+        for number, path in enumerate(paths[:: len(paths) // 6][:6]):
+            zoom = 0.7 if number % 2 and mpp < 0.4 else 1
+            pixels = cv2.resize(cv2.imread(path), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+            cv2.imwrite(out / "field.png", pixels)
+            suggested = wsi_screen.inspect(out / "field.png")["suggested_mpp"]
+            ratios.append(f"{suggested * zoom / mpp:.2f}" if suggested else "none")
+        print(f"{name}, suggested over true: {', '.join(ratios)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -145,7 +160,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="Keep the stores here, and reuse them. One folder a model.")
     parser.add_argument("--factors", type=lambda text: [*map(float, text.split(","))], default=FACTORS)
     parser.add_argument("--whole-slides", action="store_true", help="Screen the three large slides too.")
-    parser.add_argument("measures", nargs="*", default=["open", "measure-only", "files"])
+    parser.add_argument("measures", nargs="*", default=["open", "measure-only", "files", "suggestions"])
     arguments = parser.parse_args()
     logging.disable(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
@@ -154,6 +169,8 @@ def main() -> None:
             print(f"== {name}")
             if name == "files":
                 files(arguments.model, out, arguments.whole_slides)
+            elif name == "suggestions":
+                suggestions(out)
             else:
                 specimens = {"open": open_specimens, "measure-only": measure_only_specimens}[name]()
                 caught(specimens, arguments.factors, arguments.model, out)

@@ -12,14 +12,17 @@ from wsi_screen.networks.catalog import find_model
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scale import diameter_um
 from wsi_screen.slides.pixel_size import MAX_MPP, MIN_MPP
+from wsi_screen.slides.readers.base import glass
 from wsi_screen.slides.red_cells import RED_CELL_UM, red_cells_in
 from wsi_screen.slides.slide import Slide
 
 _SIDE_PX = 2048
-_TRIED_MPP = 0.125 * 2 ** (np.arange(6) / 2)
-_NEUTROPHIL_UM = 5.9
-"""Across the nucleus as the segmenter outlines it, in a smear fixed in alcohol."""
-_FEWEST_NEUTROPHILS = 12
+_FIRST_MPP, _ROUNDS, _TILE_PX = 0.3, 3, 640
+_NEUTROPHIL_UM = 6.0
+"""The median nucleus of an inflamed smear that was fixed in alcohol, as the segmenter outlines it."""
+_RESPONSE = 0.7
+"""At twice the scale nuclei measure only 2 ** 0.7 times as much, as the detector begins to find lobes."""
+_FEWEST_NEUTROPHILS, _LEAST_SHARE = 12, 0.4
 
 
 @dataclass(frozen=True)
@@ -38,33 +41,35 @@ def suggest_scale(slide: Slide) -> Suggestion | None:
             RED_CELL_UM / diameters_px.mean(),
             f"{len(diameters_px)} red cells, taken as {RED_CELL_UM:g} µm",
         )
-    elif len(diameters_px := _neutrophils_in(pixels)) >= _FEWEST_NEUTROPHILS:
-        mpp = _NEUTROPHIL_UM / np.median(diameters_px)
-        basis = f"the nuclei of {len(diameters_px)} neutrophils, taken as {_NEUTROPHIL_UM:g} µm"
+    elif found := _from_neutrophils(pixels):
+        mpp, basis = found[0], f"{found[1]} neutrophils, with nuclei taken as {_NEUTROPHIL_UM:g} µm"
     else:
         return None
     return Suggestion(float(f"{mpp:.2g}"), f"{basis} across") if MIN_MPP <= mpp <= MAX_MPP else None
 
 
-def _neutrophils_in(pixels: np.ndarray) -> np.ndarray:
-    """The diameters of their nuclei in pixels, at the scale at which the model recognises the most."""
-    model = find_model("morph")
-    spec, head, stage_one = (
-        model.spec,
-        Head.of(model),
-        load_stage_one(model, "cpu", threads=1, compiled=False),
-    )
-    found = []
-    for mpp in _TRIED_MPP:
-        zoom = mpp / spec.mpp
-        tile = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        tile = np.pad(tile, [(0, -side % 32) for side in tile.shape[:2]] + [(0, 0)], "edge")
-        grid = TileGrid(tile.shape[1], tile.shape[0], 1, 1, max(tile.shape), 0)
+def _from_neutrophils(pixels: np.ndarray) -> tuple[float, int] | None:
+    """The scale that gives the nuclei a neutrophil's size, and their number if many then are neutrophils."""
+    model, mpp = find_model("morph"), _FIRST_MPP
+    spec, head, stage_one = model.spec, Head.of(model), load_stage_one(model, "cpu", threads=1)
+    for _ in range(_ROUNDS):
+        tile = _middle(pixels, mpp / spec.mpp)
+        grid = TileGrid(_TILE_PX, _TILE_PX, 1, 1, _TILE_PX, 0)
         cells = Encoded(head, grid, np.full(2, spec.mpp), dict(enumerate(stage_one.encode([tile])))).rows()
-        is_sure = (
-            cells["head.class_probabilities"][:, spec.options["classes"].index("Neutrophil")]
-            * cells.objectness
-            > 0.8
-        )
-        found.append(diameter_um(cells["trait.nucleus_um2"][is_sure]) / mpp)
-    return max(found, key=len)
+        nuclei = cells[(cells.objectness >= 0.5) & np.isfinite(cells["nucleus_area_um2"])]
+        if len(nuclei) < _FEWEST_NEUTROPHILS:
+            return None
+        mpp *= float(_NEUTROPHIL_UM / np.median(diameter_um(nuclei["nucleus_area_um2"]))) ** (1 / _RESPONSE)
+    count = int(
+        (nuclei["head.class_logits"].argmax(axis=1) == spec.options["classes"].index("Neutrophil")).sum()
+    )
+    return (mpp, count) if count >= max(_FEWEST_NEUTROPHILS, _LEAST_SHARE * len(nuclei)) else None
+
+
+def _middle(pixels: np.ndarray, zoom: float) -> np.ndarray:
+    """A tile of the zoomed picture, filled with glass where that ends."""
+    zoomed = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    top, left = (max(0, side - _TILE_PX) // 2 for side in zoomed.shape[:2])
+    part, tile = zoomed[top : top + _TILE_PX, left : left + _TILE_PX], glass(_TILE_PX, _TILE_PX)
+    tile[: part.shape[0], : part.shape[1]] = part
+    return tile
