@@ -45,7 +45,11 @@ def suggest_scale(slide: Slide) -> Suggestion | None:
         mpp, basis = found[0], f"{found[1]} neutrophils, with nuclei taken as {_NEUTROPHIL_UM:g} µm"
     else:
         return None
-    return Suggestion(float(f"{mpp:.2g}"), f"{basis} across") if MIN_MPP <= mpp <= MAX_MPP else None
+    return (
+        Suggestion(float(f"{mpp:.2g}"), f"{basis} across; it may be out by a quarter")
+        if MIN_MPP <= mpp <= MAX_MPP
+        else None
+    )
 
 
 def _from_neutrophils(pixels: np.ndarray) -> tuple[float, int] | None:
