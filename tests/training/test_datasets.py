@@ -3,13 +3,16 @@ import json
 import numpy as np
 import pytest
 import shapely
+import torch
 from PIL import ExifTags, Image
 
 import wsi_screen
 from tests.support import annotation, write_features, write_slide
 from wsi_screen.errors import UsageError
 from wsi_screen.files import sha256_of
+from wsi_screen.networks.cytospm.network import BINS
 from wsi_screen.training.cytospm.samples import KNOWN_STRIDE, Samples
+from wsi_screen.training.cytospm.train import CytoSpmTask
 from wsi_screen.training.datasets.classes import NO_CLASS, Classes
 from wsi_screen.training.datasets.diagnosed import read_diagnosed
 from wsi_screen.training.datasets.formats import read_dataset
@@ -205,6 +208,14 @@ def test_cytospm_is_taught_a_rejection_for_that_class_alone(decisions):
     batch = Samples(recipe, classes, 0.5).batch(1, np.random.default_rng(0))
     lsil, hsil = (batch["known"][0, ..., classes.index(name, "")] for name in ("LSIL", "HSIL"))
     assert len(batch["boxes"]) == 0 and (lsil & ~hsil).sum() == (20 / KNOWN_STRIDE) ** 2
+
+    task = CytoSpmTask(None, None, (), recipe.spm_settings(), 1)
+    count = sum((768 // stride) ** 2 for stride in (8, 16, 32))
+    logits = torch.zeros(1, count, len(classes), requires_grad=True)
+    tensors = {name: torch.from_numpy(values) for name, values in batch.items()}
+    task._losses(logits, torch.zeros(1, count, 4, BINS), tensors)["class"].backward()
+    lsil, hsil = (logits.grad[0, :, classes.index(name, "")] > 0 for name in ("LSIL", "HSIL"))
+    assert (lsil & ~hsil).any() and not (hsil & ~lsil).any()
 
 
 def test_decisions_follow_a_slide_that_moved_and_never_one_that_changed(decisions, tmp_path, upright):
