@@ -174,11 +174,11 @@ def test_an_outage_fails_the_slide_and_is_never_taken_for_damaged_tiles(
 
 
 def test_a_store_out_of_reach_is_not_called_damaged(upload, out, monkeypatch):
-    async def refuse(*_, **__):
+    def refuse(*_, **__):
         raise PermissionError("Access Denied")
 
     address = upload(out / "case", "case")
-    monkeypatch.setattr(s3fs.S3FileSystem, "_cat_file", refuse)
+    monkeypatch.setattr(s3fs.S3File, "read", refuse)
     with pytest.raises(RemoteError, match=r"Access Denied.*credentials"):
         wsi_screen.inspect(address)
 

@@ -10,7 +10,7 @@ import pytest
 
 import wsi_screen
 from tests.support import rows_of
-from wsi_screen.api import run as running
+from wsi_screen.api import screening
 from wsi_screen.cohort import replacing
 from wsi_screen.cohort.stores import list_stores
 from wsi_screen.errors import SlideError
@@ -139,7 +139,7 @@ def test_the_table_is_ordered_by_priority_and_ranks_other_weights_apart(put, out
     assert "priority" not in table(out)["a"]
     for name, priority in (("a", 0.2), ("b", 0.9), ("c", 0.0)):
         summary = json.loads((path := out / name / "cervical.json").read_text())
-        summary["provenance"]["model_sha256"] = "f" * 64
+        summary["provenance"]["model_identity"] = "f" * 64
         path.write_text(json.dumps(summary | {"priority": priority}))
     requery(out, out / "d")
     rows = table(out)
@@ -170,7 +170,7 @@ def test_overwrite_keeps_everything_until_the_replacement_is_whole(put, out, mon
     [old] = run(put("case.svs", 0), out, report=True)
     before, rescan = contents(out / "case"), put("case.svs")
     with monkeypatch.context() as patch:
-        patch.setattr(running, step, fail)
+        patch.setattr(screening, step, fail)
         assert run(rescan, out, overwrite=True)[0].error
     assert contents(out / "case") == before
     assert requery(out)[0].summary["provenance"] == old.summary["provenance"]
