@@ -5,6 +5,9 @@ from .api.evaluate import evaluate as evaluate
 from .api.export import cells as cells
 from .api.export import export as export
 from .api.inspect import inspect as inspect
+from .api.pictures import crops as crops
+from .api.pictures import gallery as gallery
+from .api.pictures import thumbnail as thumbnail
 from .api.requery import requery as requery
 from .api.run import run as run
 from .api.search import search as search

@@ -7,8 +7,8 @@ import numpy as np
 
 from wsi_screen.heads.case import softmax
 
-_ATYPIA_SHARPNESS = 2.0
-"""A row's attention is its odds of atypia to this power, so that 30 abnormal cells outweigh 30,000 others."""
+_ATYPIA_SHARPNESS = 4.0
+"""A row's attention is its odds of atypia to this power, so that a few abnormal cells outweigh 30,000."""
 
 
 def fixed_attention(channels: int, has_atypia: bool) -> np.ndarray:
@@ -51,4 +51,11 @@ class Bag:
         return cls.of(np.array([values], np.float32), has_atypia=False, room=1)
 
     def pooled_by(self, attention: np.ndarray) -> np.ndarray:
-        return softmax(attention @ self.sample.T + self.log_counts) @ self.sample
+        """Exact for a fixed attention, and otherwise estimated from the sample."""
+        is_fixed = (attention[:, None] == fixed_attention(self.pooled.shape[1], len(self.pooled) > 1)).all(
+            axis=2
+        )
+        if is_fixed.any(axis=1).all():
+            return self.pooled[is_fixed.argmax(axis=1)]
+        estimates = softmax(attention @ self.sample.T + self.log_counts) @ self.sample
+        return np.where(is_fixed.any(axis=1, keepdims=True), self.pooled[is_fixed.argmax(axis=1)], estimates)

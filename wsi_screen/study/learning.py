@@ -1,4 +1,4 @@
-"""Fit a case model. Its pooling, its penalty and its temperature are chosen by cross-validation within."""
+"""Fit a case model. How it pools, and how sure it is, are set by cross-validation within."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +21,8 @@ POOLINGS = (MEAN, ATYPIA, ATTENTION)
 _PENALTIES = (3.0, 0.3, 0.03, 0.003)
 """L2, for each channel. The strongest first."""
 _INNER_FOLDS = 4
+_LEAST_SHARE = 0.1
+"""A pooling that weighs less than this, beside the best, is dropped."""
 _UNSEEN_LOGIT = -30.0
 _FAMILIAR_MARGIN = 1.25
 
@@ -47,30 +49,49 @@ class Model:
     classifier: Classifier
     pooling: str
     penalty: float
+    """Of a blend, these are those of the member that weighs most."""
 
     def logits(self, cases: Cases) -> np.ndarray:
-        return self.classifier.logits(_pooled(cases, self.pooling, self.classifier.attention))
+        return self.classifier.logits(_pooled(cases, self.classifier.attention))
 
 
 def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
-    folds, trials = folds_of(cases.truth, cases.patients, count=_INNER_FOLDS), []
-    for pooling in (name for name in poolings if _suits(name, cases)):
-        held_out = np.zeros((len(_PENALTIES), len(cases), len(cases.prior)))
-        for train, test in folds:
-            models = list(fit(cases[train], pooling, _PENALTIES))
-            pooled = _pooled(cases[test], pooling, models[0].classifier.attention)
-            held_out[:, test] = [model.classifier.logits(pooled) for model in models]
-        calibrated = [_temperature(logits, cases.truth) for logits in held_out]
-        trials += [
-            (*result, pooling, penalty) for result, penalty in zip(calibrated, _PENALTIES, strict=True)
-        ]
-    _, sharpness, pooling, penalty = min(trials, key=lambda trial: trial[0])
-    [model] = fit(cases, pooling, [penalty])
-    plain = model.classifier
-    calibrated = replace(
-        plain, weight=plain.weight * sharpness, bias=plain.bias * sharpness + np.log(cases.prior)
+    """A blend of every pooling and penalty, each weighted by its likelihood on held-out patients.
+
+    With many patients the best takes all the weight. With few, picking the best would be picking by luck.
+    """
+    poolings = [name for name in poolings if _suits(name, cases)]
+    held_out = np.zeros((len(poolings), len(_PENALTIES), len(cases), len(cases.prior)))
+    for train, test in folds_of(cases.truth, cases.patients, count=_INNER_FOLDS):
+        for logits, pooling in zip(held_out, poolings, strict=True):
+            members = [model.classifier for model in fit(cases[train], pooling, _PENALTIES)]
+            pooled = _pooled(cases[test], members[0].attention)
+            logits[:, test] = [member.logits(pooled) for member in members]
+    calibrated = [[_temperature(logits, cases.truth) for logits in some] for some in held_out]
+    losses, sharpness = np.moveaxis(calibrated, -1, 0)
+    # A patient's cases are worth more than one case, and less than their number.
+    independent = np.sqrt(len(cases) * len(np.unique(cases.patients)))
+    shares = np.exp(independent * (losses.min() - losses))
+    shares[shares.max(axis=1) < _LEAST_SHARE] = 0
+    factors = shares / shares.sum() * sharpness
+    factors *= _temperature(np.tensordot(factors, held_out), cases.truth)[1]
+
+    parts = []
+    for pooling, some in zip(poolings, factors, strict=True):
+        if some.any():
+            members = [model.classifier for model in fit(cases, pooling, _PENALTIES)]
+            weight, bias = (
+                np.tensordot(some, [getattr(m, key) for m in members], 1) for key in ("weight", "bias")
+            )
+            parts.append(replace(members[0], weight=weight, bias=bias))
+    blend = Classifier(
+        np.vstack([part.attention for part in parts]),
+        np.vstack([part.centre for part in parts]),
+        np.hstack([part.weight for part in parts]),
+        sum(part.bias for part in parts) + np.log(cases.prior),
     )
-    return replace(model, classifier=calibrated)
+    best_pooling, best_penalty = np.unravel_index(losses.argmin(), losses.shape)
+    return Model(blend, poolings[best_pooling], _PENALTIES[best_penalty])
 
 
 def fit(cases: Cases, pooling: str, penalties: Sequence[float]) -> Iterator[Model]:
@@ -79,7 +100,7 @@ def fit(cases: Cases, pooling: str, penalties: Sequence[float]) -> Iterator[Mode
         attention = learn_attention(cases.bags, cases.truth)
     else:
         attention = fixed_attention(cases.bags[0].sample.shape[1], pooling == ATYPIA)[-1:]
-    pooled, seen = _pooled(cases, pooling, attention), np.unique(cases.truth)
+    pooled, seen = _pooled(cases, attention), np.unique(cases.truth)
     centre, spread = pooled.mean(axis=0), _spread(pooled)
     inputs = ((pooled - centre) / spread).reshape(len(cases), -1).astype(float)
     regression = LogisticRegression(class_weight="balanced", warm_start=True, max_iter=1000, tol=1e-3)
@@ -121,10 +142,8 @@ def _suits(pooling: str, cases: Cases) -> bool:
     return pooling == MEAN or any(len(bag.sample) > 1 for bag in cases.bags)
 
 
-def _pooled(cases: Cases, pooling: str, attention: np.ndarray) -> np.ndarray:
-    if pooling == ATTENTION:
-        return np.array([bag.pooled_by(attention) for bag in cases.bags])
-    return np.array([bag.pooled[[POOLINGS.index(pooling)]] for bag in cases.bags])
+def _pooled(cases: Cases, attention: np.ndarray) -> np.ndarray:
+    return np.array([bag.pooled_by(attention) for bag in cases.bags])
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
