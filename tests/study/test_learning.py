@@ -9,7 +9,7 @@ from wsi_screen.study.learning import ATTENTION, Cases, learn
 def test_attention_finds_rare_evidence_that_is_not_atypia():
     truth = np.arange(60) % 2
     bags = [case.bag for case in cohort(60, abnormal=2, atypia=0)]
-    model = learn(Cases(bags, truth, np.arange(60), np.array([0.5, 0.5])))
+    model = learn(Cases(bags, truth, np.arange(60), 2))
     probabilities, added = model.classifier.judge(rows_of(np.random.default_rng(1), 2, atypia=0).features)
     assert model.pooling == ATTENTION and probabilities[1] > 0.8 and added[:, 1].argmax() < 2
 

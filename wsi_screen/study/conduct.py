@@ -55,7 +55,7 @@ class Outcome:
     cases: list[dict[str, Any]]
     head: CaseHead | None = None
     evidence: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    """By case, the rows that spoke for its predicted diagnosis, to a model that had not learned from it."""
+    """By case, the rows that spoke for its diagnosis, to a model that had not learned from it."""
 
 
 def conduct(specimens: Sequence[Specimen], protocol: Protocol) -> Outcome:
@@ -146,13 +146,13 @@ def _learn(
     members, is_test = [specimens[row] for row in chosen], is_test[chosen]
     truth = np.array([diagnoses.index(case.diagnosis) for case in members])
     bags = [case.bag for case in members if case.bag]
-    cases = Cases(bags, truth, patients[chosen], np.bincount(truth[~is_test]) / (~is_test).sum())
+    cases = Cases(bags, truth, patients[chosen], len(diagnoses))
 
     def judge(model: Model, row: int) -> np.ndarray:
         rows = members[row].rows()
         probabilities, added = model.classifier.judge(rows.features)
         best = probabilities.argmax()
-        outcome.evidence[members[row].name] = rows.evidence(added[:, best])
+        outcome.evidence[members[row].name] = rows.evidence(added[:, truth[row]])
         columns = {f"p:{name}": round(float(p), 4) for name, p in zip(diagnoses, probabilities, strict=True)}
         outcome.cases[chosen[row]] |= {"predicted": diagnoses[best], **columns}
         return probabilities

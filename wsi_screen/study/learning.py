@@ -33,15 +33,13 @@ class Cases:
     truth: np.ndarray
     """The index of each one's diagnosis."""
     patients: np.ndarray
-    prior: np.ndarray
-    """The share of each diagnosis in the whole study. Were it each fold's, a fold that lacks a case would
-    make that case's diagnosis less likely, and the AUROC of a guess would be under 0.5."""
+    diagnoses: int
 
     def __len__(self) -> int:
         return len(self.bags)
 
     def __getitem__(self, rows: np.ndarray) -> "Cases":
-        return Cases([self.bags[row] for row in rows], self.truth[rows], self.patients[rows], self.prior)
+        return Cases([self.bags[row] for row in rows], self.truth[rows], self.patients[rows], self.diagnoses)
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,11 @@ def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
     """A blend of every pooling and penalty, each weighted by its likelihood on held-out patients.
 
     With many patients the best takes all the weight. With few, picking the best would be picking by luck.
+    Every diagnosis is taken to be as common as any other: an archive's many negatives would otherwise make
+    negative the answer to every doubtful case.
     """
     poolings = [name for name in poolings if _suits(name, cases)]
-    held_out = np.zeros((len(poolings), len(_PENALTIES), len(cases), len(cases.prior)))
+    held_out = np.zeros((len(poolings), len(_PENALTIES), len(cases), cases.diagnoses))
     for train, test in folds_of(cases.truth, cases.patients, count=_INNER_FOLDS):
         for logits, pooling in zip(held_out, poolings, strict=True):
             members = [model.classifier for model in fit(cases[train], pooling, _PENALTIES)]
@@ -88,7 +88,7 @@ def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
         np.vstack([part.attention for part in parts]),
         np.vstack([part.centre for part in parts]),
         np.hstack([part.weight for part in parts]),
-        sum(part.bias for part in parts) + np.log(cases.prior),
+        sum(part.bias for part in parts),
     )
     best_pooling, best_penalty = np.unravel_index(losses.argmin(), losses.shape)
     return Model(blend, poolings[best_pooling], _PENALTIES[best_penalty])
@@ -105,7 +105,7 @@ def fit(cases: Cases, pooling: str, penalties: Sequence[float]) -> Iterator[Mode
     inputs = ((pooled - centre) / spread).reshape(len(cases), -1).astype(float)
     regression = LogisticRegression(class_weight="balanced", warm_start=True, max_iter=1000, tol=1e-3)
     for penalty in penalties:
-        weight, bias = np.zeros((len(cases.prior), inputs.shape[1])), np.full(len(cases.prior), _UNSEEN_LOGIT)
+        weight, bias = np.zeros((cases.diagnoses, inputs.shape[1])), np.full(cases.diagnoses, _UNSEEN_LOGIT)
         bias[seen] = 0
         if len(seen) > 1:
             regression.set_params(C=1 / (penalty * inputs.shape[1])).fit(inputs, cases.truth)

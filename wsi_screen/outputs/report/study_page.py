@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_curve
+from sklearn.utils.class_weight import compute_sample_weight
 
 from wsi_screen.outputs.cohort import link_to
 from wsi_screen.outputs.report import pictures
@@ -82,17 +83,24 @@ def _calibration(rows: Sequence[Row], diagnosis: str) -> list[Row]:
     said = np.array([row[f"p:{diagnosis}"] for row in rows])
     was_so = np.array([row["diagnosis"] == diagnosis for row in rows])
     bins = (said * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
-    members = (bins == index for index in np.unique(bins))
-    return [{"said": said[some].mean(), "was": was_so[some].mean(), "cases": some.sum()} for some in members]
+    weights = compute_sample_weight("balanced", [row["diagnosis"] for row in rows])
+    return [
+        {
+            "said": np.average(said, weights=weights * members),
+            "was": np.average(was_so, weights=weights * members),
+            "cases": members.sum(),
+        }
+        for members in (bins == index for index in np.unique(bins))
+    ]
 
 
 def _gallery(
     diagnosis: str, judged: Sequence[Row], evidence: Mapping[str, Sequence[Row]], stores: Mapping[str, Path]
 ) -> list[Row]:
-    """The strongest row of each case that was rightly given this diagnosis, surest first, then the next."""
-    right = [row for row in judged if row["predicted"] == diagnosis == row["diagnosis"]]
-    right.sort(key=lambda row: -row[f"p:{diagnosis}"])
-    by_case = [[item | {"case": row["case"]} for item in evidence[row["case"]]] for row in right]
+    """The strongest row of each case that has this diagnosis, surest first, then the next."""
+    cases = [row for row in judged if row["diagnosis"] == diagnosis]
+    cases.sort(key=lambda row: -row[f"p:{diagnosis}"])
+    by_case = [[item | {"case": row["case"]} for item in evidence[row["case"]]] for row in cases]
     items = list(islice((item for rank in zip_longest(*by_case) for item in rank if item), _PICTURES))
     by_slide = defaultdict(list)
     for item in items:
