@@ -18,6 +18,7 @@ from scipy.special import expit, ndtri
 from sklearn.metrics import roc_auc_score
 
 import wsi_screen
+from benchmarks import laboratories
 from benchmarks.archive import CELLS_PER_STORE, write_archive
 from benchmarks.harness import command, data
 from benchmarks.made_up_cases import INPUTS, Field, cric_fields, made_up_cases
@@ -35,7 +36,7 @@ from wsi_screen.study.validation import cross_validate
 from wsi_screen.vocabulary.loading import load_vocabulary
 
 MEASURES = ("dilution", "cric", "lbc", "thyroid", "dinov2", "intervals", "poolings", "scale")
-LBC_MPP, THYROID_FIELD_HEIGHT_UM = 0.45, 245
+THYROID_FIELD_HEIGHT_UM = 245
 DRAWS = 5
 
 
@@ -61,17 +62,15 @@ class Measures:
 
     def lbc(self) -> None:
         """Each slide's fields are one case."""
-        _print("lbc", wsi_screen.study(self._lbc("train", "val"), out=self._work / "lbc"))
+        _print("lbc", wsi_screen.study(self._lbc, out=self._work / "lbc"))
 
     def dilution(self) -> None:
         """The normal cells are drawn from lbc's negative val slides, with the false flags that they have."""
-        evidence, scorer = {}, None
-        for row in _rows(self._lbc("val")):
-            encoded = EncodedSlide(self._work / "lbc" / Path(row["path"]).stem / "features.zarr")
-            scorer = scorer or Scorer(encoded.head, load_vocabulary(None, "cervical"))
-            evidence[row["case"]] = np.append(
-                evidence.get(row["case"], []), evidence_of(find(encoded, scorer))
-            )
+        with tempfile.TemporaryDirectory() as scratch:
+            out, cases = laboratories.Measures("morph", None, Path(scratch))._screen_lbc("morph", "val")
+            stores = {case: EncodedSlide(out / case / "features.zarr") for case in cases}
+            scorer = Scorer(next(iter(stores.values())).head, load_vocabulary(None, "cervical"))
+            evidence = {case: evidence_of(find(encoded, scorer)) for case, encoded in stores.items()}
         is_abnormal = [not case.startswith("NILM") for case in evidence]
         normal = np.concatenate([values for case, values in evidence.items() if case.startswith("NILM")])
         rng = np.random.default_rng(0)
@@ -174,11 +173,11 @@ class Measures:
     def _thyroid(self) -> Path:
         return self._screened(data() / "measure-only/thyroid-bethesda/cases.csv", "thyroid", "thyroid")
 
-    def _lbc(self, *splits: str) -> Path:
+    @cached_property
+    def _lbc(self) -> Path:
         rows = [
-            (str(data() / "train/lbc" / row["image"]), row["slide"], row["diagnosis"], LBC_MPP)
+            (str(data() / "train/lbc" / row["image"]), row["slide"], row["diagnosis"], laboratories.LBC_MPP)
             for row in _rows(data() / "train/lbc/fields.csv")
-            if row["split"] in splits
         ]
         write_table(manifest := self._work / "lbc.csv", [("path", "case", "diagnosis", "mpp"), *rows])
         return self._screened(manifest, "cervical", "lbc")

@@ -2,6 +2,7 @@ from unicodedata import normalize
 
 import pytest
 
+from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.cohort.inputs import find_slides, name_slides
 from wsi_screen.errors import UsageError
 
@@ -156,6 +157,10 @@ def test_two_folders_of_one_name_are_not_pooled(tmp_path):
     touch(tmp_path, "2023/case-1/a.svs", "2024/Case-1/b.svs")
     with pytest.raises(UsageError, match="would both be the case"):
         name_slides(find_slides([tmp_path / "2023", tmp_path / "2024"], cases=True), tmp_path / "out")
+    SlideFolder(tmp_path / "out/a").enrol(tmp_path / "2023/case-1/a.svs", "cervical", "case-1")
+    assert name_slides(find_slides([tmp_path / "2023"], cases=True), tmp_path / "out")
+    with pytest.raises(UsageError, match="would both be the case"):
+        name_slides(find_slides([tmp_path / "2024"], cases=True), tmp_path / "out")
 
 
 def test_no_slide_takes_the_folder_of_the_cases_or_the_studies(tmp_path):

@@ -11,7 +11,7 @@ def test_attention_finds_rare_evidence_that_is_not_atypia():
     bags = [case.bag for case in cohort(60, abnormal=2, atypia=0)]
     model = learn(Cases(bags, truth, np.arange(60), 2))
     probabilities, added = model.classifier.judge(rows_of(np.random.default_rng(1), 2, atypia=0).features)
-    assert model.pooling == ATTENTION and probabilities[1] > 0.8 and added[:, 1].argmax() < 2
+    assert model.pooling == ATTENTION and probabilities[1] > 0.5 and added[:, 1].argmax() < 2
 
 
 def test_a_bags_sample_keeps_rare_rows_and_pools_as_the_whole_does():

@@ -67,14 +67,15 @@ def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
             members = [model.classifier for model in fit(cases[train], pooling, _PENALTIES)]
             pooled = _pooled(cases[test], members[0].attention)
             logits[:, test] = [member.logits(pooled) for member in members]
-    calibrated = [[_temperature(logits, cases.truth) for logits in some] for some in held_out]
+    is_seen = held_out[0, 0] > _UNSEEN_LOGIT
+    calibrated = [[_temperature(logits, cases.truth, is_seen) for logits in some] for some in held_out]
     losses, sharpness = np.moveaxis(calibrated, -1, 0)
     # A patient's cases are worth more than one case, and less than their number.
     independent = np.sqrt(len(cases) * len(np.unique(cases.patients)))
     shares = np.exp(independent * (losses.min() - losses))
     shares[shares.max(axis=1) < _LEAST_SHARE] = 0
     factors = shares / shares.sum() * sharpness
-    factors *= _temperature(np.tensordot(factors, held_out), cases.truth)[1]
+    factors *= _temperature(np.tensordot(factors, held_out), cases.truth, is_seen)[1]
 
     parts = []
     for pooling, some in zip(poolings, factors, strict=True):
@@ -88,7 +89,9 @@ def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
         np.vstack([part.attention for part in parts]),
         np.vstack([part.centre for part in parts]),
         np.hstack([part.weight for part in parts]),
-        sum(part.bias for part in parts),
+        np.where(
+            np.isin(range(cases.diagnoses), cases.truth), sum(part.bias for part in parts), _UNSEEN_LOGIT
+        ),
     )
     best_pooling, best_penalty = np.unravel_index(losses.argmin(), losses.shape)
     return Model(blend, poolings[best_pooling], _PENALTIES[best_penalty])
@@ -151,7 +154,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
     return spread + (0.1 * np.median(spread) or 1e-3)  # a channel that hardly varies must not be blown up
 
 
-def _temperature(logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
+def _temperature(logits: np.ndarray, truth: np.ndarray, is_seen: np.ndarray) -> tuple[float, float]:
     """Temperature scaling: the least log loss, and the factor that gives it.
 
     The targets are softened as Platt's are, so that a few cases, all of them right, give no certainty.
@@ -159,8 +162,7 @@ def _temperature(logits: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
     classes, weights = logits.shape[1], compute_sample_weight("balanced", truth)
     doubt = 1 / (np.bincount(truth)[truth, None] + classes)
     targets = doubt + np.eye(classes)[truth] * (1 - classes * doubt)
-    # A fold that never saw a diagnosis says nothing of it.
-    targets *= logits > _UNSEEN_LOGIT
+    targets *= is_seen  # a fold that never saw a diagnosis says nothing of it
 
     def loss(log_factor: float) -> float:
         return np.average(
