@@ -30,9 +30,9 @@ def specimen(name, diagnosis, rows, colour=230, **about):
     return Specimen(name, diagnosis, priority, Bag.of(rows.features, True, 64), clues, lambda: rows, **about)
 
 
-def cohort(count=24, about=lambda number: {}, **positive):
+def cohort(count=24, about=lambda number: {}, seed=0, **positive):
     """Every other case is HSIL, and has rows made with `positive`."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     return [
         specimen(
             f"case-{n}", ("NILM", "HSIL")[n % 2], rows_of(rng, **(positive if n % 2 else {})), **about(n)

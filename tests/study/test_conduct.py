@@ -57,11 +57,12 @@ def test_recognising_a_patient_earns_nothing():
             name=f"{case.name}-{copy}",
             **({"patient": case.name} if n < 10 else {"fingerprints": [case.name]}),
         )
-        for n, case in enumerate(cohort(20))
+        for n, case in enumerate(cohort(20, seed=1))
         for copy in range(3)
     ]
-    summary = studied(cases).summary
+    summary = (outcome := studied(cases)).summary
     assert summary["patients"] == 20 and summary["model"]["interval"][0] < 0.5 and summary["cautions"]
+    assert not np.ptp(np.reshape([row["p:HSIL"] for row in outcome.cases], (20, 3)), axis=1).any()
 
 
 def test_three_diagnoses_with_a_fixed_test_set_and_a_rare_one():
