@@ -94,6 +94,7 @@ def test_a_term_for_a_trained_class_is_answered_by_its_head(head):
     assert query.trust(head) == "trained" and "Neutrophil" in str(query.readings(head)[0])
     assert replace(query, domain="thyroid").trust(head) == "transferred"
     assert "does not see" in Query("red cell").obstacle(head)
+    assert "did you mean 'polymorph'" in Query("polimorphs").obstacle(head)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +150,7 @@ def test_a_criterion_on_the_score_takes_cells_from_a_trained_class_and_is_no_evi
 def test_each_architecture_fits_its_own_group():
     names = ("area_um2", "crowding", "density", "spacing_regularity", "anisonucleosis", "solidity", "lumen")
     typical = {
-        "honeycomb sheets": (4000, 0.3, 0.2, 0.9, 0.15, 0.9, 0.2),
+        "honeycomb sheets": (4000, 0.26, 0.2, 0.9, 0.15, 0.9, 0.2),
         "microfollicles": (700, 0.5, 0.35, 0.7, 0.3, 0.95, 0.85),
         "papillary fragments": (9000, 0.55, 0.45, 0.55, 0.3, 0.6, 0.1),
         "hyperchromatic crowded groups": (2000, 0.7, 0.9, 0.5, 0.4, 0.9, np.nan),

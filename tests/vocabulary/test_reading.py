@@ -55,7 +55,6 @@ def test_spelling_does_not_matter(spellings):
     ("text", "cause"),
     [
         ("large pizza", "'pizza' is not known"),
-        ("koilocites", "did you mean 'koilocyte'"),
         ("branching nucleus", "not known of a nucleus"),
         ("squamous cells with nuclear grooves", "does not see nuclear grooves"),
         ("papillary carcinoma", "does not see nuclear grooves"),

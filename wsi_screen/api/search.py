@@ -18,12 +18,13 @@ from wsi_screen.errors import ModelError, UsageError, WsiScreenError
 from wsi_screen.files import tidy
 from wsi_screen.heads.head import Head
 from wsi_screen.options import DEFAULT_OUT, PathLike, Paths
-from wsi_screen.outputs.matches import Found, Match, SearchResult, write_matches
+from wsi_screen.outputs.matches import SearchResult, write_matches
 from wsi_screen.query.coverage import coverage_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import probing
 from wsi_screen.query.index.entries import FOLDER, Added, Entry
 from wsi_screen.query.likeness import Likeness
+from wsi_screen.query.matches import Found, Match
 from wsi_screen.query.readings import Reading
 from wsi_screen.query.search import Query
 from wsi_screen.remote import to_write_in

@@ -14,7 +14,6 @@ from wsi_screen.vocabulary.lexicon import Feature
 from wsi_screen.vocabulary.reading import Joined, Meaning, Phrase, features_of, kinds_of, read
 from wsi_screen.vocabulary.schema import CellClass
 
-SEEN_TRAITS = ("lobed", "vacuoles", "abundant")
 _OF_NUCLEUS = ("nucleus_um", "elongation", "irregularity", "darkness", "texture")
 _OF_CELL = ("cell_elongation", "cell_irregularity", "eccentricity")
 """The traits that are only as good as one outline."""

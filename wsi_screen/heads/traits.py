@@ -110,7 +110,10 @@ def _subject(cells: Table, epithelial: np.ndarray, leukocyte: np.ndarray) -> np.
     On a smear, "coarse chromatin" is asked of the epithelium, though it is truer of every neutrophil. On a
     blood film it can only be asked of the leukocytes, which then rank below the epithelium of other slides.
     """
-    area_um2, is_sure = cells["trait.cell_um2"] * cells.objectness, epithelial * cells.objectness > 0.8
+    area_um2, is_sure = (
+        cells["trait.cell_um2"] * cells.objectness,
+        (epithelial > 0.8) & (cells.objectness >= 0.3),
+    )
     share = area_um2 @ is_sure / max(area_um2 @ (epithelial + leukocyte), 1)
     enough = max(
         np.interp(share, _EPITHELIAL_SHARE, (0, 1)), np.interp(is_sure.sum(), _EPITHELIAL_CELLS, (0, 1))

@@ -11,21 +11,12 @@ from wsi_screen.outputs.detections import write_table
 from wsi_screen.outputs.qupath_objects import feature, write_features
 from wsi_screen.outputs.report.matches_page import matches_page, planes_of
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.matches import Found, Match
 from wsi_screen.query.readings import Reading
 from wsi_screen.vocabulary.schema import CellClass
 
 _STORES_KEPT_OPEN = 64
 """Opening the matches' stores again for the page would take almost as long as the search itself."""
-
-
-@dataclass(frozen=True)
-class Match:
-    slide: str
-    store: Path
-    id: str
-    box_px: tuple[float, ...]
-    """x1, y1, x2, y2."""
-    score: float
 
 
 @dataclass(frozen=True)
@@ -44,23 +35,6 @@ class SearchResult:
     refusal: str | None = None
     """Why there are no matches, if none of the words could be read."""
     table: str = "cells"
-
-
-@dataclass(frozen=True)
-class Found:
-    """A search's answer before it is written. `SearchResult` explains its fields."""
-
-    matches: list[Match]
-    failures: dict[str, str]
-    query: Match | None
-    notices: list[str] = field(default_factory=list)
-    searched: int = 0
-    trust: str = "text-only"
-    readings: list[Reading] = field(default_factory=list)
-    refusal: str | None = None
-    table: str = "cells"
-    total: int | None = None
-    """How many rows met the criteria, unless an index answered."""
 
 
 def write_matches(result: Found, folder: Path, title: str, *, uncropped: bool) -> None:

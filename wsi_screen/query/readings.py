@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from wsi_screen.heads.concepts import as_seen_by
 from wsi_screen.heads.head import Head
@@ -20,7 +21,10 @@ class Reading:
 
     @classmethod
     def of(cls, phrase: Phrase) -> "Reading":
-        return cls(phrase.text, phrase.meaning and str(phrase.meaning), phrase.cause)
+        known = (words[0] for words in lexicon.lexicon().entries if len(words) == 1)
+        close = phrase.unknown_word and get_close_matches(phrase.unknown_word, known, n=1, cutoff=0.8)
+        cause = f"{phrase.cause} (did you mean {close[0]!r}?)" if close else phrase.cause
+        return cls(phrase.text, str(phrase.meaning) if phrase.meaning else None, cause)
 
     def __str__(self) -> str:
         return self.read_as or f"not read: {self.cause}"

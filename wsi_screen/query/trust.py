@@ -29,7 +29,8 @@ def class_trust(vocabulary: Vocabulary, spec: ModelSpec, rules: Rules, lessons: 
             return CRITERIA if rules.where[index] else TEXT_ONLY
         if lessons.is_moved[index] or (linear and any(linear.weights)):
             return EXAMPLES
-        learned_in = _atypia_domains(spec) if index == rules.unexplained else _domains_of(text, spec)
+        is_atypia = index == rules.unexplained
+        learned_in = _atypia_domains(spec) if is_atypia else _domains_of(text, spec, cell_class.name)
         return TRAINED if domain in learned_in else TRANSFERRED
 
     return [trust(index, cell_class) for index, cell_class in enumerate(vocabulary.classes)]
@@ -43,30 +44,27 @@ def is_calibrated(vocabulary: Vocabulary, spec: ModelSpec, min_score: float) -> 
 
 def _specimen_type(vocabulary: Vocabulary, spec: ModelSpec) -> str | None:
     """A vocabulary that names no domain may imply one: who asks for HSIL has a cervical slide."""
+    if vocabulary.domain:
+        return vocabulary.domain
     texts = [c.text_for(spec.architecture) for c in vocabulary.classes if c.role == "abnormal"]
     implied = {domain for text in texts if spec.was_trained_on(text) for domain in _domains_of(text, spec)}
-    return vocabulary.domain or (implied.pop() if len(implied) == 1 else None)
+    return implied.pop() if len(implied) == 1 else None
 
 
-def _domains_of(text: str, spec: ModelSpec) -> Collection[str | None]:
+def _domains_of(text: str, spec: ModelSpec, name: str = "") -> Collection[str | None]:
     """Where the model learned a trained text. `None` stands for a vocabulary without a domain.
 
     A model's `domains` say so by class. Older models have none, and then the banks tell.
     """
-    homes = {
-        name: bank(name).classes[index]
-        for name in bank_names()
-        if (index := _index_by_text(bank(name), text, spec)) is not None
-    }
-    stated = {class_key(name): domains for name, domains in spec.options.get("domains", {}).items()}
-    for name in (text, *(cell_class.name for cell_class in homes.values())):
-        if class_key(name) in stated:
-            return stated[class_key(name)] or ()
-    if not homes:  # a class of the user's own training
-        return (*DOMAINS, None)
-    if spec.is_dense:  # each of cytospm's texts belongs to one bank
-        return {bank(name).domain for name in homes} - {None}
-    return homes.keys() & {_BUNDLED_DOMAIN}
+    stated = {class_key(learned): domains for learned, domains in spec.options.get("domains", {}).items()}
+    for key in (class_key(text), class_key(name)):
+        if key in stated:
+            return stated[key]
+    # Each of cytospm's texts belongs to one bank. The other models' classes recur in all of them.
+    for home in map(bank, bank_names() if spec.is_dense else (_BUNDLED_DOMAIN, "leukocytes")):
+        if (index := _index_by_text(home, text, spec)) is not None:
+            return stated.get(class_key(home.classes[index].name), {home.domain} - {None})
+    return (*DOMAINS, None)  # a class of the user's own training
 
 
 def _index_by_text(vocabulary: Vocabulary, text: str, spec: ModelSpec) -> int | None:

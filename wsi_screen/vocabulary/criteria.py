@@ -61,7 +61,7 @@ def parse_criterion(text: str, columns: Collection[str] = MEASUREMENTS) -> Crite
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", match[3]):
         raise UsageError(f"{text!r}: the comma could mark thousands or decimals. Drop it, or use a point.")
     name = match[1].strip()
-    column = next((own for own in columns if own.casefold() == name.casefold()), None)
+    column = next((known for known in columns if known.casefold() == name.casefold()), None)
     if column is None and re.search("[<>=≤≥≠]", name):
         raise UsageError(f"{text!r} makes several comparisons. Give each as a criterion of its own.")
     if column is None:

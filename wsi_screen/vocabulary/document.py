@@ -105,11 +105,13 @@ def _build(events: Iterator[yaml.Event], path: Path) -> Node:
 def _merged(children: list[Node]) -> tuple[tuple[Node, Node], ...]:
     """A mapping's pairs, with YAML's `<<: *defaults` applied."""
     pairs = list(zip(children[::2], children[1::2], strict=True))
-    own = [(key, value) for key, value in pairs if key.value != "<<"]
+    stated = [(key, value) for key, value in pairs if key.value != "<<"]
     for sources in (value for key, value in pairs if key.value == "<<"):
         for source in sources.value if isinstance(sources.value, list) else [sources]:
             if not isinstance(source.value, tuple):
                 raise source.error("`<<` takes a mapping. Remove it.")
-            taken = {key.value for key, _ in own if isinstance(key.value, str)}
-            own += [(k, v) for k, v in source.value if not isinstance(k.value, str) or k.value not in taken]
-    return tuple(own)
+            taken = {key.value for key, _ in stated if isinstance(key.value, str)}
+            stated += [
+                (k, v) for k, v in source.value if not isinstance(k.value, str) or k.value not in taken
+            ]
+    return tuple(stated)

@@ -184,9 +184,9 @@ groups:
   group of cells: {trait: nuclei, above: 2, soft: 3, of: [group, cell], words: [clustered, grouped, cohesive]}
   large group: {trait: area_um2, above: 2500, soft: 1200, of: [group], words: [large, big], strong: [huge, largest]}
   small group: {trait: area_um2, below: 1500, soft: 400, of: [group], words: [small, little], strong: [tiny]}
-  crowded group: {trait: crowding, above: 0.42, soft: 0.08, of: [group, cell, nucleus],
+  crowded group: {trait: crowding, above: 0.3, soft: 0.04, of: [group, cell, nucleus],
     words: [crowded, crowding, packed, closely packed, densely packed, tight, compact], strong: [overlapping, overlap, overlapped]}
-  loose group: {trait: crowding, below: 0.3, soft: 0.07, of: [group], words: [loose, loosely, loosely cohesive]}
+  loose group: {trait: crowding, below: 0.24, soft: 0.04, of: [group], words: [loose, loosely, loosely cohesive]}
   thick dark group: {trait: density, above: 0.5, soft: 0.1, of: [group],
     words: [dark, hyperchromatic, thick, dense, three-dimensional, 3D, 3-D, 3-dimensional, multilayered]}
   flat group: {trait: density, below: 0.4, soft: 0.1, of: [group],

@@ -5,7 +5,6 @@ does neither, and can show its reading: adjectives describe the nearest noun, an
 description.
 """
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -48,10 +47,11 @@ class Phrase:
     meaning: Meaning | None
     cause: str = ""
     """Why it has no meaning."""
+    unknown_word: str = ""
 
 
 class _UnreadError(Exception):
-    """Its message is the cause."""
+    """Its arguments are the cause, and perhaps the unknown word."""
 
 
 def joined(how: str, parts: Iterable[Meaning]) -> Meaning:
@@ -134,7 +134,7 @@ class _Reader:
         try:
             return Phrase(text, self._meaning(text))
         except _UnreadError as cause:
-            return Phrase(text, None, str(cause))
+            return Phrase(text, None, *cause.args)
 
     def _tokens(self, text: str) -> list[_Token]:
         """The longest known run of words, again and again."""
@@ -154,7 +154,7 @@ class _Reader:
             if token.kind == "unseen":
                 raise _UnreadError(f"the model does not see {token.value}")
             if token.kind == "unknown":
-                raise _UnreadError(f"{token.text!r} is not known{_suggestion(token.text)}")
+                raise _UnreadError(f"{token.text!r} is not known", token.text)
         alternatives: list[list[Meaning]] = []
         is_denied = False
         for joint, clause in _clauses(tokens):
@@ -284,9 +284,3 @@ def _says(feature: Feature, implied: Feature, part: str) -> bool:
     return (
         feature.table == "groups" if part == "group" else part in feature.name or feature.name == implied.name
     )
-
-
-def _suggestion(word: str) -> str:
-    known = [words[0] for words, entry in lexicon().entries.items() if len(words) == 1]
-    close = difflib.get_close_matches(word, known, n=1, cutoff=0.8)
-    return f" (did you mean {close[0]!r}?)" if close else ""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import numpy as np
@@ -14,11 +13,9 @@ from wsi_screen.geometry.boxes import centres
 from wsi_screen.outputs.report import pictures
 from wsi_screen.outputs.report.pages import render
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.matches import Found, Match
 from wsi_screen.remote import is_remote
 from wsi_screen.summaries import summaries_in
-
-if TYPE_CHECKING:
-    from wsi_screen.outputs.matches import Found, Match
 
 _MOST_SHOWN = 500
 _SIDE_UM, _SIDE_PX, _MARGIN = (112, 1000), 288, 1.2
@@ -26,32 +23,32 @@ _PICTURE_BYTES = 9_000_000
 
 
 def matches_page(
-    found: "Found", folder: Path, title: str, opened: Callable[[Path], EncodedSlide], *, uncropped: bool
+    found: Found, folder: Path, title: str, opened: Callable[[Path], EncodedSlide], *, uncropped: bool
 ) -> str:
     """For a file in `folder`."""
     shown, by_store = found.matches[:_MOST_SHOWN], defaultdict(list)
     images: dict[str, tuple[str, float]] = {}
     for match in filter(None, [found.query, *shown]):
         by_store[match.store].append(match)
-    for store, own in by_store.items():
-        images |= _pictures(opened(store), own, _PICTURE_BYTES / (len(shown) + 1), uncropped)
+    for store, matches in by_store.items():
+        images |= _pictures(opened(store), matches, _PICTURE_BYTES / (len(shown) + 1), uncropped)
     return render(
         "search.html",
         title=title,
         found=found,
         shown=shown,
         images=images,
-        links={own[0].slide: _report_link(store.parent, folder) for store, own in by_store.items()},
+        links={first.slide: _report_link(first.store.parent, folder) for first, *_ in by_store.values()},
     )
 
 
-def planes_of(encoded: EncodedSlide, matches: list["Match"], uncropped: bool) -> list[int]:
+def planes_of(encoded: EncodedSlide, matches: list[Match], uncropped: bool) -> list[int]:
     middles = centres(np.array([match.box_px for match in matches])) - encoded.offset_px(uncropped)
     return encoded.store.records()["plane"][encoded.grid.tile_at(middles)].astype(int).tolist()
 
 
 def _pictures(
-    encoded: EncodedSlide, matches: list["Match"], max_bytes: float, uncropped: bool
+    encoded: EncodedSlide, matches: list[Match], max_bytes: float, uncropped: bool
 ) -> dict[str, tuple[str, float]]:
     """Each picture with its side in µm, which grows to hold a large group."""
     boxes_px = np.array([match.box_px for match in matches])
