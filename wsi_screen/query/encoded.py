@@ -24,7 +24,8 @@ from wsi_screen.networks.model import Model
 from wsi_screen.query.boxes import is_cell, measured, on_dense_grid
 from wsi_screen.remote import as_path, kind_at, size_and_mtime
 from wsi_screen.store.layout import MAP_NAMES
-from wsi_screen.store.reading import Embedding, Store
+from wsi_screen.store.parts import Embedding
+from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import PerRegion, Regions
 from wsi_screen.store.table import BOX, ID_KINDS, LOCATION_BITS, TILE_BITS, Table
 

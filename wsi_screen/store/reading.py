@@ -2,10 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,19 +22,20 @@ from wsi_screen.store.layout import (
     CELL_STORE,
     FORMAT_VERSION,
     MAP_NAMES,
-    MAPS_PER_CHUNK,
     MAX_UNREADABLE_SHARE,
     TILE,
     Provenance,
     Status,
     checksum,
-    digest,
 )
+from wsi_screen.store.parts import Column, Embedding, Maps, embedding_identity
 from wsi_screen.store.regions import Regions
-from wsi_screen.store.table import Table, row_finder
+from wsi_screen.store.table import Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
+
+__all__ = ["Embedding", "Store", "embedding_identity"]
 
 _ROWS_PER_READ = 50_000
 _NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embeddings", CELL_STORE}
@@ -45,7 +46,7 @@ class Store:
         self.path = path
         if kind_at(path / "zarr.json") != "file":
             raise StoreError(f"{path}: not a feature store. Make one with `wsi-screen run`.")
-        with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
+        with self.undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
             attributes = attributes_of(path)[ATTRIBUTE]
             self.format: int = attributes.pop("format")
             if self.format > FORMAT_VERSION:
@@ -92,21 +93,27 @@ class Store:
         """As it is stored, without what heads add. None until it has been written."""
         if name in _NOT_TABLES or not self._has(name):
             return None
-        with self._undamaged():
+        with self.undamaged():
             about = attributes_of(self.path / name)
-            return Table({key: _Column(self, name, key, about["count"]) for key in about["columns"]}, name)
+            return Table(
+                {
+                    key: Column(self.path / name / key, about["count"], self.undamaged)
+                    for key in about["columns"]
+                },
+                name,
+            )
 
     def made_by(self, table: str, column: str | None = None) -> dict[str, Any]:
-        with self._undamaged():
+        with self.undamaged():
             about = attributes_of(self.path / table)
             return about.get("added", {}).get(column) or about.get("made_by", {})
 
-    def embeddings(self, table: str = "cells") -> dict[str, "Embedding"]:
+    def embeddings(self, table: str = "cells") -> dict[str, Embedding]:
         """The finished ones that were added to the table. The model's own is not among them."""
         found = (Embedding(self, table, name) for name in self.listing(f"embeddings/{table}"))
         return {embedding.name: embedding for embedding in found if not embedding.missing_chunks()}
 
-    def embedding(self, table: str, name: str) -> "Embedding":
+    def embedding(self, table: str, name: str) -> Embedding:
         if name not in (names := self.listing(f"embeddings/{table}")):
             raise UsageError(
                 f"{self.path}: its {table} have no embedding {name!r}. "
@@ -126,11 +133,14 @@ class Store:
     @cached_property
     def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
         """By screened tile, then by name."""
-        return _Maps(self) if self._has("maps") else {}
+        with self.undamaged():
+            arrays = {name: self._array(f"maps/{name}") for name in MAP_NAMES if self.listing(f"maps/{name}")}
+        screened = np.flatnonzero(self.records()["status"] == Status.SCREENED)
+        return Maps(arrays, screened.tolist(), self.undamaged) if arrays else {}
 
     def listing(self, part: str) -> list[str]:
         """What a folder of the store holds, without scratch files."""
-        with self._undamaged():
+        with self.undamaged():
             folder = self.path / part if part else self.path
             names = [path.name for path in folder.iterdir()] if not part or self._has(part) else []
         return sorted(n for n in names if n != "zarr.json" and n[0] != "." and not n.endswith(".partial"))
@@ -156,7 +166,7 @@ class Store:
         return table is not None
 
     def head_tensors(self) -> dict[str, np.ndarray]:
-        with self._undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
+        with self.undamaged(remedy="Make it again with `wsi-screen run --overwrite`."):
             data = Array(self.path / self.head_name)[:].tobytes()
             if hashlib.sha256(data).hexdigest() != self._head_sha256:
                 raise ValueError("its scoring head fails its checksum")
@@ -166,7 +176,7 @@ class Store:
         return range(block * self.block_size, min((block + 1) * self.block_size, self.tile_count))
 
     def block_records(self, block: int) -> np.ndarray:
-        with self._undamaged():
+        with self.undamaged():
             tiles, count = self._array("tiles"), len(self.block_tiles(block))
             return (
                 tiles.chunk(block, 0).view(TILE)[:count, 0]
@@ -205,20 +215,20 @@ class Store:
             reads = edges[slots] // _ROWS_PER_READ
             for group in (slots[reads == read] for read in np.unique(reads)):
                 first, last = edges[group[0]], edges[group[-1] + 1]
-                with self._undamaged():
+                with self.undamaged():
                     span = slice(first, last)
                     table, codes = (self._array(name).rows(span, block) for name in ("regions", "features"))
                     rows = Regions(table, codes, self._extras(span, block) if extras else {})
                 for slot in group.tolist():
                     regions = rows[edges[slot] - first : edges[slot + 1] - first]
-                    with self._undamaged():
+                    with self.undamaged():
                         if checksum(regions) != records["crc32"][slot]:
                             raise ValueError("a tile fails its checksum")
                     yield block * self.block_size + slot, regions
 
     @cached_property
     def extra_shapes(self) -> dict[str, tuple[int, ...]]:
-        with self._undamaged():
+        with self.undamaged():
             return self._array("extras").attrs["shapes"] if self._has("extras") else {}
 
     def _extras(self, span: slice, block: int) -> dict[str, np.ndarray]:
@@ -235,7 +245,7 @@ class Store:
         )
 
     @contextmanager
-    def _undamaged(self, remedy: str | None = None) -> Iterator[None]:
+    def undamaged(self, remedy: str | None = None) -> Iterator[None]:
         try:
             yield
         except (WsiScreenError, MemoryError):
@@ -246,93 +256,3 @@ class Store:
             raise StoreError(
                 f"{self.path}: the store is damaged ({cause}). {remedy or self.remedy}"
             ) from None
-
-
-class _Column:
-    """A column of numbers is read whole and kept. Outlines are large, so they are read by the row."""
-
-    def __init__(self, store: Store, table: str, name: str, count: int) -> None:
-        self._store, self._path, self._count = store, f"{table}/{name}", count
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        with self._store._undamaged():
-            return self._values[rows]
-
-    def verify(self) -> None:
-        for start in range(0, self._count, _ROWS_PER_READ):
-            self[start : start + _ROWS_PER_READ]
-
-    @cached_property
-    def _values(self) -> np.ndarray | Array:
-        array = Array(self._store.path / self._path)
-        if "ends" in array.attrs:
-            return np.fromiter(np.split(array[:], array.attrs["ends"])[:-1], object, self._count)
-        return array if len(array.shape) > 1 else array[:]
-
-
-def embedding_identity(made_by: Mapping[str, Any]) -> str:
-    """Equal for embeddings whose vectors can be compared. `source` only says where the weights lay."""
-    return digest({key: value for key, value in made_by.items() if key != "source"})
-
-
-class Embedding:
-    """Vectors for the rows of a table. They are kept by id, and so outlast the table's repair."""
-
-    def __init__(self, store: Store, table: str, name: str) -> None:
-        self._store, self._path, self.name = store, f"embeddings/{table}/{name}", name
-        self._remedy = f"Make {name!r} again with `wsi-screen embed --overwrite`."
-        with store._undamaged(self._remedy):
-            self._values = Array(store.path / self._path / "values")
-            self.made_by: dict[str, Any] = self._values.attrs["made_by"]
-        self.channels: int = self._values.shape[1]
-        self.identity = embedding_identity(self.made_by)
-
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        with self._store._undamaged(self._remedy):
-            return Array(self._store.path / self._path / "numbers")[:]
-
-    def missing_chunks(self) -> list[slice]:
-        there = set(self._store.listing(f"{self._path}/values"))
-        count, size = self._values.shape[0], self._values.chunks[0]
-        starts = (start for start in range(0, count, size) if f"c.{start // size}.0" not in there)
-        return [slice(start, min(start + size, count)) for start in starts]
-
-    def of(self, rows: Table) -> np.ndarray:
-        with self._store._undamaged(self._remedy):
-            if ((places := self._find(rows.numbers)) < 0).any():
-                raise ValueError(f"{self.name!r} lacks some of its {rows.kind}")
-            return self._values[places].astype(np.float32)
-
-    @cached_property
-    def _find(self) -> Callable[[np.ndarray], np.ndarray]:
-        return row_finder(self.numbers)
-
-
-class _Maps(Mapping[int, Mapping[str, np.ndarray]]):
-    """A slide's maps can take a gigabyte, so only the chunks that were last used stay in memory."""
-
-    def __init__(self, store: Store) -> None:
-        self._store, self._chunk = store, lru_cache(4 * len(MAP_NAMES))(Array.chunk)
-        self._arrays = {
-            name: store._array(f"maps/{name}") for name in MAP_NAMES if store.listing(f"maps/{name}")
-        }
-        screened = np.flatnonzero(store.records()["status"] == Status.SCREENED)
-        self._tiles = dict.fromkeys(screened.tolist() if self._arrays else ())
-
-    def __len__(self) -> int:
-        return len(self._tiles)
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._tiles)
-
-    def __getitem__(self, tile: int) -> Mapping[str, np.ndarray]:
-        if tile not in self._tiles:
-            raise KeyError(tile)
-        block, slot = divmod(tile, self._store.block_size)
-        chunk, slot = divmod(slot, MAPS_PER_CHUNK)
-        with self._store._undamaged():
-            return {name: self._chunk(array, block, chunk)[slot] for name, array in self._arrays.items()}

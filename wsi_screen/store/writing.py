@@ -26,7 +26,8 @@ from wsi_screen.geometry.maps import MAP_STRIDE
 from wsi_screen.store import layout
 from wsi_screen.store.arrays import FLAT_KEYS, attributes_of, write_array
 from wsi_screen.store.layout import Provenance, Status
-from wsi_screen.store.reading import Embedding, Store, embedding_identity
+from wsi_screen.store.parts import Embedding, embedding_identity
+from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import COLUMNS, Regions
 from wsi_screen.store.table import Table
 
