@@ -69,5 +69,4 @@ def merge(
     x, y = centres(cells.box_px).clip(0, size_px).T
     box = dict(zip(BOX, box_px.T, strict=True))
     columns = {"x": x, "y": y, **columns, **box, "plane": planes[cells.tile]}
-    kept = {name: columns.pop(name)[keep] for name in list(columns)}
-    return Table(kept, "regions" if spec.is_dense else "cells")
+    return Table({name: columns.pop(name)[keep] for name in list(columns)})
