@@ -18,7 +18,8 @@ from wsi_screen.paths import usable_cores
 from wsi_screen.query.embedded import slide_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.store import writing
-from wsi_screen.store.reading import Embedding, Store, embedding_identity
+from wsi_screen.store.parts import Embedding, embedding_identity
+from wsi_screen.store.reading import Store
 from wsi_screen.store.table import Table
 from wsi_screen.threads import prefetch
 

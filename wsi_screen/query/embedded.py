@@ -13,7 +13,7 @@ from wsi_screen.heads.clip import ClipHead
 from wsi_screen.networks.encoders.clip_text import text_encoder_name
 from wsi_screen.networks.spec import SpmSettings
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.store.reading import Embedding
+from wsi_screen.store.parts import Embedding
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 
