@@ -35,6 +35,12 @@ def test_a_sheet_is_one_group_and_pairs_junk_and_broad_squames_are_none():
     assert sorted(groups["nuclei"]) == [3, 10]
 
 
+def test_where_the_detector_sees_no_sheet_it_takes_five_sure_nuclei():
+    points = row_of([*range(100, 148, 12), *range(300, 360, 12), *range(500, 560, 12)])
+    _, groups = grouped(points, maps={"sheet": empty_map(GRID)}, cell_score=[0.9] * 9 + [0.5] * 5)
+    assert groups["nuclei"].tolist() == [5]
+
+
 def test_pus_forms_no_group_even_if_a_few_of_its_cells_are_taken_for_epithelium():
     points = honeycomb((200, 200), 60)
     assert not len(grouped(points, epithelial=(np.arange(len(points)) % 6 == 0) * 0.9)[1])

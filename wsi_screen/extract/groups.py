@@ -23,8 +23,12 @@ if TYPE_CHECKING:
     from shapely import Geometry
 
 VERSION = 1
-SURE_CELL_SCORE = 0.3
+_NUCLEUS_CELL_SCORE = 0.3
+_SURE_CELL_SCORE = 0.8
+"""Nearly all real nuclei reach it, and fewer of the red cells that pass for one."""
 _FEWEST_NUCLEI = 3
+_FEWEST_LOOSE_NUCLEI, _FAINTEST_SHEET = 5, 0.25
+"""Where the detector sees no sheet, three or four nuclei mostly touch by chance."""
 _SMALLEST_NUCLEUS_UM2 = 22
 """Smaller ones are mostly the lobes of leukocytes, which would chain an inflamed smear together."""
 _RIM_UM = 4.0
@@ -57,9 +61,9 @@ def find_groups(
     points_px, reach_um = np.column_stack([cells["x"], cells["y"]]), _reach_um(cells)
     mask = empty_map(grid) if sheet is None else (sheet >= _SURE_SHEET).view(np.uint8)
     columns, rows = (points_px / step_px).astype(int).clip(0, np.subtract(mask.shape[::-1], 1)).T
-    is_sure = cells["cell_score"] >= SURE_CELL_SCORE
     # In a crowd one nucleus says little of what it is, and the sheet that it lies in says more.
-    is_eligible = is_sure & (mask[rows, columns] > 0)
+    is_eligible = (cells["cell_score"] >= _NUCLEUS_CELL_SCORE) & (mask[rows, columns] > 0)
+    is_sure = cells["cell_score"] >= (_NUCLEUS_CELL_SCORE if sheet is None else _SURE_CELL_SCORE)
     is_sure &= ~(cells["nucleus_area_um2"] < _SMALLEST_NUCLEUS_UM2)
     is_eligible[is_sure] |= (
         _in_context(epithelial[is_sure], points_px[is_sure] * mpp, reach_um[is_sure]) >= 0.5
@@ -76,21 +80,25 @@ def find_groups(
         shapes, "intersects"
     )
     group[eligible[nuclei]] = inside
-    is_group = np.bincount(group + 1, minlength=len(shapes) + 1)[1:] >= _FEWEST_NUCLEI
-    is_sheet = shapely.area(shapes) * (step_px * mpp).prod() >= _SMALLEST_SHEET_UM2
+    unknown, density = np.full(len(shapes), np.nan, np.float32), maps.get("density")
+    sheet_mean = unknown if sheet is None else mean_inside(sheet, shapes) / 255
+    fewest = np.where(sheet_mean < _FAINTEST_SHEET, _FEWEST_LOOSE_NUCLEI, _FEWEST_NUCLEI)
+    is_group = np.bincount(group + 1, minlength=len(shapes) + 1)[1:] >= fewest
+    is_sheet = (shapely.area(shapes) * (step_px * mpp).prod() >= _SMALLEST_SHEET_UM2) & (
+        sheet_mean >= _FAINTEST_SHEET
+    )
     if roi is not None:
         is_sheet &= shapely.intersects(roi, shapely.point_on_surface(scaled(shapes, step_px)))
     is_group |= is_sheet
     group = np.append(np.where(is_group, np.cumsum(is_group) - 1, NO_GROUP), NO_GROUP)[group].astype(np.int32)
     shapes, first_pixels = shapes[is_group], first_pixels[is_group]
 
-    unknown, density = np.full(len(shapes), np.nan, np.float32), maps.get("density")
     groups = _table(
         scaled(shapes, step_px),
         cells.add(group=group),
         mpp,
-        density=unknown if density is None else mean_inside(density, shapes) * DENSITY_STEP,
-        sheet=unknown if sheet is None else mean_inside(sheet, shapes) / 255,
+        density=unknown[is_group] if density is None else mean_inside(density, shapes) * DENSITY_STEP,
+        sheet=sheet_mean[is_group],
     ).add(**_places(first_pixels, grid))
     return {"group": group, "group_size": np.append(groups["nuclei"], 1)[group].astype(np.int32)}, groups
 

@@ -1,6 +1,6 @@
 """Every group of a slide, with its scores for the same classes as the cells."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,8 +12,16 @@ from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.table import Table
 
-if TYPE_CHECKING:
-    from wsi_screen.query.findings import Findings
+
+class Scored(Protocol):
+    """What is needed here of `Findings`, which imports this file."""
+
+    @property
+    def groups(self) -> Table: ...
+    @property
+    def scorer(self) -> Scorer: ...
+    @property
+    def min_score(self) -> float: ...
 
 
 def score_groups(encoded: Encoded, scorer: Scorer, cells: Table, min_score: float) -> Table:
@@ -52,12 +60,12 @@ def score_groups(encoded: Encoded, scorer: Scorer, cells: Table, min_score: floa
     )
 
 
-def flagged(findings: "Findings") -> np.ndarray:
+def flagged(findings: Scored) -> np.ndarray:
     groups, flags = findings.groups, np.array([c.is_flagged for c in findings.scorer.classes])
     return np.asarray(flags[groups.best] & (groups.score >= findings.min_score))
 
 
-def summary(findings: "Findings") -> dict[str, Any]:
+def summary(findings: Scored) -> dict[str, Any]:
     groups, classes = findings.groups, findings.scorer.classes
     counts = np.bincount(groups.best[groups.score >= findings.min_score], minlength=len(classes)).tolist()
     return {
