@@ -16,8 +16,8 @@ _USUAL_DARKNESS, _USUAL_CELLS = 1.1, 8
 """A slide's normal nuclei are its standard of darkness, together with this many of the usual kind."""
 _STANDARD_NUCLEUS_UM2 = 30
 """Smaller nuclei are mostly leukocytes' or pyknotic, and darker than those that cytologists compare with."""
-_GROUP_LOG_ODDS = 3.0
-"""How much likelier a nucleus is to be epithelial for being a member of a group."""
+_GROUP_LOG_ODDS, _GROUP_SIZES = 3.0, (2, 8)
+"""How much likelier a nucleus is to be epithelial for being in a group. A few may touch by chance."""
 _EPITHELIAL_SHARE, _EPITHELIAL_CELLS = (0.05, 0.15), (100, 300)
 """From none to enough epithelium on a slide, as a share of the cells' area or as a count."""
 _UNASKED_LEUKOCYTE, _WITHOUT_EPITHELIUM = 0.02, 0.7
@@ -32,6 +32,7 @@ def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
     """Words must rank every cell, so they also use the outlines that are too unsure to be reported."""
     options = head.spec.options
     is_leukocyte = np.isin(options["classes"], lexicon().features["leukocyte"].classes)
+    is_abnormal = np.isin(options["classes"], options["abnormal_classes"])
     is_epithelial = ~is_leukocyte & ~np.isin(options["classes"], options["not_cells"])
 
     def abundant() -> np.ndarray:
@@ -47,10 +48,22 @@ def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
         ratio = cells["trait.nucleus_um2"] / cell_um2[:]
         return ratio * np.minimum(ABUNDANT_NC_RATIO / ratio, 1) ** abundant()
 
-    kinds = Lazy(
-        lambda: _kinds(cells, np.isin(options["classes"], options["abnormal_classes"]), is_epithelial)
-    )
-    leukocyte, ratio = Lazy(lambda: kinds[:] @ is_leukocyte.astype(np.float32)), Lazy(nc_ratio)
+    def kinds(epithelial_log_odds: np.ndarray) -> np.ndarray:
+        prior = np.outer(epithelial_log_odds, is_epithelial).astype(np.float32)
+        return _kinds(cells, cells["head.class_logits"] + prior, is_abnormal)
+
+    def subject() -> np.ndarray:
+        by_itself = kinds(np.zeros(len(cells)))  # or the neutrophils that lie on a sheet would pass
+        return _subject(
+            cells, by_itself[:, is_epithelial].sum(axis=1), by_itself[:, is_leukocyte].sum(axis=1)
+        )
+
+    def in_groups() -> np.ndarray:
+        sizes = cells["group_size"] if "group_size" in cells else np.ones(len(cells))
+        return kinds(np.interp(sizes, _GROUP_SIZES, (0, _GROUP_LOG_ODDS)))
+
+    in_context = Lazy(in_groups)
+    ratio = Lazy(nc_ratio)
     return {
         "head.nucleus_um": Lazy(lambda: _diameter(cells["trait.nucleus_um2"])),
         "head.cell_um": Lazy(lambda: _diameter(cell_um2[:])),
@@ -59,11 +72,9 @@ def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
         "head.darkness": Lazy(lambda: _relative_darkness(cells)),
         "head.halo": Lazy(lambda: np.where(ratio[:] < 0.25, cells["trait.halo"], np.float32(-0.3))),
         "head.atypia": Lazy(lambda: logit(cells["atypia"] / cells.objectness)),
-        "head.kinds": kinds,
-        "head.leukocyte": leukocyte,
-        "head.subject": Lazy(
-            lambda: _subject(cells, kinds[:] @ is_epithelial.astype(np.float32), leukocyte[:])
-        ),
+        "head.kinds": in_context,
+        "head.leukocyte": Lazy(lambda: in_context[:] @ is_leukocyte.astype(np.float32)),
+        "head.subject": Lazy(subject),
     }
 
 
@@ -93,10 +104,8 @@ def _relative_darkness(cells: Table) -> np.ndarray:
     )
 
 
-def _kinds(cells: Table, is_abnormal: np.ndarray, is_epithelial: np.ndarray) -> np.ndarray:
+def _kinds(cells: Table, logits: np.ndarray, is_abnormal: np.ndarray) -> np.ndarray:
     """[cells, classes], summing to 1. The abnormal classes share the atypia, and the others the rest."""
-    is_member = cells["group_size"] > 1 if "group_size" in cells else np.zeros(len(cells), bool)
-    logits = cells["head.class_logits"] + np.float32(_GROUP_LOG_ODDS) * np.outer(is_member, is_epithelial)
     atypia, kinds = cells["atypia"] / cells.objectness, np.empty_like(logits)
     for side, share in ((is_abnormal, atypia), (~is_abnormal, 1 - atypia)):
         odds = np.exp(logits[:, side] - logits[:, side].max(axis=1, keepdims=True))

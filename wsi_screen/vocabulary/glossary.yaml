@@ -51,7 +51,7 @@ Cervix (Bethesda):
   parakeratosis | parakeratotic | dyskeratosis | dyskeratotic | dyskeratocyte: keratinised, medium-sized cell, pyknotic nucleus
   cytolysis | cytolytic: bare nuclei, lactobacilli
   hyperkeratosis: anucleate squames
-  koilocyte | koilocytosis | koilocytic | koilocytotic | HPV | HPV effect | HPV-infected | HPV cytopathic effect: LSIL, perinuclear halo
+  koilocyte | koilocytosis | koilocytic | koilocytotic | HPV | HPV effect | HPV-infected | HPV cytopathic effect: LSIL, perinuclear halo, abundant cytoplasm
   atypical squamous | ASC: ASC-US or ASC-H
   dysplastic | dysplasia | dyskaryosis | dyskaryotic | SIL | squamous intraepithelial lesion | CIN | precancerous: LSIL or high-grade
   mild dysplasia | mild dyskaryosis | light dysplasia | mildly dysplastic | low-grade | low-grade lesion | low-grade dysplasia | low-grade dyskaryosis | CIN 1 | CIN1 | CIN I: LSIL

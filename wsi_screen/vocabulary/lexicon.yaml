@@ -77,8 +77,6 @@ cells:
     words: [lobed, lobated, lobulated, segmented, segmentation, lobe]}
   bilobed nucleus: {of: [nucleus], leukocytes: true, in_leukocytes: ["nucleus_shape:segmented-bilobed"],
     words: ["{bi|bi-|two-}{lobed|lobate|lobar}", spectacle], phrases: ["{two|2} {|nuclear }lobes"]}
-  multilobed nucleus: {of: [nucleus], leukocytes: true, in_leukocytes: ["nucleus_shape:segmented-multilobed"],
-    words: ["{multi|multi-|poly|tri}{lobed|lobated|lobulated|lobate}", hypersegmented], phrases: ["{three|four|several|many|multiple} {|nuclear }lobes"]}
   band-shaped nucleus: {of: [nucleus], leukocytes: true, in_leukocytes: ["nucleus_shape:unsegmented-band"],
     words: [band, banded, stab, horseshoe, C-shaped, U-shaped, sausage]}
   binucleated cell: {learned: [binucleated], of: [cell],
@@ -211,6 +209,9 @@ unseen:
   nuclear grooves: [groove, grooved, coffee-bean]
   inclusions: ["{|pseudo|pseudo-}inclusion", "ground-glass {nucleus|chromatin}", "{marginated|clock-face|cartwheel} chromatin", viral]
   three or more nuclei in a cell: ["{multi|multi-}{nucleated|nucleate|nucleation}", "{multiple|many|several} nuclei"]
+  # Its head found 6 right in its best 20 val cells: at this scale, lobes beyond two cannot be counted.
+  how many lobes there are beyond two (ask for a lobed nucleus): ["{multi|multi-|poly|tri}{lobed|lobated|lobulated|lobate}",
+    hypersegmented, "{three|four|several|many|multiple} {|nuclear }lobes"]
   mitoses: [mitosis, mitoses, mitotic]
   cilia: [cilia, ciliated, terminal bar]
   pigment: [pigment, pigmented, melanin, haemosiderin, carbon, anthracotic]
