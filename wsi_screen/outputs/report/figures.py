@@ -85,8 +85,14 @@ def figure_of_box(slide: ReportedSlide, box_px: Sequence[float], plane: int, *, 
     box, mpp = np.array([box_px], float), slide.findings.encoded.mpp
     [[x, y]] = centres(box).tolist()
     side_um = thumbnail_um(slide.findings) if is_cell else int(sides_um(box, mpp)[0])
+    ring = {"cytoplasm": "M-12 0a12 12 0 1 0 24 0a12 12 0 1 0-24 0"} if is_cell else {}  # says which cell
     place = {"slide": slide.name, "x": x, "y": y, "plane": plane, "thumbnailUm": side_um}
-    return place | {"table": "cells" if is_cell else "patches", "outlines": {}, "reason": [], "measures": []}
+    return place | {
+        "table": "cells" if is_cell else "patches",
+        "outlines": ring,
+        "reason": [],
+        "measures": [],
+    }
 
 
 def add_picture(figure: Figure, slide: Slide | None, mpp: np.ndarray, max_bytes: float) -> None:

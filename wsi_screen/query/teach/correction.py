@@ -209,8 +209,15 @@ def _kernel_probes(
     whitening = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
     features, coefficients = kernel @ whitening, np.zeros((len(centres), len(variances)))
     for k, variance in enumerate(variances):
-        known = {"weights": weights[:, k], "offset": offset[:, k], "l2": 1 / variance}
-        probe = fit_probe(features, targets[:, k], **known, bias_l2=np.inf, standardise=False)
+        probe = fit_probe(
+            features,
+            targets[:, k],
+            weights=weights[:, k],
+            offset=offset[:, k],
+            l2=1 / variance,
+            bias_l2=np.inf,
+            standardise=False,
+        )
         coefficients[:, k] = whitening @ probe.weight
     return coefficients
 

@@ -111,7 +111,7 @@ def _same_object(shape: shapely.Geometry, rows: Table, mpp: np.ndarray) -> np.nd
     """The row, if any, that is the object which another store had at this place."""
     bounds = np.array(shape.bounds)
     if shape.area and (overlap := iou(rows.box_px, bounds)).max() > 0.5:
-        return overlap.argmax(keepdims=True)
+        return np.array([overlap.argmax()])
     distance_um = np.hypot(*((places_of(rows) - centres(bounds[None])) * mpp).T)
     sides_um = ((rows.box_px[:, 2:] - rows.box_px[:, :2]) * mpp).min(axis=1)
     reach_um = np.maximum(_SAME_CELL_UM, sides_um / 8 * (rows.kind != "cells"))
