@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from tests.support import DATA
 from wsi_screen.errors import UsageError
@@ -92,6 +92,13 @@ class Review(RuleBasedStateMachine):
         self.kept |= {before.key: before.yaml, edition.key: edition.yaml}
         self.open[tab], self.current[edition.origin] = edition, edition.key
 
+    @initialize(tab=tabs)
+    def begin(self, tab):
+        """With something to edit, withdraw and undo, which chance alone would seldom reach."""
+        for row, pick in ((0, 0), (1, 1), (2, 4)):
+            self.decide(tab, {row}, pick)
+        self.learn(tab)
+
     @rule(tab=tabs, rows=st.sets(st.integers(0, 5), min_size=1, max_size=3), pick=st.integers(0, 6))
     def decide(self, tab, rows, pick):
         edition, chosen = self.open[tab], [cells()[row] for row in sorted(rows)]
@@ -133,6 +140,7 @@ class Review(RuleBasedStateMachine):
         else:
             self.keep(tab, desk.withdraw(edition, label), withdrawn=withdrawn)
         assert not any(label in lessons.decisions for lessons in self.open[tab].vocabulary.lessons)
+        self.learn(tab)
 
     @rule(tab=tabs)
     def learn(self, tab):
@@ -206,4 +214,4 @@ class Review(RuleBasedStateMachine):
 
 
 TestReview = Review.TestCase
-TestReview.settings = settings(settings.default, max_examples=20, stateful_step_count=25)
+TestReview.settings = settings(settings.default, max_examples=12, stateful_step_count=18)

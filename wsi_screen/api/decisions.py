@@ -46,7 +46,8 @@ def import_decisions(
             known = _vocabularies(out, (folders[name] for name in placed.labels))
             if len(domains := {d.domain for d in decisions if d.domain} or set(known)) != 1:
                 raise UsageError(f"it could be for any of {sorted(domains)}. Give --domain or --vocab.")
-            vocabulary = known.get(*domains) or _bare(*domains)
+            [domain] = domains
+            vocabulary = known.get(domain) or _bare(domain)
         kept, notices = exchange.in_domain(decisions, vocabulary)
         wanted = set(map(id, kept))
         labels = {

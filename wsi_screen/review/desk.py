@@ -68,9 +68,8 @@ class Desk:
                 if choice.id not in places:
                     raise UsageError(f"{slide} has no cell {choice.id}. Reload the page.")
                 label, role = named[choice.label, choice.role]
-                marks.append(
-                    mark := Mark(fingerprint, slide, choice.id, *places[choice.id], label, role, domain)
-                )
+                x_px, y_px = places[choice.id]
+                marks.append(mark := Mark(fingerprint, slide, choice.id, x_px, y_px, label, role, domain))
                 if before.get(choice.id, [label])[-1] != label:
                     replaced[choice.id] = before[choice.id][-1]
                 if choice.id not in decided.marks:

@@ -70,7 +70,7 @@ def decision_rows(
     """One for each standing label, with the columns of `decisions.COLUMNS`."""
     decided, domain = standing(journal, encoded, vocabulary), domain_of(vocabulary)
     made, known = journal.labels(domain), encoded.provenance.slide
-    labels, places = decided.labels(encoded, vocabulary), {}
+    labels, places = decided.labels(encoded, vocabulary), dict[str, np.ndarray]()
     for ids, rows in by_table(encoded, list(labels)):
         places |= dict(zip(ids, np.hstack([places_of(rows), rows.box_px]), strict=True))
     marks = {(row_id, mark.label): mark for row_id, history in decided.marks.items() for mark in history}

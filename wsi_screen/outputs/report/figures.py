@@ -55,7 +55,7 @@ Gallery = tuple[str, str, str]
 
 def choose_figures(slides: Sequence[ReportedSlide]) -> dict[Gallery, list[Figure]]:
     """The best of all the slides, as yet without pictures."""
-    candidates = defaultdict(list)
+    candidates: dict[Gallery, list[tuple[float, str, int, int, ReportedSlide]]] = defaultdict(list)
     for slide in slides:
         for table, verdicts in slide.tables():
             for section, index, rows, scores in _candidates(slide, table, verdicts):
@@ -64,14 +64,14 @@ def choose_figures(slides: Sequence[ReportedSlide]) -> dict[Gallery, list[Figure
     ranked = {
         key: sorted(found, key=lambda c: c[:3])[: _room(key[0], key[2])] for key, found in candidates.items()
     }
-    figures = defaultdict(list)
+    figures: dict[Gallery, list[Figure]] = defaultdict(list)
     for section, most in _MOST_IN_ALL.items():  # each class in turn, so that none is crowded out
         turns = zip_longest(
             *([(key, c) for c in found] for key, found in ranked.items() if key[0] == section)
         )
         batches = defaultdict(list)
         for key, (*_, row, index, slide) in list(filter(None, chain(*turns)))[:most]:
-            figures[key].append(figure := {})
+            figures[key].append(figure := Figure())
             batches[slide, key[2]].append((row, index, figure))
         for (slide, table), batch in batches.items():
             _describe(slide, table, batch)

@@ -107,7 +107,7 @@ def _report(
 
 def _classes(slides: Sequence[ReportedSlide]) -> list[dict[str, Any]]:
     """In the order of review, with the counts of all the slides. A reviewer's own label has no `trust`."""
-    first, classes = slides[0], {}
+    first, classes = slides[0], dict[str, dict[str, Any]]()
     described = {entry["name"]: entry for entry in class_entries(first.findings, first.summary)}
     for slide in slides:
         colours = {c.name: c.hex_color for c in slide.result.classes}

@@ -79,9 +79,11 @@ def learn(
     head = _one_model(placed, slides, vocabulary).head
     vocabulary = replace(vocabulary.for_architecture(head.spec.architecture), taught_with=head.sha256)
     vocabulary = _with_classes(with_unexplained(vocabulary, head), placed)
-    if isinstance(name := embedding, str):
-        having = [kind for kind in ID_KINDS if any(name in e.store.embeddings(kind) for e in slides.values())]
-        embedding = dict.fromkeys(having or ID_KINDS, name)
+    if isinstance(embedding, str):
+        having = [
+            kind for kind in ID_KINDS if any(embedding in e.store.embeddings(kind) for e in slides.values())
+        ]
+        embedding = dict.fromkeys(having or ID_KINDS, embedding)
     if not (added := list(_new_lessons(vocabulary, placed, slides, embedding or {}))):
         raise UsageError(f"{placed.notices[-1]} Teach it to the vocabulary that it was made with.")
     threshold = head.spec.min_score if min_score is None else min_score
@@ -141,7 +143,7 @@ def _new_lessons(
     """The decisions under their classes' own names, with no examples yet."""
     earlier = {lessons.table: lessons for lessons in vocabulary.lessons}
     for slide, decided in placed.labels.items():
-        encoded, labels = slides[slide], defaultdict(list)
+        encoded, labels = slides[slide], defaultdict[str, list[str]](list)
         given = {decision.label for _, decision in decided}
         names = {label: spelled(label, vocabulary) for label in given if meaning_of(label, vocabulary)}
         for row_id, decision in (pair for pair in decided if pair[1].label in names):
