@@ -93,8 +93,7 @@ classes:
       cytoplasm: [scant to moderate cytoplasm, indistinct cell borders]
       nucleus: [round to oval nucleus, small to medium-sized nucleus, bland nucleus, smooth nuclear membrane]
       chromatin: [even chromatin, finely granular chromatin, no nucleoli]
-      ratio: [moderate to high N:C ratio]
-      arrangement: [follicles, cohesive groups, flat sheets]
+      arrangement: [cohesive groups, flat sheets, single cells]
 
   - name: Macrophage
     role: benign

@@ -108,7 +108,10 @@ class GlossaryMatcher(Matcher):
         meanings = self.meanings[index]
         if kinds := [name for meaning in meanings for name in kinds_of(meaning)]:
             is_kind = np.isin(self.spec.options["classes"], kinds).astype(np.float32)
-            return cells["head.kinds"] @ is_kind if meanings[1:] else 1  # one prompt has already said so
+            if not meanings[1:]:  # the one prompt has already said so
+                return 1
+            # The kind is learned, so the ceiling on words must not hand the cell to a less likely kind.
+            return (cells["head.kinds"] @ is_kind / self.ceiling[index]).clip(max=1)
         if self._is_background[index] or any(map(_asks_for_leukocytes, meanings)):
             return 1 - cells["head.not_a_cell"]
         return cells["head.subject"]
