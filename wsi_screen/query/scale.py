@@ -54,7 +54,7 @@ def rulers(cells: Table) -> list[Ruler]:
     # Pus has small nuclei and a tumour large ones, but hardly any slide has them at both ends of its range.
     typical_um = np.exp(np.log(np.quantile(nucleus_um, [0.25, 0.5, 0.9])).mean())
     found = [
-        Ruler("a typical nucleus", float(typical_um), 5.4, 14),
+        Ruler("a typical nucleus", float(typical_um), 5.0, 14),
         Ruler("a tenth of the nuclei", float(np.quantile(nucleus_um, 0.9)), 0, 18),
     ]
     # The N:C ratio is the same at any scale, and only a mature squamous cell has one this low.
