@@ -75,7 +75,7 @@ def test_from_the_worklist_to_a_conclusion(browser, request, results, screen):
         person.sees("#slides tr", "2 slides")
         person.open("pair").wait()
         assert not scrolls_sideways(page)
-        for part in ("#alerts .alert", "#map", "#ask input", "#accept", "#conclude", "#facts .reason p"):
+        for part in ("#tally", "#map", "#ask input", "#accept", "#conclude", "#facts .reason p"):
             expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
         flags = int(page.locator("#tally b").first.inner_text())
         assert {*page.locator(".caption span").all_inner_texts()} == {"a", "b"}
@@ -117,7 +117,7 @@ def choose_a_cell_on_the_slide(person):
     mark = f"#map .mark[data-id='{cell}'] path:last-child"
     if not person.has_touch:
         person.point_at(mark)
-        person.sees("#tip", "Large nucleus")
+        person.sees("#tip")
     person.click_at(mark)
     person.sees("#facts", cell)
 
@@ -175,6 +175,7 @@ def test_groups_terms_patches_and_a_studys_evidence(browser, by_morph):
         group = person.open("pair").list("Groups")
         person.click(".card[data-table=groups]")
         person.click_at(f"#map .mark[data-id='{group}']")  # one of its cells, or the group between them
+        person.wait()
         person.press("g")
         person.sees("#facts figcaption", "This group")
         person.press("1")

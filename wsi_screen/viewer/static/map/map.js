@@ -46,7 +46,7 @@ export function openSlide(opened) {
 export function place(at, wantedPlane) {
   const [x, y, zoom] = (at ?? "").split(",").map(Number);
   if ([x, y, zoom].every(Number.isFinite)) map.setView([y, x], zoom, { animate: false });
-  else map.fitBounds(whole(), { animate: false });
+  else fit();
   focusOn(Number(wantedPlane ?? slide.planes >> 1) || 0);
 }
 
@@ -65,7 +65,7 @@ export function flyTo({ box, plane: wanted }) {
 /** The map stays as it is if it already shows the cell, as when it shows the whole slide. */
 export const bringIntoView = (cell) => map.getBounds().contains([cell.y, cell.x]) || flyTo(cell);
 
-export const fit = () => map.fitBounds(whole());
+export const fit = () => map.fitBounds(whole(), { animate: false });
 export const stepPlane = (by) => focusOn(plane + by);
 
 function focusOn(wanted) {
