@@ -39,6 +39,8 @@ export function askForLabel(choices, what) {
     const [stops, step] = [[box, ...list.children], { ArrowDown: 1, ArrowUp: -1 }[event.key]];
     if (step) stops[stops.indexOf(event.target) + step]?.focus();
     else if (/^[1-9]$/.test(event.key) && !box.value) list.children[event.key - 1]?.click();
+    else if (event.key === "Enter" && event.target === box)
+      form.requestSubmit(); // its button may be disabled
     else return;
     event.preventDefault();
   };

@@ -53,7 +53,7 @@ export async function showSlide(now, signal) {
   signal.throwIfAborted();
 
   const isAnotherSlide = opened.name !== slide?.name || opened.hasPixels !== slide.hasPixels;
-  if (opened.name !== slide?.name || opened.origin !== slide.origin) closeEditor();
+  if (opened.case !== slide?.case || opened.origin !== slide.origin) closeEditor();
   const isOpening = !slide;
   [slide, shown] = [opened, wanted];
   $("slide").hidden = $("slide").ariaBusy = false;

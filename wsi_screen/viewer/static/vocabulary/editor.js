@@ -1,5 +1,5 @@
 // Edit a class. Each edit makes a new version of the vocabulary, and the earlier ones can be restored.
-import { listing, refresh, view } from "../address.js";
+import { listing, refresh } from "../address.js";
 import { post } from "../api.js";
 import { $, number } from "../dom.js";
 import { otherTabs } from "../review/ledger.js";
@@ -55,7 +55,7 @@ async function apply(isRemoved) {
     show(subject.saved, `${number(before)} → ${number(after)}`);
     if (isRemoved) closeEditor();
     otherTabs.postMessage("changed");
-    if (view().slide === slide) refresh(listing({ class: isRemoved ? null : name }));
+    refresh(isRemoved || dialog.open ? listing({ class: isRemoved ? null : name }) : {});
   } catch (error) {
     trouble.textContent = `Not saved. ${error.message}`;
     trouble.hidden = false;
