@@ -14,9 +14,15 @@ from wsi_screen.vocabulary.lexicon import Feature
 from wsi_screen.vocabulary.reading import Joined, Meaning, Phrase, features_of, kinds_of, read
 from wsi_screen.vocabulary.schema import CellClass
 
-_OF_NUCLEUS = ("nucleus_um", "elongation", "irregularity", "darkness", "texture")
-_OF_CELL = ("cell_elongation", "cell_irregularity", "eccentricity")
-"""The traits that are only as good as one outline."""
+_TRUST = {
+    **dict.fromkeys(("nucleus_um", "elongation", "irregularity", "darkness", "texture"), "nucleus_trust"),
+    **dict.fromkeys(("cell_elongation", "cell_irregularity", "eccentricity"), "has_cell"),
+    **dict.fromkeys(("cell_um", "density", "warmth", "granularity"), "has_cytoplasm"),
+}
+"""How far each trait could be measured. In a dark clump, the "cytoplasm" is other cells' nuclei.
+
+The N:C ratio is not doubted, or it would miss the high-grade cells that lie in crowds.
+"""
 ANY_GROUP = "group of cells"
 _UNKNOWN = 0.3
 """The fit of what could not be measured. It ranks below a cell that is seen to fit, and above a misfit."""
@@ -72,9 +78,7 @@ class CellConcepts:
 
     def _measured(self, feature: Feature) -> np.ndarray:
         chance = _within(self._column(str(feature.trait)), feature)
-        if feature.trait not in (*_OF_NUCLEUS, *_OF_CELL):
-            return chance
-        trust = self._column("nucleus_trust" if feature.trait in _OF_NUCLEUS else "has_cell")
+        trust = self._column(_TRUST[feature.trait]) if feature.trait in _TRUST else 1
         return chance + (1 - trust) * (_UNKNOWN + (1 - 2 * _UNKNOWN) * chance - chance)  # towards a half
 
     def _learned(self, names: Sequence[str], degree: int) -> np.ndarray | None:

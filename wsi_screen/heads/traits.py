@@ -68,6 +68,7 @@ def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
         "head.nucleus_um": Lazy(lambda: _diameter(cells["trait.nucleus_um2"])),
         "head.cell_um": Lazy(lambda: _diameter(cell_um2[:])),
         "head.nc_ratio": ratio,
+        "head.has_cytoplasm": Lazy(lambda: cells["trait.has_cell"] + doubted[:]),
         "head.eccentricity": Lazy(lambda: cells["trait.offset"] * (1 - doubted[:])),
         "head.darkness": Lazy(lambda: _relative_darkness(cells)),
         "head.halo": Lazy(lambda: np.where(ratio[:] < 0.25, cells["trait.halo"], np.float32(-0.3))),

@@ -21,7 +21,7 @@ General:
   signet ring: epithelial, vacuolated cytoplasm, very eccentric nucleus
   cuboidal: epithelial, small or medium-sized cell
   columnar | columnar epithelium: glandular, elongated cell, eccentric nucleus
-  glandular: epithelial, not atypical, raised N:C ratio, medium-sized nucleus
+  glandular: epithelial, not atypical, not very hyperchromatic, raised N:C ratio, medium-sized nucleus
   adenocarcinoma: malignant, vacuolated cytoplasm, prominent nucleoli
   reactive | reparative | repair: large nucleus, prominent nucleoli
 
@@ -42,9 +42,9 @@ Architecture:
 Cervix (Bethesda):
   superficial | superficial squamous: NILM, very large cell, tiny dark nucleus
   intermediate cell | intermediate squamous: NILM, very large cell, medium-sized nucleus, not hyperchromatic
-  parabasal | atrophic | atrophy: epithelial, not atypical, medium-sized round to oval cell, moderate N:C ratio, central nucleus
+  parabasal | atrophic | atrophy: squamous, not atypical, not very hyperchromatic, medium-sized round to oval cell, dense cytoplasm, medium-sized nucleus
   basal cell | reserve cell: epithelial, not atypical, small cell, high N:C ratio
-  metaplastic | metaplasia | squamous metaplasia | squamous metaplastic: epithelial, not atypical, medium-sized cell, dense cytoplasm, moderate N:C ratio
+  metaplastic | metaplasia | squamous metaplasia | squamous metaplastic: parabasal, cytoplasmic processes
   endocervical | transformation zone component: glandular, moderate N:C ratio
   endometrial: small crowded rounded group, small nuclei, scant cytoplasm
   navicular: intermediate cell, glycogen

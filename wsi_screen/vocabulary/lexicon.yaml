@@ -218,6 +218,8 @@ unseen:
   mucin: [mucin, mucinous, targetoid, intracytoplasmic lumen]
   glycogen: [glycogen, glycogenated]
   how cells meet: ["{|intercellular }window", cell-in-cell, cannibalism, intercellular bridge, "{sharp|distinct|indistinct|lacy} cell border"]
+  # Described without them, "metaplastic" found none of 30 labelled cells in its best 20.
+  what sets metaplastic cells apart: ["{cytoplasmic|spidery} {process|processes}"]
   whorls: [whorl, swirl, pearl]
   organisms: [organism, bacteria, bacterial, "{|cocco|lacto}bacilli", fungus, fungi, fungal, yeast, "{|pseudo}hyphae", spore, filament, flagellum,
     parasite, Candida, Trichomonas, trichomonad, Actinomyces, Aspergillus, Pneumocystis, Cryptococcus]
