@@ -16,8 +16,8 @@ from .api.study import study as study
 from .api.train import train as train
 from .errors import UsageError as UsageError
 from .errors import WsiScreenError as WsiScreenError
-from .outputs.matches import Match as Match
 from .outputs.matches import SearchResult as SearchResult
 from .outputs.results import SlideResult as SlideResult
+from .query.matches import Match as Match
 
 __version__: str

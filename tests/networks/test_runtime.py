@@ -78,7 +78,8 @@ def test_a_rewritten_convnext_computes_the_same():
     torch.testing.assert_close(convnext.forward_features(pixels), expected, atol=1e-3, rtol=1e-3)
 
 
-def test_a_compiled_network_is_kept_and_gives_the_same_numbers_even_after_damage(tiles):
+def test_a_compiled_network_is_kept_and_is_the_same_even_after_damage(tiles, tmp_path, monkeypatch):
+    monkeypatch.setenv("WSI_SCREEN_CACHE", str(tmp_path))
     model, window = find_model("lite"), np.ascontiguousarray(tiles[0][:SIDE, :SIDE])
     model = replace(model, spec=replace(model.spec, tile=SIDE))
     folder = cache_folder() / "compiled"

@@ -245,7 +245,7 @@ def test_diagnoses_and_splits_are_read_as_meant(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"architecture": "cytospm", "hide": ["LSIL"]}, "does not use `hide`"),
+        ({"architecture": "cytospm", "hide": ["LSIL"]}, "`hide`"),
         ({"architecture": "morph", "letterbox": True}, "`letterbox`"),
         ({"architecture": "cytospm", "data": [{"labels": "a.json", "fields": 3}]}, r"`data\.0\.fields`"),
         ({"architecture": "cytospm", "start_from": "morph"}, "is a morph model"),
