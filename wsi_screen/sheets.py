@@ -72,7 +72,7 @@ def read_sheet(
     headings = _Headings(columns, several)
     wanted = [(need,) if isinstance(need, str) else need for need in required]
     delimiter, header_line, header = _find_header(path, lines, headings, wanted, error)
-    names, rows = headings.names(header), []
+    names, rows = headings.names(header), list[Row]()
     keys = [f"{name}#{place}" if name in several else name for place, name in enumerate(names)]
     if repeated := [key for key in keys if key and keys.count(key) > 1]:
         raise error(f"{path}, line {header_line}: two columns mean {repeated[0]!r}. Remove or rename one.")

@@ -48,7 +48,7 @@ def predict(head: PathLike, stores: Mapping[str, Path], out: Path) -> dict[str, 
 
 def _cases(stores: Mapping[str, Path], out: Path) -> list[tuple[str | None, dict[str, Path]]]:
     """Each with all its slides in `out`, asked for or not."""
-    cases, names, alone = defaultdict[str, dict[str, Path]](dict), {}, []
+    cases, names, alone = defaultdict[str, dict[str, Path]](dict), dict[str, str](), []
     for slide, store in stores.items():
         if case := SlideFolder(out / slide).record.case or SlideFolder(store.parent).record.case:
             names.setdefault(name_key(case), case)

@@ -129,7 +129,7 @@ def _results_name(
     """Which stored results to measure. Those that a given vocabulary lacks, or has outdated, are made."""
     slides = [slide for case in cases for slide in case.slides]
     if not (domain or vocab):
-        names = {slide.record.last_run or next(iter(slide.summaries), None) for slide in slides} - {None}
+        names = {slide.record.last_run or next(iter(slide.summaries), "") for slide in slides} - {""}
         if len(names) > 1:
             raise UsageError(f"The slides were screened as {some(sorted(names))}. Give --domain or --vocab.")
         return next(iter(names), "")

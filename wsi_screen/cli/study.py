@@ -34,9 +34,15 @@ def study(
     """Measure the results against known diagnoses, and learn a model from them."""
     from wsi_screen.study.controls import CONTROLS
 
-    given = {"negative": negative or (), "sensitivity": sensitivity, "name": name} | options.arguments(flags)
     with display.Bars() as bars:
-        result = wsi_screen.study(labels, **given, progress=bars)
+        result = wsi_screen.study(
+            labels,
+            negative=negative or (),
+            sensitivity=sensitivity,
+            name=name,
+            **options.arguments(flags),
+            progress=bars,
+        )
     summary = result.summary
     priority, model = summary["priority"], summary["model"]
     for caution in summary["cautions"]:

@@ -37,7 +37,11 @@ def match_cases(
 ) -> tuple[list[Case], list[LeftOut]]:
     """Paths in the table start from `beside`. Whatever does not make a case with one diagnosis is named."""
     index, left_out = _Index(folders, beside), []
-    rows_of, slides_of, names = defaultdict(list), defaultdict[str, dict[SlideFolder, None]](dict), {}
+    rows_of, slides_of, names = (
+        defaultdict(list),
+        defaultdict[str, dict[SlideFolder, None]](dict),
+        dict[str, str](),
+    )
     for row in rows:
         # Beside a picture's path, `slide` says which slide it was taken from.
         case = row.case or (row.slide if row.path else "")

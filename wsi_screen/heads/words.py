@@ -99,7 +99,7 @@ class GlossaryMatcher(Matcher):
 
     def scores(self, logits: np.ndarray, cells: Table) -> np.ndarray:
         scores = sigmoid(logits) * self.ceiling * cells.objectness[:, None]
-        for index in np.flatnonzero(~self._is_named):
+        for index in np.flatnonzero(~self._is_named).tolist():
             scores[:, index] *= self._subject(index, cells)
         return scores
 

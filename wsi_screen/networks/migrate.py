@@ -39,8 +39,8 @@ def upgraded_tensors(old: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         if ".blocks." in name:  # the segmenter has a layer of this name too
             name = name.replace(".narrow.", ".mlp.fc2.")
         if name.endswith(".gains"):
-            for scale, part in zip(("ls1", "ls2"), np.split(values, 2), strict=True):
-                new[name.replace("gains", f"{scale}.gamma")] = part
+            for scale, half in zip(("ls1", "ls2"), np.split(values, 2), strict=True):
+                new[name.replace("gains", f"{scale}.gamma")] = half
         else:
             new[name] = values
     weight, bias = new.pop("encoder.head.3.weight"), new.pop("encoder.head.3.bias")

@@ -108,8 +108,8 @@ def _is_blurred(records: np.ndarray) -> np.ndarray:
 
 def _shapes(encoded: EncodedSlide, records: np.ndarray, cores: np.ndarray) -> dict[str, "Geometry"]:
     """Ink and thick smear have no sharp detail either, and are not called blurred as well."""
-    obscured = encoded.rows("obscured") if encoded.has("obscured") else ()
-    if not (len(obscured) or records["unreadable_share"].any() or _is_blurred(records).any()):
+    obscured = encoded.rows("obscured") if encoded.has("obscured") else None
+    if not (obscured or records["unreadable_share"].any() or _is_blurred(records).any()):
         return {}
     import shapely
 
@@ -117,7 +117,7 @@ def _shapes(encoded: EncodedSlide, records: np.ndarray, cores: np.ndarray) -> di
         "unreadable": shapely.union_all(shapely.box(*cores[records["unreadable_share"] > 0].T)),
         "blurred": shapely.union_all(shapely.box(*cores[_is_blurred(records)].T)),
     }
-    if len(obscured):
+    if obscured:
         dark, is_thick = (
             shapely.from_wkb([data.tobytes() for data in obscured["wkb"]]),
             obscured["is_specimen"],

@@ -38,7 +38,7 @@ def score_cells(
 def _with_cells_by_criteria(boxes: Table, cells: Table, scorer: Scorer) -> Table:
     """A class that measurements alone define takes cells, whether or not the model drew a box round them."""
     scores = scorer.rules.applied(np.zeros((len(cells), len(scorer.classes)), np.float32), cells)
-    cells = cells.add(scores=scores, nuclei=np.ones(len(cells), int))[scores.any(axis=1)]
+    cells = cells.add(scores=scores, nuclei=np.ones(len(cells), int))[np.flatnonzero(scores.any(axis=1))]
     return Table({name: np.concatenate([boxes[name], cells[name]]) for name in boxes.names}, boxes.kind)
 
 

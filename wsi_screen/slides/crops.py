@@ -77,4 +77,4 @@ def _resized(pixels: np.ndarray, side_px: int) -> np.ndarray:
 
 def _inside(points: np.ndarray, boxes: list[Box]) -> np.ndarray:
     edges = np.reshape(boxes, (-1, 1, 4))
-    return ((points >= edges[..., :2]) & (points < edges[..., 2:])).all(axis=2).any(axis=0)
+    return np.asarray(((points >= edges[..., :2]) & (points < edges[..., 2:])).all(axis=2)).sum(axis=0) > 0

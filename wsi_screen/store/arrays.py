@@ -88,7 +88,11 @@ def write_array(path: Path, values: np.ndarray, attributes: Mapping[str, Any] | 
     for number, start in enumerate(range(0, len(values), size)):
         chunk = np.zeros((size, *values.shape[1:]), values.dtype)
         chunk[: len(values) - start] = values[start : start + size]
-        data = imagecodecs.blosc_encode(chunk, 1, compressor="zstd", shuffle=1, typesize=values.itemsize)
+        data = bytes(
+            imagecodecs.blosc_encode(
+                chunk.tobytes(), 1, compressor="zstd", shuffle=1, typesize=values.itemsize
+            )
+        )
         (path / f"c.{number}{'.0' * (values.ndim - 1)}").write_bytes(data + _checksum(data))
 
 

@@ -28,14 +28,12 @@ from wsi_screen.store.layout import (
     Status,
     checksum,
 )
-from wsi_screen.store.parts import Column, Embedding, Maps, embedding_identity
+from wsi_screen.store.parts import Column, Embedding, Maps
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 
 if TYPE_CHECKING:
     from shapely import Geometry
-
-__all__ = ["Embedding", "Store", "embedding_identity"]
 
 _ROWS_PER_READ = 50_000
 _NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embeddings", CELL_STORE}

@@ -104,7 +104,7 @@ def _packed(tensors: Mapping[str, np.ndarray]) -> bytes:
 
 
 def _folder(group: zarr.Group) -> Path:
-    return Path(group.store.root)  # type: ignore[attr-defined]
+    return Path(group.store.root)
 
 
 def _opened(path: Path) -> zarr.Group:

@@ -81,7 +81,7 @@ def _test_set(specimens: Sequence[Specimen], patients: np.ndarray) -> np.ndarray
     if is_test.all():
         raise UsageError("Every case is in the test set. Mark some as train, or leave `split` empty.")
     for row in np.flatnonzero(is_test & np.isin(patients, patients[~is_test])):
-        other = np.flatnonzero(~is_test & (patients == patients[row]))[0]
+        other = int(np.flatnonzero(~is_test & (patients == patients[row]))[0])
         raise UsageError(
             f"{specimens[row].name} is in the test set and {specimens[other].name} is not, but they share a "
             "patient or a picture. Give them one split."
@@ -99,8 +99,10 @@ def _rank(
     if unranked := [case.name for case in specimens if case.priority is None]:
         outcome.summary["notices"].append(f"Not ranked, having no priority: {summary.some(unranked)}.")
     ranked = np.flatnonzero([case.priority is not None for case in specimens])
-    is_positive = np.array([specimens[row].diagnosis not in protocol.negatives for row in ranked], bool)
-    priority = np.array([specimens[row].priority for row in ranked], float)
+    is_positive = np.array(
+        [specimens[row].diagnosis not in protocol.negatives for row in ranked.tolist()], bool
+    )
+    priority = np.array([specimens[row].priority for row in ranked.tolist()], float)
     patients, is_test = patients[ranked], is_test[ranked]
     if not (result := triage(priority, is_positive, patients, is_test, protocol.sensitivity)):
         outcome.summary["notices"].append(
@@ -129,7 +131,7 @@ def _learn(
         return
     if empty := [case.name for case in specimens if not case.bag]:
         notices.append(f"Left out of the model, having no {inputs.table}: {summary.some(empty)}.")
-    support = defaultdict(set)
+    support = defaultdict[str, set[int]](set)
     for case, patient, test in zip(specimens, patients, is_test, strict=True):
         support[case.diagnosis] |= {patient} if case.bag and not test else set()
     diagnoses = [name for name in outcome.summary["diagnoses"] if len(support[name]) >= FEWEST_PATIENTS]

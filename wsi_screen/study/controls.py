@@ -50,7 +50,7 @@ class SlideClues:
 
 def clues_of(slides: Sequence[SlideClues]) -> Clues:
     pixels = np.concatenate([slide.background for slide in slides])
-    cells = np.concatenate([slide.cells for slide in slides if slide.cells is not None] or [[]])
+    cells = np.concatenate([slide.cells for slide in slides if slide.cells is not None] or [np.empty(0)])
     return {
         "background_colour": np.quantile(pixels, _BACKGROUND_QUANTILES, axis=0).ravel()
         if len(pixels)
@@ -76,7 +76,9 @@ def _background(encoded: EncodedSlide, rows: Rows, windows: int) -> np.ndarray:
     size_px, pixels = np.array([encoded.grid.width_px, encoded.grid.height_px]), [np.empty((0, 3), np.uint8)]
     half_px = np.minimum(_WINDOW_UM / encoded.mpp, size_px) / 2
     with encoded.open_slide() or nullcontext() as slide:
-        for row in np.linspace(0, len(rows) - 1, min(windows, len(rows))).astype(int) if slide else ():
+        for row in np.linspace(0, len(rows) - 1, min(windows, len(rows))).astype(int):
+            if slide is None:
+                break
             middle = centres(rows.box_px[[row]])[0].clip(half_px, size_px - half_px)
             window, _ = slide.read(
                 (*(middle - half_px), *(middle + half_px)), (_WINDOW_PX,) * 2, rows.plane[row]

@@ -69,7 +69,7 @@ def learn(cases: Cases, poolings: Sequence[str] = POOLINGS) -> Model:
             logits[:, test] = [member.logits(pooled) for member in members]
     is_seen = held_out[0, 0] > _UNSEEN_LOGIT
     calibrated = [[_temperature(logits, cases.truth, is_seen) for logits in some] for some in held_out]
-    losses, sharpness = np.moveaxis(calibrated, -1, 0)
+    losses, sharpness = np.moveaxis(np.array(calibrated), -1, 0)
     # A patient's cases are worth more than one case, and less than their number.
     independent = np.sqrt(len(cases) * len(np.unique(cases.patients)))
     shares = np.exp(independent * (losses.min() - losses))

@@ -93,7 +93,7 @@ def _of_class(case: Case, name: str, near_misses: bool) -> Listing:
     listing = Listing.of(case.parts("groups", "cells"), lambda part: np.flatnonzero(is_member(part)), scores)
     listing = listing[np.lexsort((-listing.score, _is_cell(listing)))]
     note = entry["meaning"] if entry else "A label of your own. Learn makes it a class."
-    return replace(listing, title=name, note=note, trust=entry and entry["trust"])
+    return replace(listing, title=name, note=note, trust=entry["trust"] if entry else None)
 
 
 def _flagged(case: Case) -> Listing:

@@ -40,9 +40,9 @@ class Vocabularies:
                 (name, yaml), lambda: Source(original(name, from_yaml(yaml, known["name"])))
             )
             return read._replace(written=written)
-        path = self._files().get(known.get("name", name))
+        file = self._files().get(known.get("name", name))
         return self._sources.get(
-            (name, str(known), path and _written(path)), lambda: self._named(name, known)
+            (name, str(known), file and _written(file)), lambda: self._named(name, known)
         )
 
     def current(self, source: Source) -> Edition:

@@ -1,8 +1,7 @@
 """morph's cell encoder: the first blocks of DINOv2-small, fine-tuned on 35 µm crops round the nucleus."""
 
-from functools import partial
-
 import torch
+from timm.layers import LayerNorm
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.nn import functional
@@ -35,8 +34,9 @@ class BoundedLinear(nn.Linear):
 
 
 def _block() -> Block:
-    block = Block(_WIDTH, _HEADS, qkv_bias=True, init_values=1, norm_layer=partial(nn.LayerNorm, eps=1e-6))
-    block.attn.fused_attn = False  # with so few patches, plain attention is several times faster
+    block = Block(_WIDTH, _HEADS, qkv_bias=True, init_values=1, norm_layer=LayerNorm)
+    # With so few patches, plain attention is several times faster.
+    block.attn.fused_attn = False  # type: ignore[assignment]
     for name, layer in list(block.named_modules()):
         if isinstance(layer, nn.Linear):
             block.set_submodule(name, BoundedLinear(layer.in_features, layer.out_features))

@@ -57,7 +57,9 @@ def _pictures(
     places = zip(matches, middles, sides_um.tolist(), planes_of(encoded, matches, uncropped), strict=True)
     images = {}
     with encoded.open_slide() or nullcontext() as slide:
-        for match, middle, side_um, plane in places if slide else ():
+        for match, middle, side_um, plane in places:
+            if slide is None:
+                break
             pixels = pictures.square(slide, encoded.mpp, middle, side_um, _SIDE_PX, plane)
             images[match.id] = pictures.data_uri(pictures.jpeg(pixels, max_bytes)), side_um
     return images

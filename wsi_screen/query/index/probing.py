@@ -59,7 +59,7 @@ def best_cells(
         n: _exact(entries[n].open(), rows, matcher)
         for n, rows in _by_entry(best["entry"], best["row"]).items()
     }
-    return Probed(found, not passed_over, totals, list(unmeasured))
+    return Probed(found, not passed_over, totals, list(map(int, unmeasured)))
 
 
 def _allowed(entry: Entry, where: Sequence[Criterion]) -> tuple[np.ndarray, dict[str, int]]:

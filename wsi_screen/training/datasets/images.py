@@ -43,7 +43,7 @@ class LabelledImage:
 
     def share_inside(self, width: int, height: int) -> float:
         inside = ((self.centres >= 0) & (self.centres <= (width, height))).all(axis=1)
-        return float(inside.mean()) if len(inside) else 1.0
+        return float(inside.mean()) if inside.size else 1.0
 
     def pixels(self, zoom: float = 1.0) -> np.ndarray:
         """As `run` reads them, and then in the frame of the labels."""
@@ -97,7 +97,7 @@ def orientation_of(path: Path) -> int:
     """As EXIF numbers them: 1 is upright, and from 5 to 8 the picture lies on its side."""
     with suppress(OSError, Image.DecompressionBombError), Image.open(path) as picture:
         if (tag := picture.getexif().get(ExifTags.Base.Orientation)) in range(1, 9):
-            return tag
+            return tag or 1
     return 1
 
 

@@ -120,7 +120,9 @@ class Aspirate:
         if not sprites.films:
             return
         kind = rng.random()
-        thickness = self._clumps() if kind < 0.7 and sprites.red_cells else self._films(rng.integers(1, 4))
+        thickness = (
+            self._clumps() if kind < 0.7 and sprites.red_cells else self._films(int(rng.integers(1, 4)))
+        )
         if kind < 0.15:
             thickness += self._films(2) * (noise(self._side, 24, rng) * 2).clip(0, 1)
         if not self.is_dried and rng.random() < 0.45:

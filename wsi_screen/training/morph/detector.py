@@ -78,11 +78,11 @@ class Scenes:
             aspirate.sheet(rng.uniform(0, _SIDE, 2), diameter_px, count)
         elif kind < 0.8:
             for middle in rng.permutation([(56, 56), (56, 168), (168, 56), (168, 168)])[: rng.integers(1, 4)]:
-                aspirate.sheet(rng.normal(middle, 8), diameter_px, rng.integers(2, 14))
+                aspirate.sheet(middle + rng.normal(0, 8, 2), diameter_px, int(rng.integers(2, 14)))
         if rng.random() < 0.6:
-            aspirate.scatter(diameter_px, rng.integers(1, 25))
+            aspirate.scatter(diameter_px, int(rng.integers(1, 25)))
         if rng.random() < 0.4:
-            aspirate.leukocytes(rng.uniform(0, _SIDE, 2), rng.integers(2, 50), rng.uniform(15, 100))
+            aspirate.leukocytes(rng.uniform(0, _SIDE, 2), int(rng.integers(2, 50)), rng.uniform(15, 100))
         if rng.random() < 0.9:
             aspirate.blood()
         return aspirate.scene
@@ -90,7 +90,7 @@ class Scenes:
 
 def train_detector(teacher: Detector, scenes: Scenes, recipe: MorphRecipe, process: Process) -> Detector:
     torch.manual_seed(recipe.seed)
-    detector, stage = Detector().to(process.device, memory_format=torch.channels_last), recipe.detector
+    detector, stage = Detector().to(process.device).to(memory_format=torch.channels_last), recipe.detector
     detector.load_state_dict(teacher.state_dict(), strict=False)
     task = _Detecting(detector, scenes)
     typical = task.batch(min(4 * stage.batch, stage.steps), np.random.default_rng(recipe.seed))["pixels"]

@@ -59,7 +59,8 @@ class Distractors:
         )
         if rng.random() < 0.5:
             aspirate.protein()
-        diameter_px, luck, places = aspirate.nucleus_px(), rng.random(), np.empty((0, 2))
+        diameter_px, luck = aspirate.nucleus_px(), rng.random()
+        places: np.ndarray = np.empty((0, 2))
         is_bland, traits = diameter_px * MPP < _BLAND_UM[aspirate.is_dried], {"lobed": 0.0}
         if luck < 0.55:
             kind, count = "glandular" if is_bland else "epithelial", rng.integers(2, rng.choice([8, 90]))
@@ -68,12 +69,12 @@ class Distractors:
             kind, places = "nucleated" if is_bland else "epithelial", aspirate.scatter(diameter_px, 12)
         elif luck < 0.82 and self._sprites.lobed:
             kind, traits = "granulocyte", {}
-            places = aspirate.leukocytes(middle, rng.integers(1, 14), rng.uniform(6, 30))
+            places = aspirate.leukocytes(middle, int(rng.integers(1, 14)), rng.uniform(6, 30))
         if rng.random() < 0.7 or not len(places):
             aspirate.blood()
         if not len(places):
             kind, traits, thickness = RED_CELL, {}, cv2.blur(aspirate.blood_thickness, (7, 7))
-            places = np.argwhere(thickness >= np.quantile(thickness, 0.85))[:, ::-1]
+            places = np.argwhere(thickness >= np.quantile(thickness, 0.85))[:, ::-1].astype(float)
         centre = places[np.linalg.norm(places - middle, axis=1).argmin()] + rng.normal(0, 0.9, 2)
         channels = [
             cv2.getRectSubPix(c, (CROP_PX, CROP_PX), centre.tolist())

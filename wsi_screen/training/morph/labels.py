@@ -154,7 +154,7 @@ def cells_of(field: Field, outlines: Outlines, targets: Targets, recipe: MorphRe
             kind = ""
         elif source.complete and field.nuclei is None:
             kind = "not a cell"
-        elif source.complete:
+        elif source.complete and field.nuclei is not None:
             kind = "nucleated" if field.nuclei[tuple(field.centres[row].astype(int)[::-1])] else ""
         elif source.squames_marked:
             kind = "leukocyte" if is_leukocyte else "not squamous" if is_small or not has_crowds else ""

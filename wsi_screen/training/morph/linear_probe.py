@@ -82,7 +82,7 @@ def extend(first: Model, recipe: MorphRecipe, device: str) -> None:
             keys = set(map(class_key, texts))
             options["abnormal_texts"] = [t for t in options["abnormal_texts"] if class_key(t) not in keys]
 
-    texts, fitted = zip(*names.values(), strict=True)  # type: ignore[assignment]
+    texts, fitted = zip(*names.values(), strict=True)
     stacked = np.array(fitted, np.float32)
     head = {name: old.tensors[name] for name in _HEADS} | {
         "names": stacked[:, :-1],

@@ -66,7 +66,9 @@ class LabelledField:
         cells[:, 2:4] = np.sqrt(cells[:, 2:4] ** 2 @ (linear**2).T)  # the box of the turned ellipse
         tint = density_of(self.glass[None, None].astype(np.uint8)) * np.float32(rng.random() < 0.7)
         is_near = (np.abs(cells[:, :2] - side / 2) < side / 2 + 6).all(axis=1)
-        return Scene(density_of(pixels) - tint, *cv2.split(rasters), cells[is_near])
+        return Scene(
+            density_of(pixels) - tint, rasters[..., 0].copy(), rasters[..., 1].copy(), cells[is_near]
+        )
 
 
 def label_field(field: Field, source: MorphSource) -> LabelledField:

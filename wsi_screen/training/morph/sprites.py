@@ -89,7 +89,7 @@ class Sprites:
         outlines = cv2.findContours(
             (thickness > 0.45).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
-        singles = []
+        singles: list[Sprite] = []
         for outline in outlines[0]:
             area = cv2.contourArea(outline)
             is_round = area > 0.72 * np.pi * cv2.minEnclosingCircle(outline)[1] ** 2

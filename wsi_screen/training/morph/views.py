@@ -56,7 +56,7 @@ def with_dense_cytoplasm(density: np.ndarray, filled: float, rng: np.random.Gene
 def with_halo(density: np.ndarray, nucleus_px: float, rng: np.random.Generator) -> np.ndarray:
     """A koilocyte's cavity: clear, uneven, and sharply rimmed by dense cytoplasm."""
     wobble = sum(rng.normal(0, 0.25 / k) * np.cos(k * _TURN + rng.uniform(0, 7)) for k in (1, 2, 3, 5))
-    beyond = _DISTANCE_PX - min(nucleus_px * rng.uniform(1.7, 3.2), 28) * (1 + wobble).clip(0.7)
+    beyond = _DISTANCE_PX - min(nucleus_px * rng.uniform(1.7, 3.2), 28) * np.maximum(1 + wobble, 0.7)
     cavity = (-beyond / rng.uniform(1, 2.5)).clip(0, 1) * ((_DISTANCE_PX - nucleus_px) / 2).clip(0, 1)
     rim = np.exp(-beyond.clip(0) / rng.uniform(3, 10)) * (beyond + 1).clip(0, 1)
     shade = 1 - rng.uniform(0.35, 0.8) * cavity + rng.uniform(0.2, 0.9) * rim

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import Field
@@ -48,7 +48,9 @@ def edit(workspace: TheWorkspace, given: Edit) -> Response:
     )
     where = [criterion for text in given.where for criterion in parse_criteria(text, CLASS_COLUMNS)]
     where += chain(*stated)  # a prompt may hold criteria, as a question may
-    said = given.model_dump(include={"role", "is_new"}) | {"prompts": list(filter(None, prompts))}
+    said: dict[str, Any] = given.model_dump(include={"role", "is_new"}) | {
+        "prompts": list(filter(None, prompts))
+    }
     return _changed(
         workspace, before, edited(before.shown.edition, given.name, where=where, **said), given.name
     )
