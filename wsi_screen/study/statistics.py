@@ -27,11 +27,14 @@ class Rate(Estimate):
         return "{:.0%} ({:.0%} to {:.0%})".format(self.value, *self.interval)
 
 
-def auroc(truth: np.ndarray, scores: np.ndarray, patients: np.ndarray) -> Estimate | None:
+def auroc(
+    truth: np.ndarray, scores: np.ndarray, patients: np.ndarray, inflation: float = 1
+) -> Estimate | None:
     """For `scores` [cases, classes], the mean of one against the rest. None if the cases are of one class.
 
     The interval is Newcombe's score interval. A bootstrap's shrinks to a point when a few cases happen to be
     ranked perfectly, and this does not. It is widened where DeLong's variance, summed by patient, is larger.
+    `inflation` multiplies both variances.
     """
     classes = np.unique(truth).astype(int)
     if len(classes) < 2:
@@ -43,9 +46,10 @@ def auroc(truth: np.ndarray, scores: np.ndarray, patients: np.ndarray) -> Estima
 
     def variance(area: float) -> float:
         # The areas of K classes are K - 1 pieces of information: those of two are one and the same.
-        return float(np.mean([_newcombe_variance(area, side[0]) for side in sides])) / (len(classes) - 1)
+        mean = np.mean([_newcombe_variance(area, side[0]) for side in sides])
+        return inflation * float(mean) / (len(classes) - 1)
 
-    influence = np.mean([_influence(*side) for side in sides], axis=0)
+    influence = inflation**0.5 * np.mean([_influence(*side) for side in sides], axis=0)
     return Estimate(value, _score_interval(value, variance, influence, patients))
 
 

@@ -1,7 +1,7 @@
 """Learn a case model, judge it on cases that it never saw, and try to explain its success away."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from wsi_screen.study.learning import Cases, Model, fit, learn
 from wsi_screen.study.statistics import Estimate, auroc
 
 SHUFFLES = 10
+_INFLATION = 2
+"""The folds' models learn from each other's cases, which in simulation about doubles the AUROC's variance."""
 _NEAR = 0.75
 """A control is near the model if it has this share of what the model's AUROC gains over a guess."""
 
@@ -26,18 +28,21 @@ class HeldOut:
     truth: np.ndarray
     patients: np.ndarray
     probabilities: np.ndarray
+    inflation: float = 1
 
     @classmethod
     def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        columns = zip(*((part.truth, part.patients, part.probabilities) for part in parts), strict=True)
+        truth, patients, probabilities = map(np.concatenate, columns)
+        return cls(truth, patients, probabilities, _INFLATION)
 
     @property
     def auroc(self) -> Estimate | None:
-        return auroc(self.truth, self.probabilities, self.patients)
+        return auroc(self.truth, self.probabilities, self.patients, self.inflation)
 
     def auroc_of(self, is_member: np.ndarray) -> Estimate | None:
         """Of some diagnoses against the rest."""
-        return auroc(is_member[self.truth], self.probabilities @ is_member, self.patients)
+        return auroc(is_member[self.truth], self.probabilities @ is_member, self.patients, self.inflation)
 
 
 @dataclass(frozen=True)
@@ -98,12 +103,14 @@ def cross_validate(
             [judge(model, row) for row in test] if judge else [*softmax(model.logits(cases[test]))]
         )
     rows = judged(folds)
-    return HeldOut(cases.truth[rows], cases.patients[rows], np.array(probabilities))
+    inflation = _INFLATION if len(folds) > 1 else 1
+    return HeldOut(cases.truth[rows], cases.patients[rows], np.array(probabilities), inflation)
 
 
 def _is_near(control: HeldOut, model: HeldOut, is_negative: np.ndarray) -> bool:
     """In telling all the diagnoses apart, or only the negative ones from the rest. Of two that are both
     no better than a guess, neither is near the other."""
+    control, model = (replace(result, inflation=1) for result in (control, model))  # to err towards warning
     pairs = [(control.auroc, model.auroc), (control.auroc_of(is_negative), model.auroc_of(is_negative))]
     return any(
         _has_most(ours.value, theirs.value) and max(ours.interval[0], theirs.interval[0]) > 0.5
