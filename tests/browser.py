@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 MARKUP = "</script><img src=x onerror=alert(1)> \"q\" 'a' {0} %s; [bold]"
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
-_PATIENCE_MS = 120_000
+_PATIENCE_MS = 60_000
 
 expect.set_options(timeout=_PATIENCE_MS)
 

@@ -19,6 +19,7 @@ import tifffile
 
 from wsi_screen.networks.model import read_spec
 from wsi_screen.paths import bundled
+from wsi_screen.training.synthetic.canvas import Canvas, Look
 
 DATA = Path(__file__).parent / "data"
 COMMAND = [sys.executable, "-m", "wsi_screen"]
@@ -149,3 +150,13 @@ def wait_until(condition, patience_s=90):
 
 def blocks_written(store):
     return len([path for path in store.glob("tiles/c.*") if path.suffix != ".partial"])
+
+
+def with_a_sheet(pixels):
+    canvas = Canvas(160, 160, np.random.default_rng(0))
+    for row, column in np.ndindex(4, 4):
+        x, y = 42.0 + 22 * column + 11 * (row % 2), 50.0 + 20 * row
+        canvas.cell(x, y, Look(8, (1.15, 1.2, 0.7), 1.3, 15, (1.5, 0.8, 0.65), 0.4))
+    pixels = pixels.copy()
+    pixels[-160:, :160] = canvas.pixels(blur_px=0.7)
+    return pixels

@@ -157,7 +157,7 @@ def test_a_worker_with_another_version_is_refused(study, client, tmp_path):
 def test_a_worker_with_other_weights_is_refused(study, client, tmp_path):
     model = shutil.copytree(study[1]["model"], tmp_path / "model")
     job = Job(study[0] / "small.svs", tmp_path / "features.zarr", str(model), "the client's hash")
-    with pytest.raises(wsi_screen.WsiScreenError, match="not the weights"):
+    with pytest.raises(wsi_screen.WsiScreenError, match="not the model"):
         client.submit(prepare, job).result()
 
 

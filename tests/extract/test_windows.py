@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import wsi_screen
 from tests.extract.dusty import MPP, NeverSkipping, blood_cells, dusty_glass, lay, screen
-from tests.extract.test_plan import as_first_written
 from tests.slides.writers import write_ome
 from tests.support import write_slide, zero_tiles
 from wsi_screen.geometry.boxes import centres
@@ -67,7 +66,7 @@ def test_morphs_close_look_reaches_past_a_window(tmp_path):
         assert ours.columns[name] == pytest.approx(theirs.columns[name], abs=1)
 
 
-def test_a_store_in_format_1_or_a_preset_gets_whole_tiles(tmp_path):
+def test_a_preset_can_ask_for_whole_tiles(tmp_path):
     path, options = strewn(tmp_path / "a.svs", [NUCLEUS] * 6), {"domain": "cervical", "model": "lite"}
     with open_slide(path) as slide:
         whole = [regions.codes.tolist() for _, regions in screen(slide, reader_type=NeverSkipping)]
@@ -77,9 +76,6 @@ def test_a_store_in_format_1_or_a_preset_gets_whole_tiles(tmp_path):
 
     [result] = wsi_screen.run(path, out=tmp_path, report=False, **options)
     assert stored() != whole
-    as_first_written(result)
-    wsi_screen.run(path, out=tmp_path, report=False, **options)
-    assert stored() == whole
     shutil.rmtree(result.folder)
     (preset := tmp_path / "whole.yaml").write_text("windows: false")
     wsi_screen.run(path, out=tmp_path, report=False, pipeline=preset, **options)

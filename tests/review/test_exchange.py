@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import wsi_screen
 from tests.encoders import mean_colour
-from tests.support import DATA, annotation, centres_of, rows_of, write_features, write_slide
+from tests.support import DATA, annotation, centres_of, rows_of, with_a_sheet, write_features, write_slide
 from wsi_screen.cli.main import app
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.review.desk import Choice, Desk
@@ -34,7 +34,7 @@ def frozen(tmp_path):
 def screened_again(tmp_path_factory):
     """The frozen slide with today's weights, and other embeddings of its cells and patches."""
     folder = tmp_path_factory.mktemp("again")
-    slide = write_slide(folder / "synthetic.svs", draw_specimen(1000, 760, seed=3)[0])
+    slide = write_slide(folder / "synthetic.svs", with_a_sheet(draw_specimen(1000, 760, seed=3)[0]))
     wsi_screen.run(slide, domain="cervical", out=folder / "out", report=False)
     for table in ("cells", "patches"):
         wsi_screen.embed(folder / "out", encoder=mean_colour, table=table, name="colour")

@@ -58,7 +58,8 @@ class Person:
 
     def middle_of(self, selector):
         self.page.wait_for_function("() => document.querySelector('#busy').hidden")
-        box = self.sees(selector).bounding_box()
+        while not (box := self.sees(selector).bounding_box()):  # it was drawn anew in between
+            pass
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     def point_at(self, selector):

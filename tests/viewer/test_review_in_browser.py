@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -11,25 +10,14 @@ import wsi_screen
 from tests.browser import ids_of, scrolls_sideways
 from tests.encoders import mean_colour
 from tests.serving import serving
-from tests.support import write_slide
+from tests.support import with_a_sheet, write_slide
 from tests.viewer.person import LAPTOP, SMALL_LAPTOP, TABLET, visiting
 from wsi_screen.api.index import update_index
-from wsi_screen.training.synthetic.canvas import Canvas, Look
 
 # Its flags follow from a measurement, whatever the weights make of synthetic cells.
 VOCABULARY = (
     "{domain: cervical, classes: [{name: Large nucleus, role: abnormal, where: [nucleus_area_um2 > 20]}]}"
 )
-
-
-def with_a_sheet(pixels):
-    canvas = Canvas(160, 160, np.random.default_rng(0))
-    for row, column in np.ndindex(4, 4):
-        x, y = 42.0 + 22 * column + 11 * (row % 2), 50.0 + 20 * row
-        canvas.cell(x, y, Look(8, (1.15, 1.2, 0.7), 1.3, 15, (1.5, 0.8, 0.65), 0.4))
-    pixels = pixels.copy()
-    pixels[-160:, :160] = canvas.pixels(blur_px=0.7)
-    return pixels
 
 
 def screened(folder, pixels, model):

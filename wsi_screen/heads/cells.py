@@ -12,6 +12,7 @@ from wsi_screen.heads.adapter import description
 from wsi_screen.heads.atypia import AtypiaHead
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.traits import ABUNDANT_NC_RATIO, is_standard, trait_columns
+from wsi_screen.heads.words import reads_glossary
 from wsi_screen.store.regions import PerRegion, weights_for_codes
 from wsi_screen.store.table import Lazy, Table
 
@@ -87,6 +88,8 @@ def _with_linear_heads(cells: Table, head: Head, mpp: np.ndarray, per_cell: PerC
     }
     judged = cells.add(**columns)
     judged = judged.add(**trait_columns(judged, head))
+    if reads_glossary(head):
+        return judged
     return judged.add(**{"head.description": Lazy(lambda: description(judged, head))})
 
 

@@ -80,7 +80,7 @@ def _test_set(specimens: Sequence[Specimen], patients: np.ndarray) -> np.ndarray
     is_test = splits == ("test" if "test" in splits else "val")
     if is_test.all():
         raise UsageError("Every case is in the test set. Mark some as train, or leave `split` empty.")
-    for row in np.flatnonzero(is_test & np.isin(patients, patients[~is_test])):
+    for row in np.flatnonzero(is_test & np.isin(patients, patients[~is_test])).tolist():
         other = int(np.flatnonzero(~is_test & (patients == patients[row]))[0])
         raise UsageError(
             f"{specimens[row].name} is in the test set and {specimens[other].name} is not, but they share a "

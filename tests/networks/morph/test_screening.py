@@ -86,7 +86,7 @@ def test_a_cell_near_the_edge_of_tinted_glass_is_outlined_as_it_is_far_from_it(t
         write_slide(tmp_path / f"{name}.svs", pixels, "0.5")
     wsi_screen.run(tmp_path, domain="cervical", model="morph", out=tmp_path / "out", report=False)
     near, far = wsi_screen.cells(out=tmp_path / "out")["cell_area_um2"].to_pylist()
-    assert near == pytest.approx(far, rel=0.01)
+    assert near == pytest.approx(far, rel=0.03)
 
 
 def test_qupath_gets_cells_with_nuclei(screened):

@@ -49,7 +49,7 @@ def best_cells(
 ) -> Probed:
     """All of `entries` are of one model. With no `matcher`, cells rank by how surely they are cells."""
     masks, unmeasured = zip(*(_allowed(entry, where) for entry in entries), strict=True)
-    totals = list(map(np.count_nonzero, masks))
+    totals = [int(mask.sum()) for mask in masks]
     allowed, kept = {n: mask for n, mask in enumerate(masks) if totals[n]}, 2 * top + _SPARE_CANDIDATES
     if matcher is None:
         best, passed_over = _surest(entries, allowed, kept), 0
@@ -59,7 +59,7 @@ def best_cells(
         n: _exact(entries[n].open(), rows, matcher)
         for n, rows in _by_entry(best["entry"], best["row"]).items()
     }
-    return Probed(found, not passed_over, totals, list(map(int, unmeasured)))
+    return Probed(found, not passed_over, totals, list(unmeasured))
 
 
 def _allowed(entry: Entry, where: Sequence[Criterion]) -> tuple[np.ndarray, dict[str, int]]:
