@@ -51,7 +51,8 @@ def test_no_two_nuclei_share_more_than_half_and_none_goes_without_cause(seed, co
     shapes, priority = shapely.polygons(rings), rng.random(count)
     areas = shapely.area(shapes)
     clash = (
-        shapely.area(shapely.intersection(shapes[:, None], shapes)) > np.minimum(areas[:, None], areas) / 2
+        shapely.area(shapely.intersection(shapes[:, None].copy(), shapes))
+        > np.minimum(areas[:, None], areas) / 2
     )
     undrawn = np.full((1, 32, 2), np.nan)
     *keep, keeps_undrawn = suppress_outlines(np.vstack([rings, undrawn]), np.append(priority, 0), 0.5)

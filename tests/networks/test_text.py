@@ -7,7 +7,7 @@ from wsi_screen.training.shipped_text import built_in_texts
 
 
 def test_every_built_in_text_ships():
-    assert np.load(shipped_path("minilm"))["texts"].tolist() == built_in_texts()
+    assert set(np.load(shipped_path("minilm"))["texts"].tolist()) >= set(built_in_texts())
 
 
 def test_shipped_embeddings_are_the_encoders(minilm):

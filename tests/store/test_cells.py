@@ -61,7 +61,7 @@ def test_a_kept_store_answers_again_without_its_files(version, tmp_path):
     np.testing.assert_array_equal(kept.embedding(kept.table[rows[::2]]), embedding[[5, 1]])
 
 
-def test_scoring_in_parts_changes_nothing(monkeypatch):
+def test_scoring_in_parts_changes_nothing(monkeypatch, minilm):
     encoded = EncodedSlide(DATA / "morph-v2/synthetic/features.zarr")
     scorer = Scorer(encoded.head, load_vocabulary(DATA / "morph-v2/edited.yaml"))
     expected = score_cells(encoded, scorer).scores

@@ -16,7 +16,9 @@ def contents(folder):
 
 
 @pytest.mark.parametrize(("version", "vocabulary"), [*CASES, ("morph-v2", "edited")])
-def test_stores_and_vocabularies_of_every_format_give_their_results(tmp_path, version, vocabulary):
+def test_stores_and_vocabularies_of_every_format_give_their_results(tmp_path, version, vocabulary, request):
+    if vocabulary == "edited":  # it has words of its own
+        request.getfixturevalue("minilm")
     before, store = contents(DATA / version), DATA / version / "synthetic/features.zarr"
     min_score = None if version == "morph-v2" else 0
     [result] = wsi_screen.requery(
