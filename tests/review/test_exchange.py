@@ -34,7 +34,7 @@ def frozen(tmp_path):
 def screened_again(tmp_path_factory):
     """The frozen slide with today's weights, and other embeddings of its cells and patches."""
     folder = tmp_path_factory.mktemp("again")
-    slide = write_slide(folder / "synthetic.svs", with_a_sheet(draw_specimen(1000, 760, seed=3)[0]))
+    slide = write_slide(folder / "synthetic.svs", draw_specimen(1000, 760, seed=3)[0])
     wsi_screen.run(slide, domain="cervical", out=folder / "out", report=False)
     for table in ("cells", "patches"):
         wsi_screen.embed(folder / "out", encoder=mean_colour, table=table, name="colour")
@@ -165,7 +165,10 @@ def test_lessons_on_an_embedding_are_never_applied_to_another(again):
         requery(again, vocab=again / "dark.yaml")
 
 
-def test_groups_and_patches_are_taught_like_cells(again):
+def test_groups_and_patches_are_taught_like_cells(tmp_path):
+    slide = write_slide(tmp_path / "synthetic.svs", with_a_sheet(draw_specimen(600, 500, seed=3)[0]))
+    wsi_screen.run(slide, domain="cervical", out=(again := tmp_path / "out"), report=False)
+    wsi_screen.embed(again, encoder=mean_colour, table="patches", name="colour")
     encoded = EncodedSlide(again / "synthetic/features.zarr")
     [group], patches = encoded.ids(encoded.rows("groups")[:1]), encoded.rows("patches")[:3]
     result = requery(again, domain="cervical", examples=pd.DataFrame({"id": [group], "label": "ASC-H"}))

@@ -134,9 +134,12 @@ def test_the_viewer_reopens_where_it_was_left_and_restores_a_version(browser, ou
         person.sees("#gallery-title", "Neutrophil")
         person.sees("#classes a:has-text('Neutrophil') .badge", "examples")
         person.list("NILM")
-        with person.page.expect_response("**/place?"):
-            person.press("ArrowRight", "ArrowRight")
-            left_at = person.wait()
+        left_at = ids_of(person.cards)[2]
+        person.press("ArrowRight", "ArrowRight")
+        for _ in range(300):  # the page tells the server of its place a moment later
+            if left_at in viewer.get("place").json()["address"]:
+                break
+            person.page.wait_for_timeout(100)
     with serving(out) as viewer, visiting(browser, viewer.address) as visit:
         person = visit()
         assert person.wait() == left_at and viewer.counts() != first
