@@ -137,7 +137,7 @@ def test_the_viewer_reopens_where_it_was_left_and_restores_a_version(browser, ou
         left_at = ids_of(person.cards)[2]
         person.press("ArrowRight", "ArrowRight")
         for _ in range(300):  # the page tells the server of its place a moment later
-            if left_at in viewer.get("place").json()["address"]:
+            if left_at in viewer.get("place").text:
                 break
             person.page.wait_for_timeout(100)
     with serving(out) as viewer, visiting(browser, viewer.address) as visit:
