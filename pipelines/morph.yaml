@@ -5,7 +5,7 @@ vocabulary: [cervical, leukocytes]
 seed: 0
 calibration_share: 0.1
 
-detector: {steps: 3000, batch: 16, learning_rate: 1.5e-3}
+detector: {steps: 5400, batch: 12, learning_rate: 1.5e-3}
 
 # The encoder
 steps: 1400   # with more, it learns the few abnormal cells by heart

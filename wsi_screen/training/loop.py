@@ -80,7 +80,7 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         nn.SyncBatchNorm.convert_sync_batchnorm(task)
     task.to(device).train()
     optimiser = _optimiser(task, recipe)
-    mixed = recipe.mixed_precision and (on_gpu or _cpu_has_bfloat16())
+    mixed = recipe.mixed_precision and has_fast_halves(device)
     scaler = torch.GradScaler(device.type, enabled=mixed and on_gpu)
     parts: dict[str, Any] = {"task": task, "optimiser": optimiser, "scaler": scaler}
     first = _resume(checkpoint, parts, steps)
@@ -166,8 +166,10 @@ def schedule(step: int, steps: int, recipe: Recipe) -> float:
     return warmth * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * decayed)) / 2)
 
 
-def _cpu_has_bfloat16() -> bool:
-    """In hardware, where it halves a step's time. Emulated, it is slower than float32."""
+def has_fast_halves(device: torch.device) -> bool:
+    """In hardware, 16-bit floats halve a step's time. Emulated, they are slower than float32."""
+    if device.type == "cuda":
+        return True
     return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

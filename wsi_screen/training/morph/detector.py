@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from wsi_screen.networks import detector_int8 as int8
 from wsi_screen.networks.detector import STRIDE, Detector
+from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.augment import overexpose, refocus, restain
 from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph.artefacts import draw_artefact
@@ -21,6 +22,8 @@ from wsi_screen.training.morph.sprites import Sprites
 
 _SIDE = 224
 _SHEET_STRIDE = 8
+_BLANK_DENSITY = 0.06
+"""A picture whose density varies less is mostly glass, which teaches little."""
 
 
 class Scenes:
@@ -37,15 +40,22 @@ class Scenes:
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, Scene]:
         is_real = rng.random() > self._recipe.aspirate_share or not self._sprites.nuclei
         scene = self._real(rng) if is_real else self._aspirate(rng)
-        if rng.random() < 0.2:
+        while is_real and scene.density[::4, ::4].std() < _BLANK_DENSITY and rng.random() < 0.85:
+            scene = self._real(rng)
+        if rng.random() < 0.15:
             centres = rng.uniform(0, _SIDE, (rng.integers(1, 5), 2))
             over = draw_artefact(_SIDE, centres, rng)
             scene.density += over
             places = tuple(scene.cells[:, :2].astype(int).clip(0, _SIDE - 1).T[::-1])
             scene.cells[over.min(axis=2)[places] > 0.5, 4] = 0
-        strength = rng.uniform(0.1, 0.5) if rng.random() < 0.8 or not is_real else rng.uniform(0.5, 1.1)
+        # Only its hue may tell a red cell from a bare nucleus, so that of blood is never turned far.
+        is_free = is_real and len(scene.cells) > 3 and rng.random() < 0.25
+        strength = rng.uniform(0.5, 1.1) if is_free else rng.uniform(0.05, 0.4)
         pixels = restain(scene.density, rng, strength)
-        return refocus(overexpose(pixels, rng) if rng.random() < 0.25 else pixels, rng), scene
+        pixels = refocus(overexpose(pixels, rng) if rng.random() < 0.3 else pixels, rng)
+        for axis in np.flatnonzero(rng.random(2) < 0.15):
+            _end_picture(pixels, scene, int(axis), rng)
+        return pixels, scene
 
     def _real(self, rng: np.random.Generator) -> Scene:
         number = rng.choice(len(self._odds), p=self._odds)
@@ -59,13 +69,16 @@ class Scenes:
             for name in ("density", "doubt", "sheet"):
                 getattr(scene, name)[top : top + side, left : left + side] = getattr(part, name)
             scene.add(part.cells + np.array([left, top, 0, 0, 0]))
-        scene.density *= np.float32(rng.lognormal(0.15, 0.35) if source.blood else rng.lognormal(0, 0.2))
-        if not source.blood and rng.random() < 0.25:
+        scene.density *= np.float32(rng.lognormal(0, 0.3 if source.blood else 0.2))
+        if not source.blood and (luck := rng.random()) < 0.3:
             aspirate = Aspirate(
                 scene, self._sprites, rng, "romanowsky" if source.air_dried else "papanicolaou"
             )
             aspirate.taken = cv2.blur((scene.density.mean(axis=2) > 0.45).astype(np.float32), (5, 5))
-            aspirate.blood(darkest=0.6)
+            if luck < 0.23 or not self._sprites.nuclei:
+                aspirate.blood(darkest=0.6)
+            else:
+                _add_heaps(aspirate, rng)
         return scene
 
     def _aspirate(self, rng: np.random.Generator) -> Scene:
@@ -73,19 +86,37 @@ class Scenes:
         if rng.random() < 0.5:
             aspirate.protein()
         diameter_px, kind = aspirate.nucleus_px(), rng.random()
-        if kind < 0.55:
+        if kind < 0.5:
             count = int((_SIDE / diameter_px) ** 2 * rng.uniform(0.08, 0.8))
             aspirate.sheet(rng.uniform(0, _SIDE, 2), diameter_px, count)
-        elif kind < 0.8:
+        elif kind < 0.7:
             for middle in rng.permutation([(56, 56), (56, 168), (168, 56), (168, 168)])[: rng.integers(1, 4)]:
                 aspirate.sheet(middle + rng.normal(0, 8, 2), diameter_px, int(rng.integers(2, 14)))
-        if rng.random() < 0.6:
-            aspirate.scatter(diameter_px, int(rng.integers(1, 25)))
-        if rng.random() < 0.4:
+        elif kind < 0.78:
+            _add_heaps(aspirate, rng)
+        if rng.random() < 0.5:
+            aspirate.scatter(diameter_px, int(rng.integers(1, rng.choice([6, 25]))))
+        if rng.random() < 0.3:
             aspirate.leukocytes(rng.uniform(0, _SIDE, 2), int(rng.integers(2, 50)), rng.uniform(15, 100))
-        if rng.random() < 0.9:
+        if rng.random() < 0.72 or not len(aspirate.scene.cells):
             aspirate.blood()
         return aspirate.scene
+
+
+def _add_heaps(aspirate: Aspirate, rng: np.random.Generator) -> None:
+    for middle in rng.uniform(20, _SIDE - 20, (rng.integers(1, 4), 2)):
+        aspirate.heap(middle, 0.9 * aspirate.nucleus_px(), int(np.exp(rng.uniform(np.log(5), np.log(70)))))
+
+
+def _end_picture(pixels: np.ndarray, scene: Scene, axis: int, rng: np.random.Generator) -> None:
+    """A tile is plain grey past the edge of a photograph or a scan, which must not make nuclei of blood."""
+    width, is_first = rng.integers(8, 56), rng.random() < 0.5
+    is_past = (np.arange(_SIDE) < width)[:: 1 if is_first else -1]
+    for raster, value in ((pixels, GLASS), (scene.doubt, 0), (scene.sheet, 0)):
+        raster.swapaxes(0, 1 - axis)[is_past] = value
+    inside_px = (scene.cells[:, axis] if is_first else _SIDE - scene.cells[:, axis]) - width
+    scene.cells[inside_px < 1, 4] = 0
+    scene.cells = scene.cells[inside_px > -6]
 
 
 def train_detector(teacher: Detector, scenes: Scenes, recipe: MorphRecipe, process: Process) -> Detector:
@@ -167,7 +198,7 @@ class _Detecting(Task):
         dense = batch["dense"].float()
         heat, weight, box_weight = dense[:, :3].unbind(1)
         # Crowded sheets would otherwise outweigh everything else in the batch.
-        per_crop = (box_weight.sum((1, 2), keepdim=True) + 10) ** -0.5
+        per_crop = (box_weight.sum((1, 2), keepdim=True) + 25) ** -0.5
         count = (box_weight * per_crop).sum().clamp(min=1)
         focal = (maps[:, 0].sigmoid() - heat).square()
         heat_loss = focal * functional.binary_cross_entropy_with_logits(maps[:, 0], heat, reduction="none")

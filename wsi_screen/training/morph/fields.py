@@ -19,6 +19,7 @@ from wsi_screen.threads import prefetch
 from wsi_screen.training.datasets.diagnosed import read_diagnosed
 from wsi_screen.training.datasets.images import LabelledImage, zoomed
 from wsi_screen.training.evaluation.metrics import match_centres
+from wsi_screen.training.loop import has_fast_halves
 from wsi_screen.training.morph.recipe import MorphRecipe, MorphSource
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,9 @@ def detect(pixels: np.ndarray, detector: Detector, min_peak: float = MIN_PEAK) -
     """Rows of x, y, width, height and objectness."""
     height, width = pixels.shape[:2]
     padded = np.pad(pixels, [(0, -height % 32), (0, -width % 32), (0, 0)], mode="edge")
-    maps = detector.dense(torch.from_numpy(padded[None]).to(detector.predict.weight.device))[1]
+    device = detector.predict.weight.device
+    with torch.autocast(device.type, enabled=has_fast_halves(device)):
+        maps = detector.dense(torch.from_numpy(padded[None]).to(device))[1]
     _, _, box, logit = find_peaks(maps, min_peak)
     columns = [(box[:, :2] + box[:, 2:]) / 2, box[:, 2:] - box[:, :2], detector.objectness(logit)[:, None]]
     found = torch.cat(columns, dim=1).cpu().numpy()

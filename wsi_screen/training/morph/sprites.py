@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from wsi_screen.networks.morph.rays import MPP
 from wsi_screen.training.augment import density_of, turning
 from wsi_screen.training.blobs import nuclear_density
+from wsi_screen.training.morph.artefacts import noise
 from wsi_screen.training.morph.fields import Field
 from wsi_screen.training.morph.masks import Mask, real_cells, solidity, steepest_nucleus
 from wsi_screen.training.morph.recipe import MorphRecipe
@@ -17,6 +19,7 @@ from wsi_screen.training.morph.scene import LabelledField
 _MOST_PER_SOURCE = 600
 _SMALLEST_NUCLEUS_PX = 5.5 / MPP
 _RED_CELL_AREA_PX = (80, 330)
+_UNMOVED = np.eye(2)
 _LOBED = ("neutrophil", "eosinophil")
 
 
@@ -36,17 +39,40 @@ class Sprite:
         return cls(np.dstack([shade * opacity, opacity]), 2 * mask.radius_px)
 
     def stamp(
-        self, side: int, centre: np.ndarray, diameter_px: float, rng: np.random.Generator
+        self,
+        side: int,
+        centre: np.ndarray,
+        diameter_px: float,
+        rng: np.random.Generator,
+        drag: np.ndarray = _UNMOVED,
     ) -> tuple[tuple[slice, slice], np.ndarray]:
         """The part of a square picture that it covers when turned and resized, and its layers there."""
         zoom = diameter_px / self.diameter_px
-        reach = 0.6 * zoom * max(self.layers.shape[:2])
+        reach = 0.65 * zoom * max(self.layers.shape[:2])
         left, top = (min(max(int(at - reach), 0), side - 1) for at in centre)
         right, bottom = (min(max(int(at + reach) + 1, 1), side) for at in centre)
-        linear = turning(rng, zoom, 0.07)
+        linear = drag @ turning(rng, zoom, 0.07)
         shift = centre - (left + 0.5, top + 0.5) - linear @ (np.array(self.layers.shape[1::-1]) - 1) / 2
         layers = cv2.warpAffine(self.layers, np.column_stack([linear, shift]), (right - left, bottom - top))
         return np.s_[top:bottom, left:right], layers
+
+
+@cache
+def ovals(longest: float, *, rim: float, grain: float) -> list[Sprite]:
+    """Drawn ones. A cut-out has a ragged edge, and the detector must not come to need that.
+
+    `longest` is the most that length exceeds width by, and `rim` how much darker the edge is than the middle.
+    """
+    rng, radius_px, sprites = np.random.default_rng(0), 10, []
+    down, across = np.indices((29, 29), np.float32) - 14
+    for _ in range(200):
+        stretch, turn = rng.uniform(1, longest) ** 0.5, np.arctan2(down, across)
+        wobble = sum(rng.normal(0, 0.05 / k) * np.cos(k * turn + rng.uniform(0, 7)) for k in (3, 4, 5))
+        out = np.hypot(across / stretch, down * stretch) / radius_px * (1 + wobble)
+        opacity = ((1 - out) * radius_px / 1.5 + 0.5).clip(0, 1)
+        shade = 1 + rng.normal(rim, 0.18) * (out**2 - 0.5) + rng.uniform(0.3, 1.3) * grain * noise(29, 1, rng)
+        sprites.append(Sprite(np.dstack([shade * opacity, opacity]).astype(np.float32), 2 * radius_px))
+    return sprites
 
 
 class Sprites:
