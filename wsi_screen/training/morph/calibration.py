@@ -26,9 +26,7 @@ def calibrated_bias(
     *,
     false_alarms: float,
 ) -> float | None:
-    """Between the bias that gives `false_alarms` and the one that flags nine high-grade cells in ten.
-
-    It lies twice as near to the more sensitive of the two, since a missed cell is the worse error.
+    """Halfway between the bias that gives `false_alarms` and the one that flags nine high-grade cells in ten.
 
     `is_abnormal` is by class, and the other arrays by cell. None if the cells have neither kind.
     """
@@ -52,7 +50,7 @@ def calibrated_bias(
     if not aims:
         return None
     biases = [bias_for(rows, share) for _, rows, share in aims]
-    bias = round((2 * max(biases) + min(biases)) / 3, 3)
+    bias = round(float(np.mean(biases)), 3)
     for (name, rows, _), alone in zip(aims, biases, strict=True):
         share = 100 * (atypia(bias)[rows] >= MIN_SCORE).mean()
         log.info(

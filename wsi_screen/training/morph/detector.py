@@ -126,15 +126,10 @@ def train_detector(teacher: Detector, scenes: Scenes, recipe: MorphRecipe, proce
     task = _Detecting(detector, scenes)
     typical = task.batch(min(4 * stage.batch, stage.steps), np.random.default_rng(recipe.seed))["pixels"]
     pixels = torch.from_numpy(typical).to(process.device)
-    _distil_stem(detector, teacher, pixels, stage.steps // 8)
+    if not (checkpoint := recipe.checkpoints / "detector.pt").exists():
+        _distil_stem(detector, teacher, pixels, stage.steps // 8)
     int8.bound(detector, pixels)
-    fit(
-        task,
-        recipe.model_copy(update=stage.model_dump()),
-        stage.steps,
-        recipe.checkpoints / "detector.pt",
-        process,
-    )
+    fit(task, recipe.model_copy(update=stage.model_dump()), stage.steps, checkpoint, process)
     int8.round_kernels(detector)
     return detector
 

@@ -16,7 +16,7 @@ from wsi_screen.training.loop import Process, Task, fit
 from wsi_screen.training.morph import views
 from wsi_screen.training.morph.copy_paste import crowded
 from wsi_screen.training.morph.distractors import Distractors
-from wsi_screen.training.morph.labels import ATTRIBUTES, NORMAL, Cell, Targets
+from wsi_screen.training.morph.labels import ATTRIBUTES, HIGH_GRADE, NORMAL, Cell, Targets
 from wsi_screen.training.morph.recipe import MorphRecipe
 from wsi_screen.training.morph.view_plans import plan_view
 from wsi_screen.training.morph.views import View
@@ -28,7 +28,7 @@ _MOST_OF_A_KIND = 1500
 """A kind of cell is shown in proportion to the square root of its count, up to this count."""
 _EMPHASIS = {
     "not abnormal": 1.8,
-    "leukocyte": 0.5,
+    "leukocyte": 0.65,
     "not squamous": 0.9,
     "LSIL": 1.3,
     "ASC-H": 1.6,
@@ -36,6 +36,7 @@ _EMPHASIS = {
 }
 _MINED = {"not abnormal": 10, "squamous": 8, "leukocyte": 8, "not squamous": 12, NORMAL: 2}
 """How much more often a false alarm is shown. Least for labelled normal cells, which shade into ASC-US."""
+_BY_A_LESION = 4
 _TABLED_WEIGHT = 0.4
 """A table gives a cell dozens of attributes, which must not outweigh its class."""
 _SMOOTHING = 0.03
@@ -190,6 +191,8 @@ class _Classifying(Task):
             density = views.with_other_counterstain(density, rng)
         if plan.border_px is not None:
             inside = views.mask_of(plan.border_px, matrix, rng)
+            if plan.is_opaque:
+                density = views.opaque(density, inside, rng)
             if plan.packing:
                 density, inside = crowded(density, inside, cell.nucleus_px * plan.zoom, plan.packing, rng)
             density = density * inside + self._background(rng) * (1 - inside)
@@ -221,6 +224,10 @@ def _odds(cells: list[Cell], emphasis: np.ndarray, recipe: MorphRecipe) -> np.nd
         * np.where(np.isin(kinds, [NORMAL, "not abnormal", "not squamous"]), hardness, 1)
         * (kinds != "")
     )
+    # Or whatever lies in the blood of a carcinoma would be taken for one.
+    lesions = {id(cell.field) for cell in cells if cell.kind in HIGH_GRADE}
+    is_by_a_lesion = np.array([id(cell.field) in lesions for cell in cells])
+    odds *= np.where(is_by_a_lesion & np.isin(kinds, ["leukocyte", "not squamous"]), _BY_A_LESION, 1)
     for number, settings in enumerate(recipe.data):
         own = (source == number) & (kinds != "")
         for kind in set(kinds[own]):

@@ -91,9 +91,10 @@ def extend(first: Model, recipe: MorphRecipe, device: str) -> None:
     spec = replace(spec, name=recipe.out.name, trained_texts=tuple(texts), calibrated=False, options=options)
     # The kernels were stored in half precision, so nothing is lost, and the embedding's identity holds.
     networks = {name: values for name, values in first.tensors("").items() if not name.startswith("head.")}
-    halved = {
-        name: v.astype(np.float16) if (v == v.astype(np.float16)).all() else v for name, v in networks.items()
-    }
+    with np.errstate(over="ignore"):  # what overflows is not equal, and stays as it is
+        halved = {
+            name: half if (v == (half := v.astype(np.float16))).all() else v for name, v in networks.items()
+        }
     save_model(recipe.out, spec, {}, head, halved)
 
 

@@ -16,7 +16,9 @@ from wsi_screen.training.morph.recipe import MorphSource
 
 _ENLARGED_SHARE, _ENLARGED_UM2 = 0.12, (115, 230)
 """Three to six times a normal intermediate cell's nucleus, which the Bethesda System calls a lesion."""
-_PARABASAL_SHARE, _PARABASAL_UM2 = 0.14, 50
+_PARABASAL_SHARE, _PARABASAL_UM2 = 0.19, 50
+_OPAQUE_SHARE, _OPAQUE_UM2 = 0.35, (100, 280)
+"""A whole parabasal cell can stain so darkly that it passes for one huge nucleus, without any chromatin."""
 _GROUP_SHARES = dict.fromkeys((NORMAL, "squamous"), 0.28) | dict.fromkeys(
     ("ASC-US", "LSIL", *HIGH_GRADE, "leukocyte"), 0.13
 )
@@ -44,6 +46,7 @@ class ViewPlan:
     """Where it is cut out, to be laid on another background."""
     filled: float = 0.0
     is_round: bool = False
+    is_opaque: bool = False
     packing: Packing | None = None
     added: str = ""
     """`halo` or `binucleated`, if that is to be painted in."""
@@ -57,7 +60,7 @@ def plan_view(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.
     if rng.random() < _GROUP_SHARES.get(cell.kind, 0) and not source.air_dried:
         return _of_a_group(cell, plan, rng)
     is_compact, moving, luck = source.is_compact or cell.kind == "leukocyte", 0.3, rng.random()
-    rim = None
+    rim: tuple[float, ...] | None = None
     if source.air_dried and cell.kind != "abnormal":
         # A dried monocyte is as large as a carcinoma cell. Only in its own stain and place is it taught so.
         if luck < 0.55:
@@ -76,6 +79,9 @@ def plan_view(cell: Cell, source: MorphSource, targets: Targets, rng: np.random.
     elif cell.kind in _NORMAL and cell.nucleus_um2 < _PARABASAL_UM2 and luck > 1 - _PARABASAL_SHARE:
         plan.kind, rim, plan.filled = "squamous", _PARABASAL_RIM, rng.uniform(0.1, 0.75)
         plan.is_round = rng.random() < 0.5
+        if rng.random() < _OPAQUE_SHARE:
+            plan.is_opaque, plan.is_round, plan.filled = True, True, rng.uniform(0.6, 0.95)
+            rim = tuple(np.sqrt(np.array(_OPAQUE_UM2) / cell.nucleus_um2).clip(1.5))
     elif cell.kind == "leukocyte" and luck < _NEUTROPHIL_SHARE and "Neutrophil" in targets.sets:
         plan.kind = "Neutrophil"
     elif cell.kind in HIGH_GRADE:
@@ -128,7 +134,7 @@ def _tabled_attributes(cell: Cell, targets: Targets, *, is_as_found: bool) -> di
 
 
 def _rim(
-    cell: Cell, widths: tuple[float, float], rng: np.random.Generator, unevenness: float = 0.35
+    cell: Cell, widths: tuple[float, ...], rng: np.random.Generator, unevenness: float = 0.35
 ) -> np.ndarray:
     """An uneven ring, whose radius is some multiple of the nucleus's."""
     radius = cell.nucleus_px * rng.uniform(*widths)

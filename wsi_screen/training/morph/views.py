@@ -53,6 +53,13 @@ def with_dense_cytoplasm(density: np.ndarray, filled: float, rng: np.random.Gene
     return density + lack * (filled * nucleus * rng.lognormal(0, 0.1, 3)).astype(np.float32)
 
 
+def opaque(density: np.ndarray, inside: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A rounded cell, darkest where it is thickest."""
+    thickness = cv2.GaussianBlur(inside, (0, 0), rng.uniform(1.5, 4))[..., None]
+    darkening = np.float32(rng.uniform(1.1, 2.3) / _nucleus_level(density))
+    return cv2.GaussianBlur(density, (0, 0), rng.uniform(0.6, 1.6)) * thickness * darkening
+
+
 def with_halo(density: np.ndarray, nucleus_px: float, rng: np.random.Generator) -> np.ndarray:
     """A koilocyte's cavity: clear, uneven, and sharply rimmed by dense cytoplasm."""
     wobble = sum(rng.normal(0, 0.25 / k) * np.cos(k * _TURN + rng.uniform(0, 7)) for k in (1, 2, 3, 5))
