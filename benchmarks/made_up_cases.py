@@ -7,17 +7,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from benchmarks.harness import data
-from wsi_screen.heads.atypia import logit
 from wsi_screen.heads.case import Inputs
 from wsi_screen.networks.catalog import find_model
 from wsi_screen.study.bags import Bag
 from wsi_screen.study.conduct import Specimen
 from wsi_screen.study.controls import SlideClues, clues_of
-from wsi_screen.study.rows import Rows
+from wsi_screen.study.rows import Rows, features_of
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.evaluation.fields import ImageEncoder
 
-INPUTS = Inputs("cells", None, "", ("atypia",), "")
+INPUTS = Inputs("cells", None, "", ("suspicion", "atypia"), "")
 CRIC_MPP, HIT_UM = 0.247, 6
 PATIENTS = 5
 
@@ -40,9 +39,7 @@ def cric_fields(split: str) -> list[Field]:
         cells = encoded.rows("cells")
         gaps, rows = KDTree(np.c_[cells["x"], cells["y"]]).query(image.centres)
         found = cells[rows[is_found := gaps * CRIC_MPP < HIT_UM]]
-        features = np.c_[encoded.embedding(found), logit(found["atypia"].clip(1e-3, 0.999))].astype(
-            np.float32
-        )
+        features = features_of(encoded, found, INPUTS)
         colours = rng.choice(image.pixels(0.1).reshape(-1, 3), len(found))
         fields.append(Field(split, features, np.array(image.labels)[is_found], colours))
     return fields

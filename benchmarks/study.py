@@ -109,12 +109,14 @@ class Measures:
         for has_atypia, count in ((True, 30), (True, 300), (False, 30), (False, 300)):
             made = made_up_cases(self._cric, count, np.random.default_rng(0))
             bags = [
-                Bag.of(case.rows().features[:, : None if has_atypia else -1], has_atypia, 500)
+                Bag.of(case.rows().features[:, : None if has_atypia else -2], has_atypia, 500)
                 for case in made
             ]
             truth = np.array([case.diagnosis == "positive" for case in made], int)
             cases, areas = Cases(bags, truth, np.array([case.patient for case in made]), 2), []
-            for name in (name for name in (*POOLINGS, "blend") if has_atypia or name != "atypia"):
+            for name in (
+                name for name in (*POOLINGS, "blend") if has_atypia or name in ("mean", "attention", "blend")
+            ):
                 members = POOLINGS if name == "blend" else [name]
                 result = cross_validate(
                     cases, folds_of(truth, cases.patients), lambda some, m=members: learn(some, m)

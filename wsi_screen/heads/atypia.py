@@ -36,12 +36,16 @@ class AtypiaHead:
         certainty is capped. No stain changes the size of a nucleus. The size counts only as far as there is
         `trust` in its outline, which in a dark clump may take in several nuclei.
         """
-        abnormal, normal = (_log_sum_exp(logits[:, side]) for side in self._sides)
-        logit = abnormal - normal + self.bias
+        logit = self.log_odds(logits)
         logit += _NEIGHBOUR_WEIGHT * _neighbour_term(sigmoid(logit), nucleus_um2, centres_um)
         enlargement = trust * np.log(nucleus_um2 / _USUAL_NUCLEUS_UM2).clip(0)
         capped = -np.logaddexp(-logit, -_MOST_TRUSTED_LOGIT)
         return sigmoid(capped + _SIZE_WEIGHT * enlargement * sigmoid(logit))
+
+    def log_odds(self, logits: np.ndarray) -> np.ndarray:
+        """Of being abnormal, by the encoder alone."""
+        abnormal, normal = (_log_sum_exp(logits[:, side]) for side in self._sides)
+        return abnormal - normal + self.bias
 
     def probabilities(self, logits: np.ndarray, atypia: np.ndarray) -> np.ndarray:
         """[cells, classes]. The normal classes share what the cell's atypia leaves.

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.heads.adapter import description
-from wsi_screen.heads.atypia import AtypiaHead
+from wsi_screen.heads.atypia import AtypiaHead, sigmoid
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.traits import ABUNDANT_NC_RATIO, is_standard, trait_columns
 from wsi_screen.heads.words import reads_glossary
@@ -77,6 +77,9 @@ def _with_linear_heads(cells: Table, head: Head, mpp: np.ndarray, per_cell: PerC
         **{name: _Withheld(cells.columns[name], is_debris) for name in _OF_NUCLEUS},
         **{name: _Withheld(cells.columns[name], is_misdrawn) for name in _OF_CELL},
         "atypia": Lazy(lambda: atypia() * cells.objectness),
+        "head.suspicion": Lazy(
+            lambda: sigmoid(atypia_head.log_odds(logits()[0]) + np.log(cells.objectness.clip(1e-6)))
+        ),
         "head.class_logits": Lazy(lambda: logits()[0]),
         "head.attribute_logits": Lazy(lambda: logits()[1]),
         "head.class_probabilities": probabilities,

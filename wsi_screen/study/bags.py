@@ -7,17 +7,17 @@ import numpy as np
 
 from wsi_screen.heads.case import softmax
 
-_ATYPIA_SHARPNESS = 4.0
-"""A row's attention is its odds of atypia to this power, so that a few abnormal cells outweigh 30,000."""
+_SHARPNESS = 8.0
+"""A row's attention is its odds of being abnormal to this power, so that a few cells outweigh 30,000."""
 
 
 def fixed_attention(channels: int, has_atypia: bool) -> np.ndarray:
-    """The poolings that need no learning: the mean, and then the most atypical rows, if that is known.
+    """The poolings that need no learning: the mean, then the most atypical and the most suspect rows.
 
-    The logit of atypia is the last channel.
+    With `has_atypia`, the last channel is the logit of atypia, and the one before that of suspicion.
     """
-    attention = np.zeros((1 + has_atypia, channels), np.float32)
-    attention[1:, -1] = _ATYPIA_SHARPNESS
+    attention = np.zeros((1 + 2 * has_atypia, channels), np.float32)
+    attention[1:2, -1] = attention[2:, -2:-1] = _SHARPNESS
     return attention
 
 

@@ -15,9 +15,8 @@ from wsi_screen.study.attention import learn_attention
 from wsi_screen.study.bags import Bag, fixed_attention
 from wsi_screen.study.folds import folds_of
 
-MEAN, ATYPIA, ATTENTION = "mean", "atypia", "attention"
-POOLINGS = (MEAN, ATYPIA, ATTENTION)
-"""The simplest first."""
+MEAN, ATYPIA, SUSPICION, ATTENTION = POOLINGS = ("mean", "atypia", "suspicion", "attention")
+"""All but the last are the rows of `fixed_attention`."""
 _PENALTIES = (3.0, 0.3, 0.03, 0.003)
 """L2, for each channel. The strongest first."""
 _INNER_FOLDS = 4
@@ -102,16 +101,19 @@ def fit(cases: Cases, pooling: str, penalties: Sequence[float]) -> Iterator[Mode
     if pooling == ATTENTION:
         attention = learn_attention(cases.bags, cases.truth)
     else:
-        attention = fixed_attention(cases.bags[0].sample.shape[1], pooling == ATYPIA)[-1:]
+        attention = fixed_attention(cases.bags[0].sample.shape[1], pooling != MEAN)[[POOLINGS.index(pooling)]]
     pooled, seen = _pooled(cases, attention), np.unique(cases.truth)
     centre, spread = pooled.mean(axis=0), _spread(pooled)
     inputs = ((pooled - centre) / spread).reshape(len(cases), -1).astype(float)
+    channels = 1 if pooling == SUSPICION else inputs.shape[1]
+    if pooling == SUSPICION:  # it reads nothing else, and so needs the fewest cases
+        inputs *= attention != 0
     regression = LogisticRegression(class_weight="balanced", warm_start=True, max_iter=1000, tol=1e-3)
     for penalty in penalties:
         weight, bias = np.zeros((cases.diagnoses, inputs.shape[1])), np.full(cases.diagnoses, _UNSEEN_LOGIT)
         bias[seen] = 0
         if len(seen) > 1:
-            regression.set_params(C=1 / (penalty * inputs.shape[1])).fit(inputs, cases.truth)
+            regression.set_params(C=1 / (penalty * channels)).fit(inputs, cases.truth)
             sides = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(len(seen))
             weight[seen], bias[seen] = sides[:, None] * regression.coef_, sides * regression.intercept_
         yield Model(
@@ -140,7 +142,7 @@ def _familiarity(means: np.ndarray) -> Familiarity:
 
 
 def _suits(pooling: str, cases: Cases) -> bool:
-    if pooling == ATYPIA:
+    if pooling in (ATYPIA, SUSPICION):
         return len(cases.bags[0].pooled) > 1
     return pooling == MEAN or any(len(bag.sample) > 1 for bag in cases.bags)
 

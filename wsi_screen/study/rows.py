@@ -16,7 +16,7 @@ from wsi_screen.store.table import Table
 _MOST_EVIDENCE = 24
 _FAINTEST_EVIDENCE = 0.1
 """As a share of the strongest."""
-_LEAST_ATYPIA = 1e-3
+_LEAST_CHANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,8 @@ class Rows:
                 "were, or repeat the study on slides like this one."
             )
         table = encoded.rows(inputs.table)
-        columns = [_column(encoded, table, name) for name in inputs.columns]
-        features = np.column_stack([encoded.embedding(table, inputs.embedding), *columns]).astype(np.float32)
-        planes = encoded.store.records()["plane"][table.tile].astype(int)
         slides, ids = np.full(len(table), slide, object), np.array(encoded.ids(table), object)
-        return cls(features, slides, ids, table.box_px, planes)
+        return cls(features_of(encoded, table, inputs), slides, ids, table.box_px, table["plane"].astype(int))
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -68,13 +65,13 @@ class Rows:
 
 
 def inputs_of(encoded: EncodedSlide, table: str, embedding: str | None) -> Inputs:
-    """Beside the embedding come a group's measurements, and the atypia of a cell or a group."""
+    """Beside the embedding come a group's measurements, and the suspicion and atypia of a cell or a group."""
     rows = encoded.rows(table)
     if table == "patches" and not embedding and len(names := encoded.store.embeddings(table)) == 1:
         [embedding] = names  # the head must find it again when a store has several
     columns = [name for name in GROUP_MEASUREMENTS if table == "groups" and name in rows]
     if table != "patches" and "atypia" in encoded.rows("cells"):
-        columns.append("atypia")
+        columns += ["suspicion", "atypia"]
     model = encoded.provenance.model["sha256"] if columns else ""
     return Inputs(table, embedding, encoded.embedding_id(embedding, table), tuple(columns), model)
 
@@ -96,12 +93,20 @@ def prediction(head: CaseHead, rows: Rows) -> dict[str, Any]:
     return {"predicted": None, "probabilities": {}, "cautions": [doubt, *head.cautions], "evidence": []}
 
 
+def features_of(encoded: EncodedSlide, table: Table, inputs: Inputs) -> np.ndarray:
+    embedding = encoded.embedding(table, inputs.embedding) if inputs.embedding else encoded.embedding(table)
+    columns = [_column(encoded, table, name) for name in inputs.columns]
+    return np.column_stack([embedding, *columns]).astype(np.float32)
+
+
 def _column(encoded: EncodedSlide, table: Table, name: str) -> np.ndarray:
-    if name != "atypia":
+    if name in GROUP_MEASUREMENTS:
         return np.log1p(np.nan_to_num(table[name]).clip(0))
-    cells = encoded.rows("cells")
-    atypia = np.nan_to_num(cells["atypia"])
+    cells = encoded.rows("cells") if table.kind == "groups" else table
+    chance = np.nan_to_num(
+        cells["head.suspicion" if name != "atypia" and "head.suspicion" in cells else "atypia"]
+    )
     if table.kind == "groups":
-        atypia = pooled(atypia, cells["group"], len(table))
-    atypia = atypia.clip(_LEAST_ATYPIA, 1 - _LEAST_ATYPIA)
-    return np.log(atypia / (1 - atypia))
+        chance = pooled(chance, cells["group"], len(table))
+    chance = chance.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    return np.log(chance / (1 - chance))
