@@ -44,6 +44,24 @@ def test_cells_carry_their_tiles_plane_into_qupath(tmp_path, specimen):
     assert planes == {False: {2}, True: {1}}
 
 
+def test_a_cell_that_is_sharp_only_in_another_plane_of_its_tile_is_found_there(tmp_path, specimen):
+    sharp, island = specimen[0][200:600, 300:900], np.s_[100:300, 50:230]
+    stack = np.stack([sharp, *[cv2.GaussianBlur(sharp, (0, 0), 9)] * 2])
+    stack[0][island], stack[2][island] = stack[1][island], sharp[island]
+    flat, stacked = (
+        wsi_screen.cells(out=run(path, tmp_path / path.stem, min_score=0).folder.parent).to_pandas()
+        for path in (
+            write_ome(tmp_path / "a.ome.tif", sharp),
+            write_ome(tmp_path / "z.ome.tif", stack, "ZYXS"),
+        )
+    )
+    wanted, found = (
+        cells.query("70 < x < 210 and 120 < y < 280 and cell_score > 0.5") for cells in (flat, stacked)
+    )
+    assert len(wanted) > 3 and share_near(wanted[["x", "y"]].values, found[["x", "y"]].values, 2) == 1
+    assert set(found["plane"]) == {2} and set(stacked.query("x > 270")["plane"]) == {0}
+
+
 def test_an_ome_zarr_folder_gives_the_cells_of_a_tiff(tmp_path, field):
     write_ome_zarr(tmp_path / "slides/a.ome.zarr", [field])
     expected = run(write_ome(tmp_path / "b.ome.tif", field), tmp_path / "tiff", min_score=0)

@@ -75,7 +75,7 @@ def crops(cells: Any, *, out: PathLike = DEFAULT_OUT, size_um: float = 56, size_
     ids = _ids(cells)
     pixels = np.empty((len(ids), size_px, size_px, 3), np.uint8)
     for encoded, places, rows in _located(ids, out):
-        planes = encoded.store.records()["plane"][rows.tile].astype(int)
+        planes = encoded.planes_at(centres(rows.box_px))
         with slide_of(encoded) as slide:
             for place, middle, plane in zip(places, centres(rows.box_px), planes.tolist(), strict=True):
                 pixels[place] = square(slide, encoded.mpp, middle, size_um, size_px, plane)

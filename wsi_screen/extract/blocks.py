@@ -123,7 +123,7 @@ def encode_tiles(
             raise ModelError("The network's output is not finite. Try --device cpu, or other weights.")
         regions.move(grid.to_slide_px(tile.index, np.zeros(4))[:2], scale)
         assert tile.pixels is not None
-        return replace(regions, maps=regions.maps | tile_maps(tile.pixels))
+        return replace(regions, maps={**regions.maps, **tile.maps, **tile_maps(tile.pixels)})
 
     threads = min(threads or usable_cores(), 32)
     with ExitStack() as stack:

@@ -1,6 +1,6 @@
 """From the regions of overlapping tiles to a table with each cell once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,7 +29,7 @@ def merge(
     shapes: Mapping[str, tuple[int, ...]],
     grid: TileGrid,
     roi: "Geometry | None",
-    planes: np.ndarray,
+    planes_at: Callable[[np.ndarray], np.ndarray],
     score: PerRegion | None = None,
     width: int = 0,
     min_score: float = 0,
@@ -68,5 +68,5 @@ def merge(
         keep[keep] = suppress_outlines(cells["nucleus"][keep], cells.objectness[keep], _MAX_SHARED)
     x, y = centres(cells.box_px).clip(0, size_px).T
     box = dict(zip(BOX, box_px.T, strict=True))
-    columns = {"x": x, "y": y, **columns, **box, "plane": planes[cells.tile]}
+    columns = {"x": x, "y": y, **columns, **box, "plane": planes_at(np.column_stack([x, y]))}
     return Table({name: columns.pop(name)[keep] for name in list(columns)})

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from wsi_screen.paths import usable_cores
-from wsi_screen.query.encoded import Encoded
+from wsi_screen.query.encoded import Encoded, Kept
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.store.regions import PerRegion
 from wsi_screen.store.table import Table
@@ -31,8 +31,8 @@ def score_cells(
             cells = _with_cells_by_criteria(cells, encoded.rows(), scorer)
         scorer.lessons.enforce(cells.scores, encoded, cells)
         return cells.add(scores=cells.scores)
-    cells = finished(encoded, scorer, detect(encoded, scorer.match, scorer.width), min_score)
-    return cells.add(scores=cells.scores * allowed)
+    cells = finished(encoded, scorer, detect(encoded, scorer.match, scorer.width), min_score, encoded.kept)
+    return cells if allowed is True else cells.add(scores=cells.scores * allowed)
 
 
 def _with_cells_by_criteria(boxes: Table, cells: Table, scorer: Scorer) -> Table:
@@ -42,18 +42,26 @@ def _with_cells_by_criteria(boxes: Table, cells: Table, scorer: Scorer) -> Table
     return Table({name: np.concatenate([boxes[name], cells[name]]) for name in boxes.names}, boxes.kind)
 
 
-def _concluded(scorer: Scorer, matched: Table) -> np.ndarray:
+def _concluded(scorer: Scorer, matched: Table, kept: Kept | None) -> np.ndarray:
     """In parts that stay in a CPU's cache, on every core. The first goes alone, to fill lazy columns."""
-    first, *rest = matched.parts(_ROWS_PER_PART)
-    scores = [scorer.conclude(first.scores, first)]
+    parts, scores = matched.parts(_ROWS_PER_PART), np.empty((len(matched), len(scorer.classes)), np.float32)
+
+    def conclude(number: int) -> None:
+        part = parts[number]
+        part.kept = {} if kept is None else kept.setdefault(number, {})
+        scores[number * _ROWS_PER_PART :][: len(part)] = scorer.conclude(part.scores, part)
+
+    conclude(0)
     with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
-        scores += pool.map(lambda part: scorer.conclude(part.scores, part), rest)
-    return np.concatenate(scores)
+        list(pool.map(conclude, range(1, len(parts))))
+    return scores
 
 
-def finished(encoded: Encoded, scorer: Scorer, matched: Table, min_score: float = 0) -> Table:
+def finished(
+    encoded: Encoded, scorer: Scorer, matched: Table, min_score: float = 0, kept: Kept | None = None
+) -> Table:
     """The cells with their final scores, from what `scorer.match` gave for them."""
-    scores = _concluded(scorer, matched)
+    scores = _concluded(scorer, matched, kept)
     scorer.lessons.correct(scores, encoded, matched)
     scorer.lessons.enforce(scorer.rules.gated(scores, matched), encoded, matched)
     return scorer.rules.settled(matched.add(scores=scores), min_score, has_decisions=bool(scorer.lessons))

@@ -1,13 +1,14 @@
 """An encoded slide: its regions, its cells and their embeddings, read with the model that wrote them."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wsi_screen.errors import StoreError, UsageError, WsiScreenError
 from wsi_screen.extract.groups import find_groups, groups_of_members
@@ -15,7 +16,7 @@ from wsi_screen.extract.merging import merge
 from wsi_screen.extract.obscured import find_obscured
 from wsi_screen.geometry.boxes import centres
 from wsi_screen.geometry.grid import TileGrid
-from wsi_screen.geometry.maps import mosaic
+from wsi_screen.geometry.maps import map_step_px, mosaic
 from wsi_screen.heads.cells import with_heads
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.traits import with_architecture
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
 
     from wsi_screen.slides.slide import Slide
 
+Kept = dict[int, dict[Hashable, np.ndarray]]
+"""For each part of the cell table, its `kept`."""
+
 _FINISHED = ("cells", "groups", "obscured")
 _REMEDIES = {
     "cells": "Give --domain or --vocab, or screen the slide again with --overwrite.",
@@ -47,6 +51,7 @@ class Encoded:
 
     name = "The image"
     roi: "Geometry | None" = None
+    kept: Kept | None = None
 
     def __init__(self, head: Head, grid: TileGrid, mpp: np.ndarray, regions: Mapping[int, Regions]) -> None:
         self.head, self.spec, self.grid, self.mpp, self._regions = head, head.spec, grid, mpp, regions
@@ -103,10 +108,12 @@ class Encoded:
         return ((tile, self._regions[tile]) for tile in chosen)
 
     def merge(self, score: PerRegion | None = None, width: int = 0, min_score: float = 0) -> Table:
-        tiles, planes = self._unmerged()
-        return merge(
-            tiles, self.spec, self._column_shapes(), self.grid, self.roi, planes, score, width, min_score
-        )
+        tiles, shapes = self._unmerged(), self._column_shapes()
+        return merge(tiles, self.spec, shapes, self.grid, self.roi, self.planes_at, score, width, min_score)
+
+    def planes_at(self, points_px: np.ndarray) -> np.ndarray:
+        """The focal plane in which each point was screened."""
+        return np.zeros(len(points_px), np.int16)
 
     def by_tile(self, cells: Table) -> Iterator[tuple[np.ndarray, Regions, np.ndarray]]:
         """For each tile: which of `cells` lie in it, all of its regions, and those cells' rows among them."""
@@ -118,8 +125,11 @@ class Encoded:
 
     def per_cell(self, cells: Table, function: PerRegion, width: int) -> np.ndarray:
         values = np.empty((len(cells), width), np.float32)
-        for places, regions, rows in self.by_tile(cells) if width else ():
-            values[places] = function(regions)[rows]
+        if width:
+            # A tile's product is so small that threads only wait for each other, for long if a core is busy.
+            with threadpool_limits(1, "blas"):
+                for places, regions, rows in self.by_tile(cells):
+                    values[places] = function(regions)[rows]
         return values
 
     def embedding(self, rows: Table) -> np.ndarray:
@@ -143,9 +153,9 @@ class Encoded:
             )
         return (sums / np.bincount(owner, minlength=len(wanted)).clip(1)[:, None])[places].astype(np.float32)
 
-    def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
-        """The regions with all their columns, and each tile's focal plane."""
-        return self.tiles(), np.zeros(len(self.grid), np.int16)
+    def _unmerged(self) -> Iterator[tuple[int, Regions]]:
+        """The regions with all their columns."""
+        return self.tiles()
 
     def _column_shapes(self) -> Mapping[str, tuple[int, ...]]:
         return architecture_of(self.spec).columns
@@ -169,7 +179,7 @@ class EncodedSlide(Encoded):
         self.name = str(path)
         self._tables: dict[str, Table | None] = {}
         self._embeddings = cache(store.embedding)
-        self._keep = keep and not self.spec.is_dense
+        self._keep, self.kept = keep and not self.spec.is_dense, {} if keep else None
 
     def tiles(self, wanted: Iterable[int] | None = None) -> Iterator[tuple[int, Regions]]:
         if not self._regions:
@@ -179,8 +189,15 @@ class EncodedSlide(Encoded):
             self._regions = dict(self.store.read())
         return super().tiles(wanted)
 
-    def _unmerged(self) -> tuple[Iterator[tuple[int, Regions]], np.ndarray]:
-        return self.store.read(extras=True), self.store.finished_records()["plane"].astype(np.int16)
+    def _unmerged(self) -> Iterator[tuple[int, Regions]]:
+        self.store.finished_records()
+        return self.store.read(extras=True)
+
+    def planes_at(self, points_px: np.ndarray) -> np.ndarray:
+        if self.provenance.slide["planes"] == 1 or (raster := self._whole_maps.get("plane")) is None:
+            return self.store.records()["plane"][self.grid.tile_at(points_px)].astype(np.int16)
+        x, y = (points_px / map_step_px(self.grid)).astype(int).clip(0, np.subtract(raster.shape[::-1], 1)).T
+        return raster[y, x].astype(np.int16)
 
     def _column_shapes(self) -> Mapping[str, tuple[int, ...]]:
         return self.store.extra_shapes

@@ -66,12 +66,6 @@ def _square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
 
 
-def sharpness(pixels: np.ndarray) -> float:
-    """Fine detail, for choosing among focal planes of one tile. Smoothing first keeps noise from winning."""
-    green = cv2.GaussianBlur(cv2.extractChannel(pixels, 1).astype(np.float32), (0, 0), 1.0)
-    return float(cv2.norm(cv2.Laplacian(green, cv2.CV_32F), cv2.NORM_L2SQR))
-
-
 def edge_width_px(greys: Iterable[np.ndarray]) -> float:
     """The Gaussian blur of these images' strong edges, whatever their number and contrast.
 
@@ -92,9 +86,10 @@ def tile_maps(pixels: np.ndarray) -> dict[str, np.ndarray]:
     """Coarse rasters of a tile: optical `density` in units of `DENSITY_STEP`, and colour `saturation`."""
     height, width = pixels.shape[:2]
     size = (-(-width // MAP_STRIDE), -(-height // MAP_STRIDE))
-    coarse = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    half = cv2.resize(pixels, (width // 2, height // 2), interpolation=cv2.INTER_AREA)  # which is far quicker
+    coarse = cv2.resize(half, size, interpolation=cv2.INTER_AREA)
     density = np.log10(255 / cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY).clip(1))
-    most, least = coarse.max(axis=2), coarse.min(axis=2)
+    most, least = np.max(channels := cv2.split(coarse), axis=0), np.min(channels, axis=0)
     saturation = (most - least) / (most + _BLACK_LEVEL) * 255
     return {
         "density": (density / DENSITY_STEP).round().astype(np.uint8),

@@ -1,14 +1,15 @@
 """One tile of a slide, ready for the network."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from wsi_screen.geometry.grid import TileGrid
 from wsi_screen.geometry.windows import SIDE, Window, windows_round
-from wsi_screen.slides.quality import BLANK_TEST_MPP, edge_width_px, is_blank, marks_on, sharpness
+from wsi_screen.slides.focus import stacked
+from wsi_screen.slides.quality import BLANK_TEST_MPP, edge_width_px, is_blank, marks_on
 from wsi_screen.slides.readers.base import Box, glass
 from wsi_screen.slides.slide import Slide
 
@@ -19,11 +20,14 @@ class Tile:
     pixels: np.ndarray | None
     """None if the tile is certainly blank."""
     plane: int = 0
+    """The sharpest overall."""
     blur_um: float = 0.0
     unreadable_share: float = 0.0
     """Of the core."""
     windows: tuple[Window, ...] = ()
     """If there are any, the tile is certainly blank outside them."""
+    maps: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Of a stack, the `plane` that each place was taken from."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class TileReader:
     grid: TileGrid
     size: tuple[int, int]
     plane: int | None = None
-    """None takes the sharpest plane of each tile."""
+    """None takes each place from the plane in which it is sharpest."""
     in_windows: bool = False
     """Whether to find `windows` for a tile that is glass but for a few specks."""
     between_windows: bool = True
@@ -47,14 +51,19 @@ class TileReader:
         if marks is not None and not len(marks):
             return Tile(index, None)
         planes, windows = self._planes(), () if marks is None else windows_round(marks, self.size)
-        readings = ((plane, *self._pixels(index, plane, windows)) for plane in planes)
-        if len(planes) > 1:
-            plane, pixels, lost = max(readings, key=lambda reading: (not reading[2], sharpness(reading[1])))
-        else:
-            plane, pixels, lost = next(readings)
+        readings = {plane: self._pixels(index, plane, windows) for plane in planes}
+        whole = [plane for plane in planes if not readings[plane][1]] or planes
+        (pixels, lost), plane, maps = readings[whole[0]], whole[0], {}
+        if planes[1:]:
+            pixels, usual, chosen = stacked([readings[plane][0] for plane in whole])
+            plane, lost, maps = (
+                whole[usual],
+                readings[whole[usual]][1],
+                {"plane": np.array(whole, np.uint8)[chosen]},
+            )
         core = self.grid.core_px(index)
         blur_um = self._blur_um(pixels, core, windows)
-        return Tile(index, pixels, plane, blur_um, _share_covered(core, lost), windows)
+        return Tile(index, pixels, plane, blur_um, _share_covered(core, lost), windows, maps)
 
     def _pixels(self, index: int, plane: int, windows: Sequence[Window]) -> tuple[np.ndarray, list[Box]]:
         if windows and not self.between_windows:

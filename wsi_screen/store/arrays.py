@@ -67,7 +67,7 @@ class Array:
 def write_array(path: Path, values: np.ndarray, attributes: Mapping[str, Any] | None = None) -> None:
     """In a new folder, which the caller brings into view once it is whole."""
     size = max(1, min(_BYTES_PER_CHUNK // (values.itemsize * math.prod(values.shape[1:])), len(values)))
-    blosc = {"typesize": values.itemsize, "cname": "zstd", "clevel": 1, "shuffle": "shuffle", "blocksize": 0}
+    blosc = {"typesize": values.itemsize, "cname": "lz4", "clevel": 1, "shuffle": "shuffle", "blocksize": 0}
     about = {
         "zarr_format": 3,
         "node_type": "array",
@@ -90,7 +90,7 @@ def write_array(path: Path, values: np.ndarray, attributes: Mapping[str, Any] | 
         chunk[: len(values) - start] = values[start : start + size]
         data = bytes(
             imagecodecs.blosc_encode(
-                chunk.tobytes(), 1, compressor="zstd", shuffle=1, typesize=values.itemsize
+                chunk.tobytes(), 1, compressor="lz4", shuffle=1, typesize=values.itemsize
             )
         )
         (path / f"c.{number}{'.0' * (values.ndim - 1)}").write_bytes(data + _checksum(data))

@@ -22,7 +22,7 @@ ATTRIBUTE = "wsi_screen"
 MAX_UNREADABLE_SHARE = 0.10
 """Of the area that is not blank. Beyond it the slide fails."""
 
-MAP_NAMES = ("density", "saturation", "sheet")
+MAP_NAMES = ("density", "saturation", "sheet", "plane")
 MAPS_PER_CHUNK = 64
 
 TILE_COLUMNS = ("status", "rows", "crc32", "plane", "blur_um", "unreadable_share")

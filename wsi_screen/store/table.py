@@ -1,6 +1,6 @@
 """A table of cells, groups or patches, in named columns that are read only when asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, overload
@@ -62,6 +62,8 @@ class Table:
         self.all_names = list(columns)
         self.names = [name for name in columns if not name.startswith(("trait.", "head."))]
         """Without the columns that only heads read."""
+        self.kept: dict[Hashable, np.ndarray] = {}
+        """What words have scored on these rows, so that an edit of one class does not score them all."""
 
     @classmethod
     def of(cls, regions: Regions, tile: int = 0) -> "Table":

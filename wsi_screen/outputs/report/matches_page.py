@@ -44,7 +44,7 @@ def matches_page(
 
 def planes_of(encoded: EncodedSlide, matches: list[Match], uncropped: bool) -> list[int]:
     middles = centres(np.array([match.box_px for match in matches])) - encoded.offset_px(uncropped)
-    return encoded.store.records()["plane"][encoded.grid.tile_at(middles)].astype(int).tolist()
+    return encoded.planes_at(middles).tolist()
 
 
 def _pictures(
