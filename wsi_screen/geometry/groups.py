@@ -36,6 +36,7 @@ def pooled(values: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((count, *values.shape[1:]), np.float32)
     rows = np.flatnonzero(group != NO_GROUP)
     rows = rows[np.argsort(group[rows], kind="stable")]
-    filled, starts, sizes = np.unique(group[rows], return_index=True, return_counts=True)
-    sums[filled] = (np.add.reduceat(values[rows], starts, dtype=np.float32).T / sizes).T
+    filled = np.flatnonzero(sizes := np.bincount(group[rows], minlength=count))
+    totals = np.add.reduceat(values.take(rows, axis=0), (sizes.cumsum() - sizes)[filled], dtype=np.float32)
+    sums[filled] = (totals.T / sizes[filled]).T
     return sums

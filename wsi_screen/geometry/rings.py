@@ -11,7 +11,7 @@ def are_simple(rings: np.ndarray) -> np.ndarray:
     """
     import shapely
 
-    x, y = np.moveaxis(rings - rings.mean(axis=1, keepdims=True), 2, 0)
+    x, y = (axis - axis.mean(axis=1, keepdims=True) for axis in (rings[..., 0], rings[..., 1]))
     advances = (x[:, :-1] * y[:, 1:] - y[:, :-1] * x[:, 1:] > 1e-6).all(axis=1)
     laps = ((y[:, :-1] < 0) & (y[:, 1:] >= 0)).sum(axis=1)
     is_simple = advances & (laps == 1)

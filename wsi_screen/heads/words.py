@@ -1,6 +1,7 @@
 """Stage II for morph: a trained class by its head, and any other by the features that its prompts name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from wsi_screen.vocabulary.schema import CellClass
 
 _PROMPT_WEIGHT = 0.1
 """The say that a trained class's prompts have beside its head. They can only raise its score."""
+_MOST_KEPT = 24
 _MOST_SAY = 3.0
 """One prompt of many must not decide a class, since few cells show all that a textbook lists."""
 
@@ -55,6 +57,7 @@ class GlossaryMatcher(Matcher):
         self.phrases = [list(dict.fromkeys(p for prompt in prompts for p in prompt)) for prompts in said]
         """For each class, what each of its phrases was read as."""
         self.meanings = [list(dict.fromkeys(filter(None, map(meaning_of, prompts)))) for prompts in said]
+        self._said = [tuple(dict.fromkeys(map(_of_cells, own) if own[1:] else own)) for own in self.meanings]
         self.unread = [tuple(p.text for p in phrases if not p.meaning) for phrases in self.phrases]
         self.is_readable = self.is_trained | np.array([bool(meanings) for meanings in self.meanings])
         self.ceiling = np.where(self.is_trained, 1, spec.text_only.ceiling if spec.text_only else 1).astype(
@@ -74,17 +77,18 @@ class GlossaryMatcher(Matcher):
             self._name_bias = head.tensors["name_bias"][named] * head.tensors["scale"]
 
     def logits(self, matched: np.ndarray, cells: Table) -> np.ndarray:
-        concepts, of_prompts = CellConcepts(cells, self.spec), {}
-        logits = np.zeros((len(self.texts), len(cells)), np.float32)
-        for index, meanings in enumerate(self.meanings):
-            said = dict.fromkeys(map(_of_cells, meanings) if meanings[1:] else meanings)
-            for meaning in said:
-                if meaning not in of_prompts:
-                    of_prompts[meaning] = logit(fit(meaning, concepts))
-                most = _MOST_SAY if len(said) > 1 else np.inf
-                logits[index] += of_prompts[meaning].clip(-most, most) / len(said) ** 0.5
+        concepts = CellConcepts(cells, self.spec)
+        of_prompt = cache(lambda meaning: logit(fit(meaning, concepts)))
+
+        def of_class(said: tuple[Meaning, ...]) -> np.ndarray:
+            most = _MOST_SAY if said[1:] else np.inf
+            shares = (of_prompt(meaning).clip(-most, most) / len(said) ** 0.5 for meaning in said)
+            return sum(shares, np.zeros(len(cells), np.float32))
+
+        logits = np.stack([_kept(cells, said, partial(of_class, said)) for said in self._said])
         if self._is_named.any():
-            logits[self._is_named] = self._by_name(cells) + _PROMPT_WEIGHT * logits[self._is_named].clip(0)
+            by_name = _kept(cells, self._names.tobytes(), partial(self._by_name, cells))
+            logits[self._is_named] = by_name + _PROMPT_WEIGHT * logits[self._is_named].clip(0)
         return np.ascontiguousarray(logits.T)
 
     def _by_name(self, cells: Table) -> np.ndarray:
@@ -134,6 +138,14 @@ class GlossaryMatcher(Matcher):
             return sigmoid(total) * cell_score
         is_free = any(kinds_of(meaning) or _asks_for_leukocytes(meaning) for meaning in self.meanings[0])
         return sum(best) * self.ceiling[0] * cell_score * (1 if is_free else subject)
+
+
+def _kept(cells: Table, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    values = cells.kept.pop(key, None)
+    cells.kept[key] = values = compute() if values is None else values
+    for oldest in list(cells.kept)[:-_MOST_KEPT]:
+        cells.kept.pop(oldest, None)
+    return values
 
 
 def evidence(cells: Table, spec: ModelSpec) -> np.ndarray:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
+from wsi_screen.outputs.numbers import UNKNOWN, rows_as_text
 from wsi_screen.query.findings import Findings
 from wsi_screen.sheets import as_text_cell
 from wsi_screen.store.table import BOX, Table
@@ -19,10 +20,8 @@ _CELLS_PER_SLICE = 20_000
 def write_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
     classes = findings.scorer.classes
     names = [csv_line([as_text_cell(c.name)]).rstrip("\n") for c in classes]
-    cell_score = "%.4f" if "cell_score" in findings.cells else "%.0s"
     # A class that is not screened for has no score. 0 would say that it was looked for and not found.
-    scores = "".join(",%.0s" if obstacle else ",%.4f" for obstacle in findings.scorer.not_screened)
-    template = f"%s,%.1f,%.1f,%.1f,%.1f,%s,%.4f,{cell_score}{scores}\n"
+    is_empty = [False, "cell_score" not in findings.cells, *map(bool, findings.scorer.not_screened)]
     header = [
         "id",
         "x1",
@@ -37,9 +36,11 @@ def write_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
     with path.open("w", encoding=csv_encoding(header), newline="") as file:
         file.write(csv_line(header))
         for cells, ids, boxes in _slices(findings, offset_px):
-            numbers = np.column_stack([cells.score, cells.objectness, cells.scores]).tolist()
-            rows = zip(ids, boxes, cells.best.tolist(), numbers, strict=True)
-            file.writelines([template % (i, *box, names[k], *values) for i, box, k, values in rows])
+            numbers = np.where(
+                is_empty, np.nan, np.column_stack([cells.score, cells.objectness, cells.scores])
+            )
+            rows = zip(ids, boxes, cells.best.tolist(), rows_as_text(numbers, 4), strict=True)
+            file.writelines(f"{i},{box},{names[k]},{text.replace(UNKNOWN, '')}\n" for i, box, k, text in rows)
 
 
 def write_groups_csv(path: Path, findings: Findings, offset_px: np.ndarray) -> None:
@@ -86,12 +87,10 @@ def write_table(path: Path, rows: Sequence[Sequence[object]]) -> None:
     path.write_text("".join(lines), encoding=csv_encoding(lines), errors="replace", newline="")
 
 
-def _slices(
-    findings: Findings, offset_px: np.ndarray
-) -> Iterator[tuple[Table, list[str], list[list[float]]]]:
+def _slices(findings: Findings, offset_px: np.ndarray) -> Iterator[tuple[Table, list[str], list[str]]]:
     rows = np.flatnonzero(findings.classified)
     for start in range(0, len(rows), _CELLS_PER_SLICE):
         cells = findings.cells[rows[start : start + _CELLS_PER_SLICE]]
-        boxes = (cells.box_px.astype(np.float64) + np.tile(offset_px, 2)).tolist()
+        boxes = rows_as_text(cells.box_px.astype(np.float64) + np.tile(offset_px, 2), 1)
         ids = findings.encoded.ids(cells)
         yield cells, ids, boxes

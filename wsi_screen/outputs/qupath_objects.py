@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import geojson
 import numpy as np
-import orjson
 
 from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.geometry.rings import are_simple
+from wsi_screen.outputs.numbers import UNKNOWN, rows_as_text
 from wsi_screen.query.findings import Findings
 from wsi_screen.qupath import PREDICTED_MEASUREMENT, class_code, class_key, qupath_name
 from wsi_screen.store.table import Table
@@ -24,10 +25,11 @@ from wsi_screen.vocabulary.schema import CellClass
 if TYPE_CHECKING:
     from wsi_screen.review.result import Reviewed
 
-_ROWS_PER_SLICE = 10_000
+_ROWS_PER_SLICE = 8192
 _OF_CELLS = {name: name for name in MEASUREMENTS} | {"cell_score": "Cell score"}
 _OF_GROUPS = {name: name for name in GROUP_MEASUREMENTS}
 _OF_GROUPS |= {"group": "Group", "nuclei": "Nuclei", "flagged_cells": "Flagged"}
+_UNMADE = re.compile(f',"[^"]*+":{UNKNOWN}')
 _BOX_RING = [0, 1, 2, 1, 2, 3, 0, 3, 0, 1]
 
 
@@ -146,50 +148,51 @@ def _group_shapes(groups: Table, offset_px: np.ndarray) -> Iterator[tuple[str, s
     import shapely
 
     for outline, z in zip(groups["outline"], groups["plane"].tolist(), strict=True):
-        shape = shapely.Polygon((outline + offset_px.astype(float)).round(1))
-        sound = shape if shape.is_valid else shape.convex_hull
-        geometry = {"type": "Polygon", "coordinates": [shapely.get_coordinates(sound).tolist()], **_plane(z)}
-        yield "annotation", _members({"geometry": geometry})
+        shape = shapely.polygons((outline + offset_px.astype(float)).round(1))
+        [ring] = _rings(shapely.get_coordinates(shape if shape.is_valid else shape.convex_hull)[None])
+        yield "annotation", _geometry("geometry", ring, z)
 
 
 def _cell_shapes(cells: Table, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
     """Each cell's kind of object, and its geometry. Without an outline of its own, it ends at its nucleus."""
-    planes = {z: "," + _members(_plane(z)) if z else "" for z in np.unique(cells["plane"]).tolist()}
     boxes = _rings(cells.box_px[:, _BOX_RING].reshape(-1, 5, 2) + offset_px)
     nuclei, bodies = (_outlines(cells, name, offset_px) for name in ("nucleus", "cytoplasm"))
     for z, box, nucleus, body in zip(cells["plane"].tolist(), boxes, nuclei, bodies, strict=True):
-        shape = f'"geometry":{{"type":"Polygon","coordinates":{body or nucleus or box}{planes[z]}}}'
-        if nucleus:
-            yield "cell", f'{shape},"nucleusGeometry":{{"type":"Polygon","coordinates":{nucleus}{planes[z]}}}'
-        else:
-            yield "detection", shape
+        shape = _geometry("geometry", body or nucleus or box, z)
+        yield (
+            ("cell", f"{shape},{_geometry('nucleusGeometry', nucleus, z)}")
+            if nucleus
+            else ("detection", shape)
+        )
+
+
+def _geometry(member: str, ring: str, z: int) -> str:
+    plane = f",{_members(_plane(z))}" if z else ""
+    return f'"{member}":{{"type":"Polygon","coordinates":{ring}{plane}}}'
 
 
 def _outlines(cells: Table, name: str, offset_px: np.ndarray) -> list[str]:
     """Empty where there is none, or where rounding would make it cross itself."""
     rings = np.full(len(cells), "", object)
     if name in cells:
-        points = (cells[name] + offset_px).round(1)
-        points = np.concatenate([points, points[:, :1]], axis=1)
-        sound = np.isfinite(points).all(axis=(1, 2))
-        sound[sound] = are_simple(points[sound])
-        rings[sound] = _rings(points[sound])
+        drawn = np.flatnonzero(np.isfinite((outlines := cells[name]).sum(axis=(1, 2))))
+        points = np.concatenate([outlines[drawn], outlines[drawn, :1]], axis=1, dtype=float)
+        points = (points + np.tile(offset_px, (points.shape[1], 1))).round(1)
+        sound = are_simple(points)
+        rings[drawn[sound]] = _rings(points[sound])
     return rings.tolist()
 
 
 def _rings(points: np.ndarray) -> list[str]:
-    rings = np.ascontiguousarray(points[:, None], float).round(1)
-    return [orjson.dumps(ring, option=orjson.OPT_SERIALIZE_NUMPY).decode() for ring in rings]
+    return [f"[[[{ring}]]]" for ring in rows_as_text(points, 1)]
 
 
 def _measurements(rows: Table, labels: Mapping[str, str]) -> list[str]:
     """One that could not be made is left out, since older versions of QuPath refuse NaN and null."""
-    texts = [f'"Score":{score:.4f}' for score in rows.score.tolist()]
-    for name in (name for name in labels if name in rows):
-        label, values = labels[name], rows[name]
-        made = zip(texts, values.tolist(), np.isfinite(values).tolist(), strict=True)
-        texts = [f'{text},"{label}":{value:.4f}' if is_made else text for text, value, is_made in made]
-    return texts
+    columns = {"Score": rows.score} | {label: rows[name] for name, label in labels.items() if name in rows}
+    template = ",".join(f'"{label}":%s' for label in columns)
+    numbers = rows_as_text(np.column_stack(list(columns.values())), 4)
+    return _UNMADE.sub("", "\n".join(template % tuple(row.split(",")) for row in numbers)).split("\n")
 
 
 def _classification(cell_class: CellClass) -> dict[str, Any]:

@@ -103,8 +103,8 @@ def _priority(findings: Findings, is_scale_doubted: bool) -> dict[str, Any]:
 def _class(findings: Findings, index: int) -> dict[str, Any]:
     cell_class, cells = findings.scorer.classes[index], findings.cells
     obstacle = findings.scorer.not_screened[index]
-    boxes = cells.box_px[findings.members(index)]
-    sides_um = ((boxes[:, 2:] - boxes[:, :2]) * findings.encoded.mpp).mean(axis=1)
+    left, top, right, bottom = (boxes := cells.box_px.take(findings.members(index), axis=0)).T
+    sides_um = ((right - left) * findings.encoded.mpp[0] + (bottom - top) * findings.encoded.mpp[1]) / 2
     return {
         "name": cell_class.name,
         "role": cell_class.role,

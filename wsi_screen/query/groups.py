@@ -10,7 +10,7 @@ from wsi_screen.heads.concepts import architecture
 from wsi_screen.heads.groups import class_fit, dark_and_crowded, shared_evidence
 from wsi_screen.query.encoded import Encoded
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.store.table import Table
+from wsi_screen.store.table import Lazy, Table
 
 
 class Scored(Protocol):
@@ -32,29 +32,32 @@ def score_groups(encoded: Encoded, scorer: Scorer, cells: Table, min_score: floa
     groups = encoded.rows("groups") if "group" in cells else no_groups()
     count, classes = len(groups), scorer.classes
     group = cells["group"] if "group" in cells else np.full(len(cells), NO_GROUP)
-    nuclei, group = cells[group != NO_GROUP], group[group != NO_GROUP]
+    is_member = group != NO_GROUP
+    group, of_nuclei = group[is_member], np.compress(is_member, cells.scores, axis=0)
     flags = np.array([c.is_flagged for c in classes])
-    is_flagged = flags[nuclei.best] & (nuclei.score >= min_score)
-    near_miss = (nuclei.scores * flags).max(axis=1).clip(max=0.99 * min_score)
-    evidence = shared_evidence(np.where(is_flagged, nuclei.score, near_miss), group, count)
+    is_flagged = (flags[cells.best] & (cells.score >= min_score))[is_member]
+    near_miss = of_nuclei.T[flags].max(axis=0, initial=0).clip(max=0.99 * min_score)
+    evidence = shared_evidence(np.where(is_flagged, cells.score[is_member], near_miss), group, count)
 
-    fit = class_fit(nuclei.scores, group, architecture(classes, groups))
+    fit = class_fit(of_nuclei, group, architecture(classes, groups))
     scores = fit * [c.role != "background" for c in classes]
     # The flagged class that fits best gets all of the evidence, so that doubt about the grade hides no group.
     scores[:, flags] *= (evidence / (fit * flags).max(axis=1).clip(1e-6))[:, None]
     crowded = dark_and_crowded(groups)
     if (unexplained := scorer.rules.unexplained) is not None:
         scores[:, unexplained] = np.maximum(scores[:, unexplained], crowded * (evidence < min_score))
-    groups = groups.add(cell_score=np.fmax(pooled(nuclei.objectness, group, count), groups["sheet"]))
+    groups = groups.add(
+        cell_score=np.fmax(pooled(cells.objectness[is_member], group, count), groups["sheet"])
+    )
     scores = scores.astype(np.float32)
     scorer.lessons.correct(scores, encoded, groups)
     scorer.lessons.enforce(scores, encoded, groups)
     is_finding = (scores * flags).max(axis=1) >= max(min_score, 1e-6)
-    atypia = nuclei["atypia"] if "atypia" in nuclei else np.zeros(len(nuclei))
+    atypia = cells["atypia"][is_member] if "atypia" in cells else np.zeros(len(group))
     return groups.add(
         scores=scores,
         best=np.where(is_finding, (scores * flags).argmax(axis=1), scores.argmax(axis=1)),
-        atypia=shared_evidence(atypia, group, count),
+        atypia=Lazy(lambda: shared_evidence(atypia, group, count)),
         dark_and_crowded=crowded,
         flagged_cells=np.bincount(group[is_flagged], minlength=count),
     )

@@ -51,11 +51,13 @@ def _of_cells(findings: Findings) -> np.ndarray:
     # The score of a class that is only criteria says that a cell meets them, and not that it is diseased.
     is_graded = (roles == "abnormal") & ~rules.by_criteria
     scores = cells.scores * is_graded
+    likeliest = scores.argmax(axis=1)
+    score = scores[np.arange(len(cells)), likeliest]
     is_flagged = findings.classified & np.isin(roles, ("abnormal", "unassigned"))[cells.best]
-    is_unexplained = is_flagged & ~is_graded[cells.best] & (scores.max(axis=1) < findings.min_score)
+    is_unexplained = is_flagged & ~is_graded[cells.best] & (score < findings.min_score)
     # A cell that is surely abnormal may still be torn between two grades, and score low for each.
-    strength = np.fmax(scores.max(axis=1), cells["atypia"] * is_flagged)
-    return strength * weights[np.where(is_unexplained, rules.unexplained, scores.argmax(axis=1))]
+    strength = np.fmax(score, cells["atypia"] * is_flagged)
+    return strength * weights[np.where(is_unexplained, rules.unexplained, likeliest)]
 
 
 def _strongest(evidence: Sequence[float] | np.ndarray) -> np.ndarray:

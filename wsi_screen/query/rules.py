@@ -117,7 +117,8 @@ class Rules:
             return cells
         scores, atypia = cells.scores, cells.scores[:, self.unexplained].copy()
         scores[:, self.unexplained] = -1
-        best, score = scores.argmax(axis=1), scores.max(axis=1)
+        best = scores.argmax(axis=1)
+        score = scores[np.arange(len(best)), best]
         is_explained = self._explains_atypia[best] & (score >= min_score) & (score > 0)
         if has_decisions:  # a cell that the user labelled scores exactly 1 for that label
             is_explained = (is_explained & (atypia < 1)) | (score == 1)

@@ -218,11 +218,14 @@ def _library_for(path: Path, direct: TiledReader, *, is_ome: bool) -> Reader | N
 
 
 def _better_of(direct: TiledReader, library: Reader, *, fast: bool) -> Reader:
-    """Of two readers that agree: ours if it can decode JPEG directly, or has found a flaw in the pyramid."""
+    """Of two readers that agree: ours if it is quicker, or has found a flaw in the pyramid."""
     direct.quirks.clear()
     direct.make_ready(fast=False)
     if fast and direct.add_reduced_levels():
         direct.name = f"{library.name} with direct JPEG"
+    elif fast and len(direct.levels) == 1 and isinstance(library, OpenSlideReader):
+        # Without a pyramid, the test for blank glass reads every tile too. Ours keeps what it decoded.
+        direct.name = f"{library.name} with direct tiles"
     elif not direct.quirks:
         direct.close()
         return _taking_over(library, direct)

@@ -199,12 +199,11 @@ def _architectures() -> list[str]:
 
 
 def _color(node: Node) -> str:
+    text = f"rgb({','.join(map(text_of, node.value))})" if isinstance(node.value, list) else text_of(node)
+    if digits := re.fullmatch("#?([0-9a-f]{6})", text.lower()):
+        return f"#{digits[1]}"
     from PIL import ImageColor
 
-    if isinstance(node.value, list):
-        text = f"rgb({','.join(map(text_of, node.value))})"
-    else:
-        text = re.sub(r"^(?=[0-9a-fA-F]{6}$)", "#", text_of(node))
     try:
         return "#" + bytes(ImageColor.getrgb(text)[:3]).hex()
     except ValueError:

@@ -15,6 +15,8 @@ _TURNS = np.arange(RAYS) * 2 * np.pi / RAYS
 DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)], axis=1).astype(np.float32)
 OFFSETS_PX = DIRECTIONS[:, None] * RADII_PX[:, None]
 """[rays, steps, 2]"""
+_OFFSETS_BY_AXIS = np.ascontiguousarray(OFFSETS_PX.reshape(-1, 2).T)[:, None]
+"""NumPy adds long rows many times faster than pairs."""
 
 
 def sample(image: np.ndarray, points_px: np.ndarray) -> np.ndarray:
@@ -26,4 +28,6 @@ def sample(image: np.ndarray, points_px: np.ndarray) -> np.ndarray:
 
 def around(image: np.ndarray, centres_px: np.ndarray) -> np.ndarray:
     """[cells, rays, steps, channels]"""
-    return sample(image, centres_px[:, None, None].astype(np.float32) + OFFSETS_PX)
+    x, y = (centres_px.T[..., None] - 0.5).astype(np.float32, order="C") + _OFFSETS_BY_AXIS
+    values = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return values.reshape(-1, RAYS, STEPS, *image.shape[2:])

@@ -64,7 +64,9 @@ class TiffTiles(Tiles):
             ]
             for page, number, data in segments
         ]
-        pixels = np.concatenate(layers, axis=2)[..., self._channels]
+        pixels = np.concatenate(layers, axis=2)
+        if self._channels != list(range(pixels.shape[2])):
+            pixels = pixels[..., self._channels]
         return colour.from_ycbcr(pixels) if self._is_ycbcr else pixels
 
     def close(self) -> None:
