@@ -111,6 +111,29 @@ class Aspirate:
         self.taken = np.maximum(self.taken, body)
         return self._nuclei(places, diameter_px, pool)
 
+    def stripped_sheet(self, middle: np.ndarray) -> None:
+        """Pale, plain nuclei that the smear has dragged apart, with only wisps of their cytoplasm left.
+
+        A strong stain gives a blood film this very colour. Without these, such a sheet is missed whole.
+        """
+        rng, side = self._rng, self._side
+        self._darkness, diameter_px = rng.uniform(0.55, 1.1), rng.uniform(6.3, 10.5) / MPP
+        drag = turning(rng, 1, 0.2)
+        places = (
+            (_LATTICE + rng.normal(0, 0.2, _LATTICE.shape)) @ drag.T * diameter_px * rng.uniform(1.1, 1.9)
+        )
+        places = places[np.linalg.norm(places, axis=1) < side * rng.uniform(0.3, 1)] + middle
+        places = places[((places > 0) & (places < side)).all(axis=1) & (rng.random(len(places)) > 0.12)]
+        body = np.zeros_like(self.taken)
+        for x, y in places.astype(int).tolist():
+            cv2.circle(body, (x, y), int(diameter_px), 1.0, -1)
+        self.scene.sheet[body > 0] = 255
+        self.taken = cv2.GaussianBlur(body, (0, 0), 4)
+        wisps = (1 + 0.5 * noise(side, 3, rng) + 0.5 * noise(side, 12, rng)).clip(0) * self.taken
+        self._lay(wisps * rng.uniform(0.04, 0.22), (self._cytoplasm + rng.uniform(0, 1)) / 1.5)
+        pool = ovals(1.5, rim=0.05, grain=0.05) if rng.random() < 0.8 else self._pool(diameter_px)
+        self._nuclei(places, diameter_px, pool, drag=drag)
+
     def heap(self, middle: np.ndarray, diameter_px: float, count: int) -> None:
         """A hyperchromatic crowded group: so thick and dark that few of its nuclei can be told apart."""
         rng, body, layer = self._rng, np.zeros_like(self.taken), np.zeros_like(self.taken)
@@ -221,13 +244,19 @@ class Aspirate:
             self._lay(specks * darkness * rng.uniform(0.5, 3), self._chromatin)
 
     def _nuclei(
-        self, places: np.ndarray, diameter_px: float, pool: list[Sprite], box: float = 1
+        self,
+        places: np.ndarray,
+        diameter_px: float,
+        pool: list[Sprite],
+        box: float = 1,
+        drag: np.ndarray | None = None,
     ) -> np.ndarray:
         rng, (layer, cover) = self._rng, np.zeros((2, *self.taken.shape), np.float32)
         diameters = diameter_px * rng.lognormal(0, rng.uniform(0.04, 0.17), len(places))
         shades = self._darkness * rng.uniform(0.6, 1.1) * rng.lognormal(0, 0.14, len(places))
         grain, overlap = rng.uniform(0.15 if self.is_dried else 0.5, 1.4), rng.uniform(0, 0.7)
-        drag = turning(rng, 1, 0.16 * (rng.random() < 0.4))  # smearing stretches them all one way
+        if drag is None:  # smearing stretches them all one way
+            drag = turning(rng, 1, 0.16 * (rng.random() < 0.4))
         for place, diameter, shade in zip(places, diameters, shades.tolist(), strict=True):
             window, layers = pool[rng.integers(len(pool))].stamp(self._side, place, diameter, rng, drag)
             nucleus = shade * (grain * layers[..., 0] + (1 - grain) * layers[..., 1])

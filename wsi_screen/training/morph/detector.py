@@ -83,6 +83,9 @@ class Scenes:
 
     def _aspirate(self, rng: np.random.Generator) -> Scene:
         aspirate = Aspirate(Scene.of_glass(_SIDE), self._sprites, rng)
+        if aspirate.is_dried and rng.random() < 0.13:
+            aspirate.stripped_sheet(rng.uniform(0, _SIDE, 2))
+            return aspirate.scene
         if rng.random() < 0.5:
             aspirate.protein()
         diameter_px, kind = aspirate.nucleus_px(), rng.random()
