@@ -6,7 +6,6 @@ link always shows the same thing, and any earlier version can be restored.
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -65,11 +64,6 @@ class Edition:
 
 def original(name: str, vocabulary: Vocabulary) -> Edition:
     return Edition(name, vocabulary)
-
-
-def is_kept_key(key: str) -> bool:
-    """Whether it is the key of a version, rather than the name of some results or of a bank."""
-    return bool(re.fullmatch(r".+~[0-9a-f]{10}", key))
 
 
 def for_weights(edition: Edition, sha256: str) -> Edition:

@@ -124,10 +124,6 @@ class Store:
             )
         return embedding
 
-    def embedding_made_by(self, table: str, name: str) -> dict[str, Any] | None:
-        """Of an embedding that has at least been begun."""
-        return Embedding(self, table, name).made_by if name in self.listing(f"embeddings/{table}") else None
-
     @cached_property
     def maps(self) -> Mapping[int, Mapping[str, np.ndarray]]:
         """By screened tile, then by name."""

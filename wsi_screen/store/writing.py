@@ -185,10 +185,6 @@ def write_embedding(store: Store, table: str, name: str, chunk: slice, values: n
         array[chunk] = values
 
 
-def drop_embedding(store: Store, table: str, name: str) -> None:
-    _remove(store.path / "embeddings" / table / _checked(name))
-
-
 def drop_table(store: Store, name: str, *, keep_embeddings: bool = False) -> None:
     if not keep_embeddings:
         _remove(store.path / "embeddings" / name)

@@ -41,6 +41,7 @@ _SERUM = {
     "papanicolaou": [(1.5, 0.8, 0.7), (0.5, 1.35, 1.15)],
 }
 _AZURE = np.array([1.25, 1.42, 0.33], np.float32)
+_DULL_PURPLE = np.array([0.92, 1.35, 0.73], np.float32)
 _HAEMOGLOBIN = {
     "romanowsky": [
         (1.05, 1.15, 0.8),
@@ -210,6 +211,16 @@ class Aspirate:
         if self.is_dried and share < 0.62 * self._darkness and rng.random() < 0.6:
             amount = self._coat(amount, share)
         self._lay(amount, self._haemoglobin)
+
+    def loose_blood(self) -> None:
+        """Round red cells that lie mostly apart, in the dull purple of a strong stain."""
+        rng = self._rng
+        thickness = blood.clumps(self.taken, rng.uniform(6, 9.5) / MPP, self._sprites, rng, apart=0.5)
+        share = rng.uniform(0.35, 1)
+        amount = thickness.clip(0, 1.6) * share * (1 + rng.uniform(0, 0.15) * noise(self._side, 2, rng))
+        if rng.random() < 0.4:
+            self._serum(thickness.clip(0, 1))
+        self._lay(amount, _DULL_PURPLE * rng.lognormal(0, 0.12, 3).astype(np.float32))
 
     def _serum(self, red_cells: np.ndarray) -> None:
         """It pools round red cells as cytoplasm lies round a nucleus, or draws back from them as it dries."""

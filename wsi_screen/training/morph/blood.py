@@ -9,7 +9,9 @@ from wsi_screen.training.morph.artefacts import noise
 from wsi_screen.training.morph.sprites import Sprites, ovals
 
 
-def clumps(taken: np.ndarray, diameter_px: float, sprites: Sprites, rng: np.random.Generator) -> np.ndarray:
+def clumps(
+    taken: np.ndarray, diameter_px: float, sprites: Sprites, rng: np.random.Generator, apart: float = 0.2
+) -> np.ndarray:
     """Single red cells, chains and heaps, wherever no cell has `taken` the place."""
     side, layer = len(taken), np.zeros_like(taken)
     is_real = bool(sprites.red_cells) and rng.random() < 0.6
@@ -20,7 +22,7 @@ def clumps(taken: np.ndarray, diameter_px: float, sprites: Sprites, rng: np.rand
     )
     count = int(side**2 / diameter_px**2 * rng.uniform(0.2, 0.95) ** 2)
     # A random walk, which now and then starts afresh, makes chains and heaps.
-    starts = np.cumsum(rng.random(count) < rng.uniform(0.2, 0.9) ** 1.7)
+    starts = np.cumsum(rng.random(count) < rng.uniform(apart, 0.9) ** 1.7)
     turns = rng.normal(0, rng.uniform(0.6, 2), count).cumsum()
     steps = np.column_stack([np.cos(turns), np.sin(turns)]) * diameter_px * rng.uniform(0.45, 0.95)
     places = (rng.uniform(0, side, (count + 1, 2))[starts] + steps.cumsum(axis=0)) % side

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 from scipy.spatial import KDTree
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from wsi_screen.networks import detector_int8 as int8
@@ -22,6 +22,7 @@ from wsi_screen.training.morph.sprites import Sprites
 
 _SIDE = 224
 _SHEET_STRIDE = 8
+_SETTLING_BATCHES = 60
 _BLANK_DENSITY = 0.06
 """A picture whose density varies less is mostly glass, which teaches little."""
 
@@ -83,8 +84,11 @@ class Scenes:
 
     def _aspirate(self, rng: np.random.Generator) -> Scene:
         aspirate = Aspirate(Scene.of_glass(_SIDE), self._sprites, rng)
-        if aspirate.is_dried and rng.random() < 0.13:
-            aspirate.stripped_sheet(rng.uniform(0, _SIDE, 2))
+        if aspirate.is_dried and (luck := rng.random()) < 0.26:  # the two that are most alike, on bare glass
+            if luck < 0.12:
+                aspirate.stripped_sheet(rng.uniform(0, _SIDE, 2))
+            if luck > 0.06:
+                aspirate.loose_blood()
             return aspirate.scene
         if rng.random() < 0.5:
             aspirate.protein()
@@ -134,7 +138,23 @@ def train_detector(teacher: Detector, scenes: Scenes, recipe: MorphRecipe, proce
     int8.bound(detector, pixels)
     fit(task, recipe.model_copy(update=stage.model_dump()), stage.steps, checkpoint, process)
     int8.round_kernels(detector)
+    _settle_statistics(task, min(stage.steps, _SETTLING_BATCHES), recipe, process)
     return detector
+
+
+@torch.no_grad()
+def _settle_statistics(task: "_Detecting", batches: int, recipe: MorphRecipe, process: Process) -> None:
+    """Batch normalisation remembers only its last few batches, and the pictures differ too much for that."""
+    rng, norms = (
+        np.random.default_rng(recipe.seed),
+        [m for m in task.modules() if isinstance(m, nn.BatchNorm2d)],
+    )
+    for number in range(batches):
+        for norm in norms:
+            norm.momentum = 1 / (number + 1)
+        pixels = torch.from_numpy(task.batch(recipe.detector.batch, rng)["pixels"]).to(process.device)
+        task.train().detector.sheet_logits(task.detector.dense(pixels)[0])
+    task.eval()
 
 
 def _distil_stem(detector: Detector, teacher: Detector, pixels: Tensor, steps: int) -> None:
@@ -208,5 +228,5 @@ class _Detecting(Task):
         return {
             "heat": 3 * (heat_loss * weight * per_crop).sum() / count,
             "box": (box_loss * box_weight * per_crop).sum() / count,
-            "sheet": sheet_loss,
+            "sheet": 3 * sheet_loss,
         }
