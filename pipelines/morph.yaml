@@ -8,7 +8,7 @@ calibration_share: 0.1
 detector: {steps: 5400, batch: 12, learning_rate: 1.5e-3}
 
 # The encoder
-steps: 1400   # with more, it learns the few abnormal cells by heart
+steps: 1800   # with many more, it learns the few abnormal cells by heart
 batch: 80
 learning_rate: 1.0e-3
 trunk_rate_share: 0.14
