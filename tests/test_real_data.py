@@ -4,6 +4,7 @@ import pytest
 
 import wsi_screen
 from tests.support import centres_of, qupath_features, rows_of, share_near
+from wsi_screen.training.datasets.formats import read_dataset
 
 SAME_CELLS = {
     "scanned-at-20x.svs": None,
@@ -93,3 +94,12 @@ def test_accuracy_on_cric(data):
     ]
     assert figures["groups"]["Any labelled class"]["AP"] >= 0.89
     assert figures["groups"]["Any abnormal class"]["AP"] >= 0.78
+
+
+@pytest.mark.parametrize("field", [3, 21], ids=["pale bare nuclei", "loose purple blood"])
+def test_an_aspirate_gives_its_sheet_and_not_its_blood(data, tmp_path, field):
+    image = read_dataset(data / "measure-only/thyroid-fna/nuclei.json")[field]
+    wsi_screen.run(image.path, domain="thyroid", mpp=image.mpp, out=tmp_path, report=False)
+    cells = wsi_screen.cells(out=tmp_path).to_pandas().query("cell_score >= 0.3")
+    assert share_near(image.centres, cells[["x", "y"]].values, 5 / image.mpp) > 0.85
+    assert share_near(cells.query("group >= 0")[["x", "y"]].values, image.centres, 20 / image.mpp) > 0.85

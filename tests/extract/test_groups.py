@@ -51,6 +51,15 @@ def test_in_a_sheet_a_nucleus_taken_for_a_leukocyte_is_a_member():
     assert grouped(points, 0.1, dark_sheet(200, 200, 40))[1]["nuclei"].tolist() == [len(points)]
 
 
+@pytest.mark.parametrize(("radius_um", "density", "groups"), [(12, 80, 0), (40, 20, 0), (40, 80, 1)])
+def test_a_crowd_of_leukocytes_is_no_group_unless_it_is_large_and_dark(radius_um, density, groups):
+    maps = dark_sheet(200, 200, radius_um)
+    maps["density"] = maps["density"] // 80 * density
+    points = honeycomb((200, 200), radius_um - 4, 7)
+    assert len(grouped(points, 0.1, maps)[1]) == groups
+    assert len(grouped(points, 0.9, maps)[1]) == 1
+
+
 def test_a_dark_sheet_across_a_seam_is_one_group_though_no_nucleus_was_found():
     _, groups = grouped([], maps=dark_sheet(464, 464, 60))
     assert groups["nuclei"].tolist() == [0]

@@ -39,6 +39,8 @@ _LONGEST_REACH_UM = 15.0
 _SURE_SHEET = 128
 _SMALLEST_SHEET_UM2 = 600
 """The size of about eight crowded nuclei. A smaller sheet is a group only if its nuclei were found."""
+_LEAST_EPITHELIAL, _ROOM_FOR_A_NUCLEUS_UM2 = 0.45, 200
+_SMALLEST_MASS_UM2, _DARK_DENSITY = 1000, 0.5
 _SMALLEST_HOLE_PX = 6
 _OUTLINE_TOLERANCE_UM = 2.0
 
@@ -84,12 +86,12 @@ def find_groups(
     sheet_mean = unknown if sheet is None else mean_inside(sheet, shapes) / 255
     fewest = np.where(sheet_mean < _FAINTEST_SHEET, _FEWEST_LOOSE_NUCLEI, _FEWEST_NUCLEI)
     is_group = np.bincount(group + 1, minlength=len(shapes) + 1)[1:] >= fewest
-    is_sheet = (shapely.area(shapes) * (step_px * mpp).prod() >= _SMALLEST_SHEET_UM2) & (
-        sheet_mean >= _FAINTEST_SHEET
-    )
+    area_um2 = shapely.area(shapes) * (step_px * mpp).prod()
+    is_sheet = (area_um2 >= _SMALLEST_SHEET_UM2) & (sheet_mean >= _FAINTEST_SHEET)
     if roi is not None:
         is_sheet &= shapely.intersects(roi, shapely.point_on_surface(scaled(shapes, step_px)))
-    is_group |= is_sheet
+    thickness = unknown if density is None else mean_inside(density, shapes) * DENSITY_STEP
+    is_group = (is_group | is_sheet) & ~_is_pus(epithelial, group, area_um2, thickness)
     group = np.append(np.where(is_group, np.cumsum(is_group) - 1, NO_GROUP), NO_GROUP)[group].astype(np.int32)
     shapes, first_pixels = shapes[is_group], first_pixels[is_group]
 
@@ -97,7 +99,7 @@ def find_groups(
         scaled(shapes, step_px),
         cells.add(group=group),
         mpp,
-        density=unknown[is_group] if density is None else mean_inside(density, shapes) * DENSITY_STEP,
+        density=thickness[is_group],
         sheet=sheet_mean[is_group],
     ).add(**_places(first_pixels, grid))
     return {"group": group, "group_size": np.append(groups["nuclei"], 1)[group].astype(np.int32)}, groups
@@ -134,6 +136,20 @@ def _in_context(epithelial: np.ndarray, points_um: np.ndarray, reach_um: np.ndar
     cell, other = np.hstack([pairs, pairs[::-1]])
     sums = 2 * epithelial + np.bincount(cell, epithelial[other], len(epithelial))
     return np.asarray(sums / (2 + np.bincount(cell, minlength=len(epithelial))))
+
+
+def _is_pus(
+    epithelial: np.ndarray, group: np.ndarray, area_um2: np.ndarray, density: np.ndarray
+) -> np.ndarray:
+    """Which crowds are of leukocytes or red cells, by their members. The detector maps those as sheets too.
+
+    The nuclei that a crowd has room for, and does not show, count as epithelial. A large dark crowd is always
+    kept, since whatever shows of its nuclei passes for leukocytes.
+    """
+    seen, of_seen = (np.bincount(group + 1, weights, len(area_um2) + 1)[1:] for weights in (None, epithelial))
+    hidden = (area_um2 / _ROOM_FOR_A_NUCLEUS_UM2 - seen).clip(0)
+    is_mass = (area_um2 >= _SMALLEST_MASS_UM2) & (density >= _DARK_DENSITY)
+    return np.asarray((of_seen + hidden < _LEAST_EPITHELIAL * (seen + hidden)) & ~is_mass)
 
 
 def _painted(mask: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.ndarray:

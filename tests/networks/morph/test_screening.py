@@ -10,7 +10,11 @@ from scipy.spatial import KDTree
 import wsi_screen
 from tests.support import qupath_features, write_slide
 from wsi_screen.paths import bundled
+from wsi_screen.query.detect import score_cells
+from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.scoring import Scorer
 from wsi_screen.training.synthetic.canvas import Canvas, Look
+from wsi_screen.vocabulary.loading import from_yaml
 
 STAIN, GREEN = (1.15, 1.2, 0.7), (1.5, 0.8, 0.65)
 NORMAL = Look(7, STAIN, 1.15, 44, GREEN, 0.26, polygonal=True)
@@ -87,6 +91,16 @@ def test_a_cell_near_the_edge_of_tinted_glass_is_outlined_as_it_is_far_from_it(t
     wsi_screen.run(tmp_path, domain="cervical", model="morph", out=tmp_path / "out", report=False)
     near, far = wsi_screen.cells(out=tmp_path / "out")["cell_area_um2"].to_pylist()
     assert near == pytest.approx(far, rel=0.03)
+
+
+def test_an_edit_scores_from_what_was_kept_as_it_would_afresh(screened, monkeypatch):
+    monkeypatch.setattr("wsi_screen.query.detect._ROWS_PER_PART", 16)
+    kept, fresh = (EncodedSlide(screened[0].folder / "features.zarr", keep=keep) for keep in (True, False))
+    for words in ("large nucleus", "small nucleus", "large nucleus"):
+        text = f"domain: cervical\nclasses: [{{name: Mine, role: benign, prompts: [{words}]}}]"
+        scorer = Scorer(kept.head, from_yaml(text, "mine"))
+        np.testing.assert_array_equal(score_cells(kept, scorer).scores, score_cells(fresh, scorer).scores)
+    assert len(kept.kept) > 2
 
 
 def test_qupath_gets_cells_with_nuclei(screened):
