@@ -53,7 +53,7 @@ Cervix (Bethesda):
   hyperkeratosis: anucleate squames
   koilocyte | koilocytosis | koilocytic | koilocytotic | HPV | HPV effect | HPV-infected | HPV cytopathic effect: LSIL, perinuclear halo, abundant cytoplasm
   atypical squamous | ASC: ASC-US or ASC-H
-  dysplastic | dysplasia | dyskaryosis | dyskaryotic | SIL | squamous intraepithelial lesion | CIN | precancerous: LSIL or high-grade
+  dysplastic | dysplasia | dyskaryosis | dyskaryotic | SIL | squamous intraepithelial lesion | CIN | precancerous: LSIL or high-grade, enlarged nucleus
   mild dysplasia | mild dyskaryosis | light dysplasia | mildly dysplastic | low-grade | low-grade lesion | low-grade dysplasia | low-grade dyskaryosis | CIN 1 | CIN1 | CIN I: LSIL
   moderate dysplasia | moderate dyskaryosis | moderately dysplastic | CIN 2 | CIN2 | CIN II: high-grade, moderate N:C ratio
   severe dysplasia | severe dyskaryosis | severely dysplastic | CIN 3 | CIN3 | CIN III: high-grade, high N:C ratio

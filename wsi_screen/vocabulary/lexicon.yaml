@@ -209,7 +209,7 @@ unseen:
   nuclear grooves: [groove, grooved, coffee-bean]
   inclusions: ["{|pseudo|pseudo-}inclusion", "ground-glass {nucleus|chromatin}", "{marginated|clock-face|cartwheel} chromatin", viral]
   three or more nuclei in a cell: ["{multi|multi-}{nucleated|nucleate|nucleation}", "{multiple|many|several} nuclei"]
-  # Its head found 6 right in its best 20 val cells: at this scale, lobes beyond two cannot be counted.
+  # Its head is wrong about most of its best 20 val cells: at this scale, lobes beyond two cannot be counted.
   how many lobes there are beyond two (ask for a lobed nucleus): ["{multi|multi-|poly|tri}{lobed|lobated|lobulated|lobate}",
     hypersegmented, "{three|four|several|many|multiple} {|nuclear }lobes"]
   mitoses: [mitosis, mitoses, mitotic]
