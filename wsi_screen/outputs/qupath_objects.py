@@ -82,7 +82,7 @@ def write_reviewed(path: Path, findings: Findings, reviewed: "Reviewed", offset_
     for table, verdicts in ((findings.cells, reviewed.cells), (findings.groups, reviewed.groups)):
         if verdicts is not None:
             chosen = verdicts.class_index.copy()
-            for row in np.setdiff1d(verdicts.rows, verdicts.undecided).tolist():
+            for row in verdicts.decided.tolist():
                 name, chosen[row] = verdicts.labels[row], len(labels)
                 # A rejection is a label, and no class.
                 labels.append(_Label.decided(known.get(class_key(name), CellClass(name, "background"))))

@@ -29,6 +29,7 @@ from wsi_screen.store.parts import Embedding
 from wsi_screen.store.reading import Store
 from wsi_screen.store.regions import PerRegion, Regions
 from wsi_screen.store.table import BOX, ID_KINDS, LOCATION_BITS, TILE_BITS, Table
+from wsi_screen.threads import prefetch
 
 if TYPE_CHECKING:
     from shapely import Geometry
@@ -125,11 +126,14 @@ class Encoded:
 
     def per_cell(self, cells: Table, function: PerRegion, width: int) -> np.ndarray:
         values = np.empty((len(cells), width), np.float32)
+
+        def fill(places: np.ndarray, regions: Regions, rows: np.ndarray) -> None:
+            values[places] = function(regions)[rows]
+
         if width:
             # A tile's product is so small that threads only wait for each other, for long if a core is busy.
             with threadpool_limits(1, "blas"):
-                for places, regions, rows in self.by_tile(cells):
-                    values[places] = function(regions)[rows]
+                list(prefetch(lambda tile: fill(*tile), self.by_tile(cells), threads=1, ahead=8))
         return values
 
     def embedding(self, rows: Table) -> np.ndarray:

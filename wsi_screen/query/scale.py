@@ -55,7 +55,7 @@ def rulers(cells: Table) -> list[Ruler]:
     typical_um = np.exp(np.log(np.quantile(nucleus_um, [0.25, 0.5, 0.9])).mean())
     found = [
         Ruler("a typical nucleus", float(typical_um), 5.0, 14),
-        Ruler("one nucleus in twenty", float(np.quantile(nucleus_um, 0.95)), 0, 18),
+        Ruler("one nucleus in twenty", float(np.quantile(nucleus_um, 0.95)), 0, 19),
     ]
     # The N:C ratio is the same at any scale, and only a mature squamous cell has one this low.
     if len(squames := nuclei[nuclei["nc_ratio"] < _SQUAMOUS_NC_RATIO]) >= _FEWEST_SQUAMES:

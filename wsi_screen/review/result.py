@@ -40,6 +40,11 @@ class Verdicts:
         return np.array(sorted(self.labels), int)
 
     @cached_property
+    def decided(self) -> np.ndarray:
+        """The rows whose labels leave no flag open."""
+        return self.rows[~np.isin(self.rows, self.undecided, kind="table")]
+
+    @cached_property
     def decision(self) -> np.ndarray:
         labels = np.full(len(self.class_index), "", object)
         labels[list(self.labels)] = list(self.labels.values())

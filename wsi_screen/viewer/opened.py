@@ -110,7 +110,7 @@ class Scored:
         for part in self.parts.values():
             if verdicts := part.verdicts:
                 states = {CONFIRMED: verdicts.confirmed, REJECTED: np.array([*verdicts.rejected], int)}
-                rows = states.get(state, np.setdiff1d(verdicts.rows, verdicts.undecided))
+                rows = states.get(state, verdicts.decided)
                 ids += self.slide.encoded.ids(part.table[rows])
         return ids
 
