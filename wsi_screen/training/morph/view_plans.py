@@ -137,7 +137,7 @@ def _rim(
     cell: Cell, widths: tuple[float, ...], rng: np.random.Generator, unevenness: float = 0.35
 ) -> np.ndarray:
     """An uneven ring, whose radius is some multiple of the nucleus's."""
-    radius = cell.nucleus_px * rng.uniform(*widths)
+    radius = cell.nucleus_px * rng.uniform(widths[0], widths[1])
     wobble = sum(rng.normal(0, unevenness / k) * np.cos(k * _TURNS + rng.uniform(0, 7)) for k in (1, 2, 3))
     return DIRECTIONS * (radius + (radius - 1.15 * cell.nucleus_px) * np.clip(wobble, -0.9, 1.5))[:, None]
 
