@@ -107,7 +107,7 @@ class Measures:
     def poolings(self) -> None:
         """Without atypia is how patches are, and any finding that the bundled model does not know."""
         for has_atypia, count in ((True, 30), (True, 300), (False, 30), (False, 300)):
-            made = made_up_cases(self._cric, count, np.random.default_rng(0))
+            made = made_up_cases([f for f in self._cric if f.split == "val"], count, np.random.default_rng(0))
             bags = [
                 Bag.of(case.rows().features[:, : None if has_atypia else -2], has_atypia, 500)
                 for case in made
