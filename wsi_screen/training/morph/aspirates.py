@@ -94,10 +94,8 @@ class Aspirate:
             places = np.column_stack([np.cos(turns), np.sin(turns)]) * step * count / (2 * np.pi)
         places = places[rng.random(len(places)) > rng.uniform(0, 0.15) * (count > 8)] + middle
         places = places[(np.abs(places - self._side / 2) < self._side / 2 + diameter_px / 2).all(axis=1)]
-        body = np.zeros_like(self.taken)
         reach = int(max(0.75 * step, 0.62 * diameter_px) * rng.uniform(1, 1.35))
-        for x, y in places.astype(int).tolist():
-            cv2.circle(body, (x, y), reach, 1.0, -1)
+        body = self._discs(places, reach)
         self.scene.sheet[body > 0] = 255 if count > 3 and step < 1.75 * diameter_px else UNKNOWN
         softness = rng.uniform(1.2, 5)
         body = cv2.GaussianBlur(body, (0, 0), softness)
@@ -125,9 +123,7 @@ class Aspirate:
         )
         places = places[np.linalg.norm(places, axis=1) < side * rng.uniform(0.3, 1)] + middle
         places = places[((places > 0) & (places < side)).all(axis=1) & (rng.random(len(places)) > 0.12)]
-        body = np.zeros_like(self.taken)
-        for x, y in places.astype(int).tolist():
-            cv2.circle(body, (x, y), int(diameter_px), 1.0, -1)
+        body = self._discs(places, int(diameter_px))
         self.scene.sheet[body > 0] = 255
         self.taken = cv2.GaussianBlur(body, (0, 0), 4)
         wisps = (1 + 0.5 * noise(side, 3, rng) + 0.5 * noise(side, 12, rng)).clip(0) * self.taken
@@ -162,9 +158,7 @@ class Aspirate:
     def leukocytes(self, middle: np.ndarray, count: int, spread_px: float) -> np.ndarray:
         diameter_px = self._rng.uniform(*((6, 8.5) if self.is_dried else (4.2, 6.2))) / MPP
         places = self._free(self._rng.normal(middle, spread_px, (count, 2)), 1.25 * diameter_px)
-        body = np.zeros_like(self.taken)
-        for x, y in places.astype(int).tolist():
-            cv2.circle(body, (x, y), int(0.8 * diameter_px), 1.0, -1)
+        body = self._discs(places, int(0.8 * diameter_px))
         body = cv2.GaussianBlur(body, (0, 0), 1)
         self._lay(body * self._rng.uniform(0.03, 0.4), self._cytoplasm, clears=body * 0.7)
         self.taken = np.maximum(self.taken, body)
@@ -298,6 +292,12 @@ class Aspirate:
         layer = cv2.GaussianBlur(layer, (0, 0), rng.uniform(2, 5)) * rng.uniform(0.15, 0.5)
         layer += cv2.blur(layer, (25, 25)) * rng.exponential(1.2)
         self._lay(layer * body * self._darkness, (self._chromatin + self._cytoplasm) / 2)
+
+    def _discs(self, places: np.ndarray, radius_px: int) -> np.ndarray:
+        mask = np.zeros_like(self.taken)
+        for x, y in places.astype(int).tolist():
+            cv2.circle(mask, (x, y), radius_px, 1.0, -1)
+        return mask
 
     def _pool(self, diameter_px: float) -> list[Sprite]:
         """Nuclei of one source and of about this size, as those of a sheet are alike."""
