@@ -85,3 +85,5 @@ def main() -> None:
         if ending.code == _INTERRUPTED:
             log.warning("Stopped. Finished work is kept: repeat the same command to resume.")
         raise
+    finally:
+        gc.freeze()  # or the exit would look for garbage in every library

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -61,7 +62,7 @@ class Architecture:
         return ()
 
     def fetch(self) -> Model:
-        return Model.from_folder(bundled("models") / self.name)
+        return _bundled_model(self.name)
 
     def head_tensors(self, model: Model) -> Mapping[str, np.ndarray]:
         return model.tensors("head.")
@@ -72,3 +73,9 @@ class Architecture:
 
     def optimise(self, network: Any) -> None:
         """Make the network faster on a CPU, just before it is compiled."""
+
+
+@cache
+def _bundled_model(name: str) -> Model:
+    """The same one each time, so that its weights are hashed once."""
+    return Model.from_folder(bundled("models") / name)

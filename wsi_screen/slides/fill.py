@@ -15,11 +15,10 @@ _HALO_PX = 2
 
 def without_black_fill(pixels: np.ndarray, mpp: float) -> np.ndarray:
     """Fill is pure black, and either has straight edges, as camera frames do, or is larger than any cell."""
-    if pixels[::3, ::3, 1].min() > _BLACK:
+    sample = pixels[::3, ::3]
+    if not (sample[sample[..., 1] <= _BLACK] <= _BLACK).all(axis=1).any():
         return pixels
     black = cv2.inRange(pixels, (0, 0, 0), (_BLACK,) * 3)
-    if not cv2.countNonZero(black):
-        return pixels
     dark = cv2.inRange(pixels, (0, 0, 0), (_DARK,) * 3)
     # Opening lets go of any dark cell that touches the fill.
     wide = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _square(max(3, round(_NARROWEST_UM / mpp) | 1)))

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import simplejpeg
 
+from wsi_screen.paths import usable_cores
 from wsi_screen.slides.slide import Slide
+from wsi_screen.threads import prefetch
 
-_OVERVIEW_PX = 900
+_OVERVIEW_PX, _STRIP_ROWS = 900, 75
 _OVERVIEW_BYTES = 400_000
 
 
@@ -21,9 +23,16 @@ def square(
 
 def overview(slide: Slide) -> bytes:
     scale = max(slide.width_px, slide.height_px, _OVERVIEW_PX) / _OVERVIEW_PX
-    size = max(1, round(slide.width_px / scale)), max(1, round(slide.height_px / scale))
-    pixels, _ = slide.read((0, 0, slide.width_px, slide.height_px), size, slide.reader.planes // 2)
-    return jpeg(pixels, _OVERVIEW_BYTES)
+    width, height = max(1, round(slide.width_px / scale)), max(1, round(slide.height_px / scale))
+
+    def strip(top: int) -> np.ndarray:
+        rows, row_px = min(_STRIP_ROWS, height - top), slide.height_px / height
+        box_px = (0, top * row_px, slide.width_px, (top + rows) * row_px)
+        return slide.read(box_px, (width, rows), slide.reader.planes // 2)[0]
+
+    threads = usable_cores()  # a slide without a pyramid has to be read whole
+    strips = prefetch(strip, range(0, height, _STRIP_ROWS), threads=threads, ahead=threads)
+    return jpeg(np.vstack(list(strips)), _OVERVIEW_BYTES)
 
 
 def jpeg(pixels: np.ndarray, max_bytes: float = np.inf) -> bytes:
