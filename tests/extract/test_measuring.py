@@ -73,6 +73,14 @@ def test_a_larger_nucleus_is_more_atypical_only_in_a_cell_that_looks_suspect():
     assert (np.diff(suspect) > 0.05).all() and bland.max() < 0.01
 
 
+def test_a_small_nucleus_tells_against_a_low_grade_lesion_and_never_against_a_high_grade_one():
+    judge = AtypiaHead(np.array([True, True, False]), 0.0, is_low_grade=np.array([False, True, False]))
+    areas, apart = np.array([30.0, 60.0]), np.eye(2) * 100
+    high, low = (judge.atypia(np.tile(own, (2, 1)), areas, apart) for own in ([1.0, -9, 0], [-9, 1.0, 0]))
+    assert high[0] == pytest.approx(high[1], abs=0.001) and low[0] < 0.1 < 0.5 < low[1]
+    assert judge.atypia(np.array([[-9, 1.0, 0]]), areas[:1], apart[:1], trust=0.0)[0] == pytest.approx(low[1])
+
+
 def test_a_size_counts_only_as_far_as_its_outline_is_sure():
     doubt = np.array([0.02, 0.09, 0.15, 0.25])[:, None, None] * np.ones((2, rays.RAYS))
     outlines = Outlines.of(np.zeros((4, 2)), np.full((4, 2, rays.RAYS), 18.0), doubt, np.ones(4))

@@ -104,13 +104,16 @@ def test_the_threshold_lies_between_negative_slides_and_high_grade_cells():
         ~is_high_grade,
         is_high_grade,
     )
-    bias = calibrated_bias(logits, is_abnormal, *held, false_alarms=0.005)
+    bias = calibrated_bias(logits, AtypiaHead(is_abnormal, 0), *held, false_alarms=0.005)
     flagged = AtypiaHead(is_abnormal, bias).atypia(logits, *held[:2]) >= MIN_SCORE
     assert flagged[is_high_grade].mean() > 0.95 and flagged[~is_high_grade].mean() < 0.005
     assert (AtypiaHead(is_abnormal, 0).atypia(logits, *held[:2])[is_high_grade] >= MIN_SCORE).mean() < 0.9
 
     nothing = np.zeros(2100, bool)
-    assert calibrated_bias(logits, is_abnormal, *held[:4], nothing, nothing, false_alarms=0.005) is None
+    assert (
+        calibrated_bias(logits, AtypiaHead(is_abnormal, 0), *held[:4], nothing, nothing, false_alarms=0.005)
+        is None
+    )
 
 
 @pytest.mark.parametrize("path", sorted(bundled("pipelines").glob("morph*")), ids=lambda path: path.stem)

@@ -10,7 +10,7 @@ LOGIT_SCALE = 2.0
 """Class logits are divided by this, which gives them about the spread of the concepts."""
 _USUAL_NUCLEUS_UM2 = 60
 _MOST_TRUSTED_LOGIT = 1.0
-_SIZE_WEIGHT = 2.0
+_SIZE_WEIGHT, _LOW_GRADE_WEIGHT = 2.0, 6.0
 _NEIGHBOUR_WEIGHT = 4.0
 _NEIGHBOUR_UM = (5, 25)
 """Any nearer, and it is the same nucleus found twice."""
@@ -22,6 +22,7 @@ class AtypiaHead:
     is_abnormal: np.ndarray
     """For each of the encoder's classes."""
     bias: float
+    is_low_grade: np.ndarray | bool = False
 
     def atypia(
         self,
@@ -34,13 +35,14 @@ class AtypiaHead:
 
         In another laboratory the encoder is as sure of a small glandular cell as of a carcinoma, so its
         certainty is capped. No stain changes the size of a nucleus. The size counts only as far as there is
-        `trust` in its outline, which in a dark clump may take in several nuclei.
+        `trust` in its outline, which in a dark clump may take in several nuclei. A low-grade lesion has an
+        enlarged nucleus by definition, whereas a high-grade one may have a small one.
         """
-        logit = self.log_odds(logits)
+        size = trust * np.log(nucleus_um2 / _USUAL_NUCLEUS_UM2)
+        logit = self.log_odds(logits + _LOW_GRADE_WEIGHT * size.clip(max=0)[:, None] * self.is_low_grade)
         logit += _NEIGHBOUR_WEIGHT * _neighbour_term(sigmoid(logit), nucleus_um2, centres_um)
-        enlargement = trust * np.log(nucleus_um2 / _USUAL_NUCLEUS_UM2).clip(0)
         capped = -np.logaddexp(-logit, -_MOST_TRUSTED_LOGIT)
-        return sigmoid(capped + _SIZE_WEIGHT * enlargement * sigmoid(logit))
+        return sigmoid(capped + _SIZE_WEIGHT * size.clip(0) * sigmoid(logit))
 
     def log_odds(self, logits: np.ndarray) -> np.ndarray:
         """Of being abnormal, by the encoder alone."""

@@ -44,7 +44,8 @@ def _with_linear_heads(cells: Table, head: Head, mpp: np.ndarray, per_cell: PerC
     classes, attributes = options["classes"], options["attributes"]
     is_abnormal = np.isin(classes, options["abnormal_classes"])
     is_epithelial = is_abnormal | np.isin(classes, options.get("normal_classes", ["NILM", "other"]))
-    atypia_head = AtypiaHead(is_abnormal, options["atypia_bias"])
+    is_low_grade = np.isin(classes, options.get("low_grade_classes", []))
+    atypia_head = AtypiaHead(is_abnormal, options["atypia_bias"], is_low_grade)
 
     @cache
     def logits() -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """Set the threshold of atypia on held-out cells: those of negative slides, and high-grade ones."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import brentq
@@ -16,7 +17,7 @@ _WIDEST_BIAS = 4.0
 
 def calibrated_bias(
     logits: np.ndarray,
-    is_abnormal: np.ndarray,
+    head: AtypiaHead,
     nucleus_um2: np.ndarray,
     centres_um: np.ndarray,
     trust: np.ndarray,
@@ -28,7 +29,7 @@ def calibrated_bias(
 ) -> float | None:
     """Halfway between the bias that gives `false_alarms` and the one that flags nine high-grade cells in ten.
 
-    `is_abnormal` is by class, and the other arrays by cell. None if the cells have neither kind.
+    The arrays are by cell. None if the cells have neither kind.
     """
     aims = [
         ("cells of negative slides", is_of_negative_slide, false_alarms),
@@ -37,7 +38,7 @@ def calibrated_bias(
     aims = [aim for aim in aims if aim[1].any()]
 
     def atypia(bias: float) -> np.ndarray:
-        return AtypiaHead(is_abnormal, bias).atypia(logits, nucleus_um2, centres_um, trust) * cell_score
+        return replace(head, bias=bias).atypia(logits, nucleus_um2, centres_um, trust) * cell_score
 
     def bias_for(rows: np.ndarray, share: float) -> float:
         def excess(bias: float) -> float:

@@ -74,6 +74,7 @@ class Targets:
         self.classes = [c for c in self._classes.vocabulary.classes if c.name in seen]
         self.names = [*(c.name for c in self.classes), OTHER]
         self.is_abnormal = np.array([*(c.role == "abnormal" for c in self.classes), False])
+        self.low_grade = [c.name for c in self.classes if c.role == "abnormal" and c.grade == "low"]
         # A bank's background classes are taught, by model-made labels, wherever its lesions are.
         banks = [load_vocabulary(name) for name in recipe.vocabulary]
         lesions = [

@@ -8,7 +8,7 @@ import torch
 
 from wsi_screen.errors import UsageError
 from wsi_screen.extract.morph import detection_confidence
-from wsi_screen.heads.atypia import LOGIT_SCALE
+from wsi_screen.heads.atypia import LOGIT_SCALE, AtypiaHead
 from wsi_screen.networks.catalog import find_model, network_of
 from wsi_screen.networks.detector import Detector
 from wsi_screen.networks.model import read_spec, save_model, tensors_digest
@@ -114,6 +114,7 @@ def _save(
         "classes": targets.names,
         "attributes": targets.attributes,
         "abnormal_classes": [cell_class.name for cell_class in abnormal],
+        "low_grade_classes": targets.low_grade,
         "abnormal_texts": [text for cell_class in abnormal for text in names_of(cell_class)],
         "not_cells": [RED_CELL, DEBRIS],
         "domains": targets.domains,
@@ -147,7 +148,7 @@ def _bias(classifier: Classifier, cells: list[Cell], targets: Targets, recipe: M
     starts_field = [cell.field is not before.field for before, cell in pairwise([cells[0], *cells])]
     return calibrated_bias(
         classifier.class_logits(cells),
-        targets.is_abnormal,
+        AtypiaHead(targets.is_abnormal, 0, np.isin(targets.names, targets.low_grade)),
         np.array([cell.nucleus_um2 for cell in cells]),
         np.array([cell.centre for cell in cells]) * MPP + _FIELDS_APART_UM * np.cumsum(starts_field)[:, None],
         np.array([cell.nucleus_trust for cell in cells]),
