@@ -77,7 +77,15 @@ def test_addresses_that_differ_only_in_their_query_are_two_slides(host, tmp_path
     assert all(result.summary["report_has_pictures"] for result in results)
 
 
-@pytest.mark.parametrize("start", ["s3://key:{}@", "nonsense://me:{}@", "simplecache::https://me:{}@"])
+@pytest.mark.parametrize("server", ["sftp://{}place", "smb://{}place:4455"])
+def test_a_stored_address_keeps_its_server_and_not_its_password(server):
+    path = remote.as_path(f"{server.format(f'me:{SECRET}@')}/scans", to_read=False) / "a.svs"
+    assert remote.as_text(path) == f"{server.format('')}/scans/a.svs"
+
+
+@pytest.mark.parametrize(
+    "start", ["s3://key:{}@", "ftp://me:{}@", "nonsense://me:{}@", "simplecache::https://me:{}@"]
+)
 def test_an_address_that_is_refused_is_quoted_without_its_secret(start):
     with pytest.raises(UsageError, match=r"place/a\.svs") as refusal:
         remote.as_path(f"{start.format(SECRET)}place/a.svs?sig={SECRET}")

@@ -52,6 +52,8 @@ def as_path(given: str | Path, *, to_read: bool = True) -> Path:
     protocol, rest = address[1].lower(), address[2]
     if protocol == "file":
         return Path("/", rest)
+    if protocol == "ftp" and to_read:  # its library has one connection, which threads cannot share
+        raise UsageError(f"{without_secrets(text)}: FTP is not read. Copy the files, or mount the server.")
     if text in vars(_given):
         return vars(_given)[text]
     from upath import UPath
@@ -85,10 +87,18 @@ def _web_address(url: str) -> tuple[str, dict[str, Any]]:
     return f"{parts.scheme}://{host}{parts.path}", options
 
 
+def as_text(path: Path) -> str:
+    """To be stored. For SFTP, SMB and HDFS, `str` leaves out the server together with the password."""
+    options = getattr(path, "storage_options", {})
+    host, port = options.get("host", ""), options.get("port")
+    server = f"{host}:{port}" if port else host
+    return str(path).replace(":///", f"://{server}/", 1) if host else str(path)
+
+
 def remember(path: Path) -> Path:
-    """Let `as_path(str(path))` reach it, in this thread alone."""
+    """Let `as_path` reach it by `as_text(path)` or `str(path)`, in this thread alone."""
     if is_remote(path) and cast(Any, path).storage_options.keys() - {"use_listings_cache"}:
-        vars(_given)[str(path)] = path
+        vars(_given).update(dict.fromkeys((as_text(path), str(path)), path))
     return path
 
 

@@ -11,7 +11,7 @@ from wsi_screen.extract import plan
 from wsi_screen.networks.catalog import find_spec
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings, PathLike
-from wsi_screen.remote import as_path, bytes_under, kind_at, without_secrets
+from wsi_screen.remote import as_path, as_text, bytes_under, kind_at, without_secrets
 from wsi_screen.slides.formats import Kind, identify
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
@@ -65,7 +65,7 @@ def _slide(path: Path, spec: ModelSpec, settings: EncodeSettings) -> dict[str, A
     rows = spec.likely_regions(float(tile_mm2))
     return {
         "kind": "slide",
-        "path": without_secrets(str(path)),
+        "path": without_secrets(as_text(path)),
         "reader": slide.reader.name,
         "vendor": slide.reader.vendor,
         "size_px": [slide.width_px, slide.height_px],
@@ -94,7 +94,7 @@ def _unscaled(slide: Slide, refusal: str) -> dict[str, Any]:
     suggestion = suggest_scale(slide)
     return {
         "kind": "slide",
-        "path": without_secrets(str(slide.path)),
+        "path": without_secrets(as_text(slide.path)),
         "reader": slide.reader.name,
         "vendor": slide.reader.vendor,
         "size_px": [slide.width_px, slide.height_px],
@@ -118,7 +118,7 @@ def _store(path: Path) -> dict[str, Any]:
         damage = [str(error)]
     return {
         "kind": "store",
-        "path": str(path),
+        "path": as_text(path),
         "state": "damaged" if damage else "complete" if done == store.tile_count else "unfinished",
         "tiles": store.tile_count,
         "tiles_done": done,

@@ -26,7 +26,7 @@ from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.finishing import finish
 from wsi_screen.query.scale import check_scale
 from wsi_screen.query.scoring import Scorer
-from wsi_screen.remote import is_remote, kind_at, size_and_mtime
+from wsi_screen.remote import as_text, is_remote, kind_at, size_and_mtime
 from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.store.reading import Store
 from wsi_screen.store.writing import exclusive
@@ -149,8 +149,8 @@ def _corrects_pixel_size(job: Job) -> bool:
     with suppress(StoreError):
         encoded = EncodedSlide(job.store)
         known = encoded.provenance.slide
-        is_same = known["path"] == str(real_path(job.slide)) and known["size_and_mtime"] == size_and_mtime(
-            job.slide
-        )
+        is_same = known["path"] == as_text(real_path(job.slide)) and known[
+            "size_and_mtime"
+        ] == size_and_mtime(job.slide)
         return bool(job.settings.mpp and is_same and check_scale(encoded))
     return False

@@ -14,7 +14,7 @@ from wsi_screen.errors import StoreError
 from wsi_screen.files import file_name
 from wsi_screen.options import DEFAULT_OUT
 from wsi_screen.outputs.files import ResultFiles, remove_results
-from wsi_screen.remote import kind_at, reaching, remove
+from wsi_screen.remote import as_text, kind_at, reaching, remove
 from wsi_screen.store.layout import STORE_NAME
 from wsi_screen.store.reading import Store
 from wsi_screen.summaries import summaries_in
@@ -28,7 +28,7 @@ _MARK = f"{STORE_NAME}/zarr.json"
 def local_folder_for(address: Path) -> Path:
     """Always the same one, so that repeating the command resumes, and never that of another address."""
     kind_at(address)  # storage that does not answer must show before the long work
-    whole = str(address).rstrip("/")
+    whole = as_text(address).rstrip("/")
     digest = hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:8]
     folder = Path(f"{DEFAULT_OUT}-{file_name(whole.partition('://')[2])}-{digest}")
     log.info("Working in %s, and uploading each finished slide to %s.", folder, address)

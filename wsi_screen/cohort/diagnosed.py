@@ -10,7 +10,7 @@ from wsi_screen.cohort.inputs import as_on_disk
 from wsi_screen.diagnoses import Diagnosed, name_key
 from wsi_screen.files import file_name
 from wsi_screen.paths import real_path
-from wsi_screen.remote import as_path, is_remote
+from wsi_screen.remote import as_path, as_text, is_remote
 
 _PLURALS = {"diagnosis": "diagnoses", "patient": "patients", "site": "sites", "split": "splits"}
 
@@ -80,7 +80,7 @@ class _Index:
                 self._by_case[name_key(folder.record.case)].append(folder)
             if source := folder.source:
                 for place in (source, *source.parents):
-                    self._under[str(place)].append(folder)
+                    self._under[as_text(place)].append(folder)
                 for name in {source.name, source.stem, f"{source.parent.name}/{source.name}"}:
                     self._by_file[name_key(name)].append(folder)
 
@@ -94,7 +94,7 @@ class _Index:
             return found, None if found else self._absent(row)
         path = as_path(text, to_read=False)
         if found := self._under.get(
-            str(path if is_remote(path) else real_path(as_on_disk(self._beside / path)))
+            as_text(path if is_remote(path) else real_path(as_on_disk(self._beside / path)))
         ):
             return found, None
         # The table or the slides may have moved since the run. A name must then stand for one slide.

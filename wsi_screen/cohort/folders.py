@@ -19,7 +19,7 @@ from typing import Any
 from wsi_screen.errors import OutputError, WsiScreenError
 from wsi_screen.files import write_text
 from wsi_screen.paths import real_path
-from wsi_screen.remote import as_path, is_remote
+from wsi_screen.remote import as_path, as_text, is_remote
 from wsi_screen.store.layout import STORE_NAME, Provenance
 from wsi_screen.store.reading import Store
 from wsi_screen.summaries import summaries_in
@@ -144,7 +144,7 @@ class SlideFolder:
     def enrol(self, source: Path, name: str, case: str | None = None) -> None:
         """Before any work, so that a slide is in the cohort even if the run is killed before its turn."""
         if not self.has_work:
-            self._remember(source=str(real_path(source)), last_run=name, run_error=NOT_YET, failures={})
+            self._remember(source=as_text(real_path(source)), last_run=name, run_error=NOT_YET, failures={})
         if case:
             self._remember(case=case)
 
@@ -152,7 +152,7 @@ class SlideFolder:
         if error:  # whatever work the folder holds is still that of the slide that it was
             self._note(name, error, last_run=name, run_error=error, is_refused=is_refused)
         else:  # which has also mended whatever was wrong with the store
-            self._remember(**asdict(Record(str(real_path(source)), last_run=name, case=self.record.case)))
+            self._remember(**asdict(Record(as_text(real_path(source)), last_run=name, case=self.record.case)))
 
     def remember_query(self, store: Path, name: str, error: str | None, case: str | None) -> None:
         is_own = self.has_own_store or store == real_path(self.path / STORE_NAME)
@@ -161,7 +161,7 @@ class SlideFolder:
         self._note(
             name,
             error,
-            store=None if is_own else str(store),
+            store=None if is_own else as_text(store),
             run_error=run_error,
             case=self.record.case or case,
         )

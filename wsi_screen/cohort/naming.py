@@ -11,13 +11,14 @@ from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.errors import UsageError
 from wsi_screen.files import file_name
 from wsi_screen.paths import real_path
+from wsi_screen.remote import as_text
 
 RESERVED = ("cases", "studies")
 """The folders of a results folder that are no slide's."""
 _TAGS: list[Callable[[Path], str]] = [
     lambda path: path.suffix[1:],
     lambda path: real_path(path).parent.name,
-    lambda path: hashlib.sha256(os.fsencode(str(real_path(path)))).hexdigest()[:8],
+    lambda path: hashlib.sha256(os.fsencode(as_text(real_path(path)))).hexdigest()[:8],
 ]
 
 

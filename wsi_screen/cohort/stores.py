@@ -13,7 +13,7 @@ from wsi_screen.cohort.folders import RECORD_NAME, SlideFolder, slide_folders, s
 from wsi_screen.cohort.naming import Claim, distinct_names, settle_names
 from wsi_screen.errors import UsageError, WsiScreenError
 from wsi_screen.paths import real_path
-from wsi_screen.remote import is_remote, kind_at, reaching
+from wsi_screen.remote import as_path, is_remote, kind_at, reaching
 from wsi_screen.store.layout import ATTRIBUTE, STORE_NAME
 from wsi_screen.store.reading import Store
 
@@ -88,7 +88,7 @@ def _is_copy(store: Path, folder: SlideFolder) -> bool:
         return folder.provenance is not None and folder.provenance.identity == provenance.identity
     if folder.fingerprint:
         return folder.fingerprint == provenance.slide["fingerprint"]
-    return folder.source in (None, Path(provenance.slide["path"]))
+    return folder.source in (None, as_path(provenance.slide["path"], to_read=False))
 
 
 def _under(source: Path) -> Iterator[StoredSlide]:

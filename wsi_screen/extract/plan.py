@@ -24,7 +24,7 @@ from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.options import EncodeSettings
 from wsi_screen.paths import real_path
 from wsi_screen.qupath import read_region
-from wsi_screen.remote import size_and_mtime
+from wsi_screen.remote import as_text, size_and_mtime
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store import migrate, writing
@@ -167,7 +167,7 @@ def _slide_facts(slide: Slide, job: Job) -> dict[str, Any]:
     """Nothing else of the scanner's metadata is kept: it can name the patient."""
     return {
         "fingerprint": slide.fingerprint(),
-        "path": str(real_path(slide.path)),
+        "path": as_text(real_path(slide.path)),
         "size_and_mtime": size_and_mtime(slide.path),
         "vendor": slide.reader.vendor,
         "reader": slide.reader.name,

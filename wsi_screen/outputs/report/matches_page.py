@@ -14,7 +14,7 @@ from wsi_screen.outputs.report import pictures
 from wsi_screen.outputs.report.pages import render
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.matches import Found, Match
-from wsi_screen.remote import is_remote
+from wsi_screen.remote import as_text, is_remote
 from wsi_screen.summaries import summaries_in
 
 _MOST_SHOWN = 500
@@ -68,7 +68,7 @@ def _pictures(
 def _report_link(slide_folder: Path, page_folder: Path) -> str:
     """To the slide's newest report, or to its folder if it has none."""
     if is_remote(slide_folder):
-        return quote(str(slide_folder), safe=":/")
+        return quote(as_text(slide_folder), safe=":/")
     reports = [slide_folder / f"{name}.html" for name in summaries_in(slide_folder)]
     target = max(filter(Path.is_file, reports), key=os.path.getmtime, default=slide_folder)
     return quote(Path(os.path.relpath(target, page_folder.resolve())).as_posix(), errors="surrogateescape")

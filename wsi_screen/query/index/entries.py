@@ -16,7 +16,7 @@ import numpy as np
 
 from wsi_screen import __version__, vocabulary
 from wsi_screen.files import sha256_of
-from wsi_screen.remote import is_remote
+from wsi_screen.remote import as_text, is_remote
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
 
@@ -34,7 +34,7 @@ _LEXICON_SHA256 = sha256_of(Path(vocabulary.__file__).with_name("lexicon.yaml"))
 def entry_name(store: Path, added: Added | None = None) -> str:
     """zarr writes a chunk by renaming it into place, so every write shows in its folder's time."""
     if is_remote(store):  # which is uploaded whole, with this file last
-        times = [(str(store), (store / "zarr.json").stat().st_mtime_ns)]
+        times = [(as_text(store), (store / "zarr.json").stat().st_mtime_ns)]
     else:
         with os.scandir(store) as parts:
             others = (".", "embeddings", "patches")
