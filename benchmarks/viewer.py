@@ -141,7 +141,7 @@ def repeated(source: EncodedSlide, cells: int, path: Path) -> None:
     layout = {"channels": source.spec.stored_channels, "code_type": source.spec.code_type(False)}
     path.parent.mkdir(parents=True, exist_ok=True)
     create_store(
-        path, provenance, source.head.tensors, tile_count=len(grid), chunk_rows=4096, extras={}, **layout
+        path, provenance, source.head.tensors, tile_count=len(grid), chunk_rows=1024, extras={}, **layout
     )
     store, regions, status = (
         Store(path),

@@ -33,6 +33,12 @@ class Person:
         self.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(text)
 
+    def choose(self, selector, text):
+        """From a menu, by opening it and typing the entry's first letters."""
+        self.click(selector)
+        self.page.keyboard.type(text)
+        self.press("Enter")
+
     def wait(self):
         """Until the page has drawn all that it asked for. Gives the current cell's id."""
         self.sees("#facts code")

@@ -34,7 +34,7 @@ from wsi_screen.store.reading import Store
 log = logging.getLogger(__name__)
 
 _TOO_COARSE = 1.3
-_CHUNK_ROWS, _DENSE_CHUNK_ROWS = 4096, 2 * 8400
+_CHUNK_ROWS, _DENSE_CHUNK_ROWS = 1024, 2 * 8400
 _SETTING_NAMES = {"mpp": "pixel size", "model_mpp": "--model-mpp", "roi_wkb": "--roi", "plane": "--plane"}
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,11 +31,12 @@ from wsi_screen.store.layout import (
 from wsi_screen.store.parts import Column, Embedding, Maps
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Table
+from wsi_screen.threads import prefetch
 
 if TYPE_CHECKING:
     from shapely import Geometry
 
-_ROWS_PER_READ = 50_000
+_ROWS_PER_READ, _READERS = 25_000, 2
 _NOT_TABLES = {"tiles", "regions", "features", "extras", "head", "maps", "embeddings", CELL_STORE}
 
 
@@ -201,24 +202,33 @@ class Store:
         `extras` adds the model's own columns, from which the cell table is made.
         """
         wanted = np.arange(self.tile_count) if tiles is None else np.unique(np.fromiter(tiles, int))
-        for block in np.unique(wanted // self.block_size).tolist():
+        read_run = partial(self._read_run, extras=extras)
+        for run in prefetch(read_run, self._runs(wanted), threads=_READERS, ahead=_READERS):
+            yield from run
+
+    def _runs(self, tiles: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Tiles to be read at once: their block, its records, and their slots in it."""
+        for block in np.unique(tiles // self.block_size).tolist():
             records = self.block_records(block)
-            edges = np.concatenate([[0], records["rows"].cumsum()]).astype(int)
-            slots = wanted[wanted // self.block_size == block] % self.block_size
+            slots = tiles[tiles // self.block_size == block] % self.block_size
             slots = slots[records["rows"][slots] > 0]
-            reads = edges[slots] // _ROWS_PER_READ
-            for group in (slots[reads == read] for read in np.unique(reads)):
-                first, last = edges[group[0]], edges[group[-1] + 1]
-                with self.undamaged():
-                    span = slice(first, last)
-                    table, codes = (self._array(name).rows(span, block) for name in ("regions", "features"))
-                    rows = Regions(table, codes, self._extras(span, block) if extras else {})
-                for slot in group.tolist():
-                    regions = rows[edges[slot] - first : edges[slot + 1] - first]
-                    with self.undamaged():
-                        if checksum(regions) != records["crc32"][slot]:
-                            raise ValueError("a tile fails its checksum")
-                    yield block * self.block_size + slot, regions
+            reads = (records["rows"].cumsum() - records["rows"])[slots] // _ROWS_PER_READ
+            yield from ((block, records, slots[reads == read]) for read in np.unique(reads))
+
+    def _read_run(self, run: tuple[int, np.ndarray, np.ndarray], extras: bool) -> list[tuple[int, Regions]]:
+        block, records, slots = run
+        edges = np.concatenate([[0], records["rows"].cumsum()]).astype(int)
+        span = slice(edges[slots[0]], edges[slots[-1] + 1])
+        with self.undamaged():
+            table, codes = (self._array(name).rows(span, block) for name in ("regions", "features"))
+            rows, edges = (
+                Regions(table, codes, self._extras(span, block) if extras else {}),
+                edges - span.start,
+            )
+            tiles = {slot: rows[edges[slot] : edges[slot + 1]] for slot in slots.tolist()}
+            if any(checksum(regions) != records["crc32"][slot] for slot, regions in tiles.items()):
+                raise ValueError("a tile fails its checksum")
+        return [(block * self.block_size + slot, regions) for slot, regions in tiles.items()]
 
     @cached_property
     def extra_shapes(self) -> dict[str, tuple[int, ...]]:

@@ -42,7 +42,7 @@ class TaughtTable:
         self.encoded, self.table, self._embedding = encoded, table, embedding
         self._untaught, self._min_score = untaught, min_score
         self._is_dense = table == "cells" and encoded.spec.is_dense
-        self._matched = None
+        self._matched, self._kept = None, {} if encoded.kept is None else encoded.kept
         if table == "cells" and not self._is_dense:
             self._matched = detect(encoded, untaught.match, untaught.width)
         self._plain = self.scored(untaught)
@@ -54,7 +54,7 @@ class TaughtTable:
 
     def scored(self, scorer: Scorer) -> Table:
         if self._matched is not None:
-            return finished(self.encoded, scorer, self._matched, self._min_score)
+            return finished(self.encoded, scorer, self._matched, self._min_score, self._kept)
         if self._is_dense:
             return score_cells(self.encoded, scorer, self._min_score)
         if self.table == "groups":
