@@ -120,6 +120,7 @@ def search_all_slides(person, out):
         person.ask(words)
         person.sees("#gallery-actions button", "On all slides")
         person.wait()
+        person.sees("#facts", "Nuclear area")
         person.click("#gallery-actions button", "On all slides")
         person.sees("#gallery-note", "3 slide(s)")
         person.wait()

@@ -38,6 +38,7 @@ def explained(part: Part, row: int, shown_for: int | None) -> Card:
         card["reason"] = ["A square of the slide, which no class scores. Ask for more like it, or label it."]
     if (
         part.kind == "cells"
+        and "groups" in scored.parts
         and "group" in part.table
         and (group := part.table[np.array([row])]["group"])[0] >= 0
     ):

@@ -13,6 +13,7 @@ from wsi_screen.cohort.folders import SlideFolder
 from wsi_screen.errors import UsageError
 from wsi_screen.outputs.report.measures import Normal
 from wsi_screen.outputs.summary import summarise
+from wsi_screen.query.boxes import measured
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer
@@ -124,7 +125,11 @@ class Scored:
             regions, rows = cells_named(encoded, ids)
         if rows.min() < 0:
             raise UsageError(f"{self.slide.name} has no cell {ids[int(rows.argmin())]}. Choose another.")
-        return self.holding(regions[rows], "cells"), np.arange(len(rows))
+        held = regions[rows]
+        if encoded.has("cells"):
+            of_cells = encoded.rows_of(cells := encoded.rows(), ids)
+            held = cells[of_cells] if of_cells.min() >= 0 else measured(held, cells)
+        return self.holding(held, "cells"), np.arange(len(rows))
 
     def holding(self, cells: Table, kind: str) -> "Part":
         """For a search's rows. A dense model's differ with the question, and need scores of their own."""

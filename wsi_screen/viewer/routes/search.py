@@ -70,7 +70,7 @@ def search(workspace: TheWorkspace, question: Annotated[Question, Query()]) -> R
         is_ranking, searched = query.text or question.like, f"{found.searched:,} slide(s)"
         is_all = len(matches) < HEAD_OF_RANKING and all(c.operator.startswith(">") for c in of_score)
         total = len(matches) if is_all else None if is_ranking or of_score else found.total
-        note = f"Found in {searched}." if total == len(matches) else f"The best {len(matches)} of {searched}."
+        note = f"Found in {searched}." if total == len(matches) else f"The best {len(matches)} in {searched}."
         shown = workspace.scored(question.slide, workspace.edition(question.slide, question.vocab))
         table = shown.parts.get(found.table, shown.parts["cells"]).table
         columns = {name: measures_of(table)[name].name for name in measured(table) if name in table}
