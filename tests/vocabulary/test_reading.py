@@ -32,6 +32,13 @@ def reading(text, terms=None):
         ("neutrophils and lymphocytes", "neutrophil or lymphocyte"),
         ("sheets of small cells", "group of cells, small cell"),
         ("Atypical squamous cells, cannot exclude HSIL", "ASC-H"),
+        ("large bare nuclei", "large nucleus, scant cytoplasm (marked)"),
+        ("small mature lymphocytes", "small cell, lymphocyte"),
+        ("immature neutrophils", "immature granulocyte"),
+        ("immature chromatin", "open chromatin"),
+        ("light dysplastic cells", "LSIL"),
+        ("enlarged pyknotic nuclei", "large nucleus, dark nucleus"),
+        ("koilocytes with scant cytoplasm", "LSIL, perinuclear halo, scant cytoplasm"),
     ],
 )
 def test_a_phrase_means_what_it_says(text, meaning):
@@ -65,6 +72,13 @@ def test_spelling_does_not_matter(spellings):
 def test_what_cannot_be_read_whole_is_refused(text, cause):
     [phrase] = read(text)
     assert phrase.meaning is None and cause in phrase.cause
+
+
+@pytest.mark.parametrize("term", ["parabasal", "superficial", "endocervical", "mesothelial"])
+def test_what_is_said_of_a_term_overrules_its_description(term):
+    assert "not atypical cell" in (usual := reading(f"{term} cells")) or "normal cell" in usual
+    assert (changed := reading(f"atypical {term} cells")).startswith("atypical cell")
+    assert "not atypical" not in changed and "normal" not in changed
 
 
 def test_each_feature_can_be_asked_for_as_it_is_shown():

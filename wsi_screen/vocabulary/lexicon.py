@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,8 @@ class Feature:
     leukocytes: bool = False
     degree: int = 0
     """1 for "very", and -1 for "slightly"."""
+    is_implied: bool = field(default=False, compare=False)
+    """By a term, rather than said outright."""
 
     def __str__(self) -> str:
         return f"{self.name}{('', ' (marked)', ' (slight)')[self.degree]}"

@@ -57,7 +57,7 @@ cells:
   low N:C ratio: {trait: nc_ratio, below: 0.25, soft: 0.07, of: [ratio], in_leukocytes: ["nuclear_cytoplasmic_ratio:low"],
     words: [low, lower, normal, preserved, decreased, small], strong: [lowest]}
   abundant cytoplasm: {trait: nc_ratio, below: 0.25, soft: 0.07, of: [cytoplasm], in_leukocytes: ["nuclear_cytoplasmic_ratio:low"],
-    words: [abundant, ample, plentiful, voluminous, copious, generous, "{plenty|lots|a lot|large amount} of"]}
+    words: [abundant, ample, plentiful, voluminous, copious, generous, wide, broad, "{plenty|lots|a lot|large amount} of"]}
 
   round nucleus: {trait: elongation, below: 1.25, soft: 0.07, of: [nucleus], in_leukocytes: ["nucleus_shape:unsegmented-round"],
     words: [round, circular, spherical, rounded]}
@@ -66,7 +66,7 @@ cells:
     words: [elongated, elongate, elongation, spindled, spindle, cigar, fusiform, long, oblong]}
   smooth nuclear membrane: {trait: irregularity, below: 0.05, soft: 0.018, of: [membrane], words: [smooth, regular, even]}
   irregular nuclear membrane: {trait: irregularity, above: 0.05, soft: 0.02, of: [membrane],
-    words: [irregular, irregularly, irregularity, notched, jagged, angular, angulated, wrinkled, wavy, uneven, crenated, misshapen],
+    words: [irregular, irregularly, irregularity, notched, notching, jagged, angular, angulated, wrinkled, wavy, uneven, crenated, misshapen],
     strong: [raisinoid, convoluted, cerebriform]}
   irregular nucleus: {trait: irregularity, above: 0.05, soft: 0.02, of: [nucleus], in_leukocytes: ["nucleus_shape:irregular"],
     words: [irregular, irregularly, irregularity, folded]}
@@ -167,10 +167,10 @@ cells:
     leukocytes: true, phrases: ["white {|blood }cell", WBC, inflammatory, inflammation]}
   neutrophil: {classes: [Neutrophil], leukocytes: true,
     phrases: [polymorph, poly, "polymorphonuclear{| leukocyte}", PMN, neutrophilic granulocyte, acute inflammation, pus]}
-  lymphocyte: {classes: [Lymphocyte], leukocytes: true, phrases: [lymphoid]}
+  lymphocyte: {classes: [Lymphocyte], leukocytes: true, phrases: [lymphoid, lymphocytic]}
   eosinophil: {classes: [Eosinophil], leukocytes: true}
   basophil: {classes: [Basophil], leukocytes: true}
-  monocyte: {classes: [Monocyte], leukocytes: true}
+  monocyte: {classes: [Monocyte], leukocytes: true, phrases: [monocytic]}
   macrophage: {classes: [Macrophage], leukocytes: true, phrases: [histiocyte, "{alveolar|pulmonary} macrophage"]}
   mast cell: {classes: [Mast cell], leukocytes: true, phrases: [mastocyte]}
   erythroblast: {classes: [Erythroblast], leukocytes: true, phrases: [normoblast, "nucleated {red cell|red blood cell|RBC}", NRBC]}
@@ -212,6 +212,11 @@ unseen:
   # Its head is wrong about most of its best 20 val cells: at this scale, lobes beyond two cannot be counted.
   how many lobes there are beyond two (ask for a lobed nucleus): ["{multi|multi-|poly|tri}{lobed|lobated|lobulated|lobate}",
     hypersegmented, "{three|four|several|many|multiple} {|nuclear }lobes"]
+  what makes a leukocyte abnormal: ["{atypical|abnormal|malignant|neoplastic|reactive} {lymphocyte|lymphoid|leukocyte|monocyte}",
+    lymphoma, leukaemia, leukaemic, "{|lympho|myelo}blast", toxic, hypogranular, hypolobated, Pelger-Huet, Auer rod]
+  degeneration: [degenerated, degenerate, degenerative, apoptotic, apoptosis, karyorrhexis, karyolysis, smudge cell, ghost cell, crush,
+    crushed, air-drying]
+  stroma: [stroma, stromal, fibroblast, myoepithelial, endothelial, capillary, granuloma, granulomatous, epithelioid]
   mitoses: [mitosis, mitoses, mitotic]
   cilia: [cilia, ciliated, terminal bar]
   pigment: [pigment, pigmented, melanin, haemosiderin, carbon, anthracotic]

@@ -174,13 +174,14 @@ class _Reader:
                 alternatives.append([Joined("not", (meaning,)) if is_denied else meaning])
         if not alternatives:
             raise _UnreadError("it names no feature")
-        return joined("all", (joined("any", either) for either in alternatives))
+        return _overruled(joined("all", (joined("any", either) for either in alternatives)))
 
     def _clause(self, tokens: list[_Token]) -> Meaning | None:
         """Adjectives, terms and their one noun."""
         nouns = [token.value for token in tokens if token.kind == "noun"]
         terms = {token: self._standing(token) for token in tokens if token.kind in ("feature", "term")}
-        part = nouns[-1] if nouns else "group" if any(map(is_about_groups, terms.values())) else "cell"
+        named = nouns or [part for token in terms if (part := _part_named_by(token))]
+        part = named[-1] if named else "group" if any(map(is_about_groups, terms.values())) else "cell"
         said: list[list[Meaning]] = []
         degree, is_denied, is_either = 0, False, False
         for token in tokens:
@@ -225,7 +226,34 @@ class _Reader:
         meanings = [phrase.meaning for phrase in phrases if phrase.meaning]
         if len(list(features_of(meaning := joined("all", meanings)))) > _MOST_FEATURES:
             raise _UnreadError(f"the glossary gives {token.text!r} more than {_MOST_FEATURES} features")
+        return _implied(meaning)
+
+
+def _implied(meaning: Meaning) -> Meaning:
+    if isinstance(meaning, Feature):
+        return replace(meaning, is_implied=True)
+    return Joined(meaning.how, tuple(map(_implied, meaning.parts)))
+
+
+def _overruled(meaning: Meaning) -> Meaning:
+    """A term describes the usual cell, so "atypical parabasal cells" are not also asked to be normal."""
+    if isinstance(meaning, Feature) or meaning.how != "all":
         return meaning
+    said = {(f.table, f.trait) for f in features_of(meaning) if f.trait and not f.is_implied}
+    return joined(
+        "all",
+        (
+            part
+            for part in meaning.parts
+            if not all(f.is_implied and (f.table, f.trait) in said for f in features_of(part))
+        ),
+    )
+
+
+def _part_named_by(token: _Token) -> str | None:
+    """The "large" of "large bare nuclei" describes the noun that ends the term."""
+    entry = lexicon().entries.get((token.text.rpartition(" ")[2],))
+    return entry.value if entry and entry.value in ("nucleus", "chromatin", "cytoplasm") else None
 
 
 def _clauses(tokens: list[_Token]) -> Iterator[tuple[str, list[_Token]]]:
