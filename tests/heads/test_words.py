@@ -75,6 +75,13 @@ def test_on_a_blood_film_words_are_about_leukocytes_unless_they_name_epithelium(
     assert answer(head, "parabasal cells", *film).max() < 0.03
 
 
+def test_a_pyknotic_nucleus_is_dark_and_not_hyperchromatic(head):
+    cells = [SQUAME | {"nucleus_um2": area, "darkness": 1.9} for area in (18, 90)] + [SQUAME] * 9
+    assert answer(head, "dark nucleus", *cells)[:2].min() > 0.5
+    pyknotic, enlarged = answer(head, "hyperchromatic nucleus", *cells)[:2]
+    assert pyknotic < 0.1 and enlarged > 0.5
+
+
 def test_a_term_needs_all_of_its_description(head):
     lsil = SQUAME | {"kind": "LSIL", "atypia": 0.9}
     both, *others = answer(

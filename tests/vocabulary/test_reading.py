@@ -20,7 +20,7 @@ def reading(text, terms=None):
         ("large, dark nucleus", "large nucleus, dark nucleus"),
         ("cells with nuclei that are large and dark", "large nucleus, dark nucleus"),
         ("large nucleus scant cytoplasm", "large nucleus, scant cytoplasm"),
-        ("hyperchromatic, scant cytoplasm", "dark nucleus | scant cytoplasm"),
+        ("hyperchromatic, scant cytoplasm", "hyperchromatic nucleus | scant cytoplasm"),
         ("a cell whose nucleus is greatly enlarged", "large nucleus (marked)"),
         ("mild enlargement of the nuclei", "large nucleus (slight)"),
         ("raised nuclear:cytoplasmic ratio", "raised N:C ratio"),

@@ -15,7 +15,8 @@ from wsi_screen.vocabulary.reading import Joined, Meaning, Phrase, features_of, 
 from wsi_screen.vocabulary.schema import CellClass
 
 _TRUST = {
-    **dict.fromkeys(("nucleus_um", "elongation", "irregularity", "darkness", "texture"), "nucleus_trust"),
+    **dict.fromkeys(("nucleus_um", "elongation", "irregularity"), "nucleus_trust"),
+    **dict.fromkeys(("darkness", "hyperchromasia", "texture"), "nucleus_trust"),
     **dict.fromkeys(("cell_elongation", "cell_irregularity", "eccentricity"), "has_cell"),
     **dict.fromkeys(("cell_um", "density", "warmth", "granularity"), "has_cytoplasm"),
 }

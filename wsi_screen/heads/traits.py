@@ -16,6 +16,8 @@ _USUAL_DARKNESS, _USUAL_CELLS = 1.1, 8
 """A slide's normal nuclei are its standard of darkness, together with this many of the usual kind."""
 _STANDARD_NUCLEUS_UM2 = 30
 """Smaller nuclei are mostly leukocytes' or pyknotic, and darker than those that cytologists compare with."""
+_UNSHRUNKEN_NUCLEUS_UM2 = 50
+"""A pyknotic nucleus is dark for having shrunk, and no cytologist calls it hyperchromatic."""
 _GROUP_LOG_ODDS, _GROUP_SIZES = 3.0, (2, 8)
 """How much likelier a nucleus is to be epithelial for being in a group. A few may touch by chance."""
 _EPITHELIAL_SHARE, _EPITHELIAL_CELLS = (0.05, 0.15), (100, 300)
@@ -63,14 +65,17 @@ def trait_columns(cells: Table, head: Head) -> dict[str, Lazy]:
         return kinds(np.interp(sizes, _GROUP_SIZES, (0, _GROUP_LOG_ODDS)))
 
     in_context = Lazy(in_groups)
-    ratio = Lazy(nc_ratio)
+    ratio, darkness = Lazy(nc_ratio), Lazy(lambda: _relative_darkness(cells))
     return {
         "head.nucleus_um": Lazy(lambda: _diameter(cells["trait.nucleus_um2"])),
         "head.cell_um": Lazy(lambda: _diameter(cell_um2[:])),
         "head.nc_ratio": ratio,
         "head.has_cytoplasm": Lazy(lambda: cells["trait.has_cell"] + doubted[:]),
         "head.eccentricity": Lazy(lambda: cells["trait.offset"] * (1 - doubted[:])),
-        "head.darkness": Lazy(lambda: _relative_darkness(cells)),
+        "head.darkness": darkness,
+        "head.hyperchromasia": Lazy(
+            lambda: darkness[:] * (cells["trait.nucleus_um2"] / _UNSHRUNKEN_NUCLEUS_UM2).clip(max=1)
+        ),
         "head.halo": Lazy(lambda: np.where(ratio[:] < 0.25, cells["trait.halo"], np.float32(-0.3))),
         "head.atypia": Lazy(lambda: logit(cells["atypia"] / cells.objectness)),
         "head.kinds": in_context,

@@ -24,7 +24,7 @@ General:
   signet ring: epithelial, vacuolated cytoplasm, very eccentric nucleus
   cuboidal: epithelial, small or medium-sized cell
   columnar | cylindrical | columnar epithelium: glandular, elongated cell, eccentric nucleus
-  glandular: epithelial, not atypical, not very hyperchromatic, raised N:C ratio, medium-sized nucleus
+  glandular: epithelial, not atypical, not very dark, raised N:C ratio, medium-sized nucleus
   adenocarcinoma | malignant glandular: malignant, vacuolated cytoplasm, prominent nucleoli
   reactive | reparative | repair: large nucleus, prominent nucleoli
 
@@ -45,9 +45,9 @@ Architecture:
 
 Cervix (Bethesda):
   superficial | superficial squamous: squamous, normal, very large cell, tiny dark nucleus
-  intermediate cell | intermediate squamous | intermediate squame | intermediate-type | normal intermediate: squamous, normal, very large cell, medium-sized nucleus, not hyperchromatic
+  intermediate cell | intermediate squamous | intermediate squame | intermediate-type | normal intermediate: squamous, normal, very large cell, medium-sized nucleus, not dark
   intermediate and superficial | intermediate or superficial: superficial cell or intermediate cell
-  parabasal | atrophic | atrophy: squamous, not atypical, not very hyperchromatic, medium-sized round to oval cell, dense cytoplasm, medium-sized nucleus
+  parabasal | atrophic | atrophy: squamous, not atypical, not very dark, medium-sized round to oval cell, dense cytoplasm, medium-sized nucleus
   basal cell | reserve cell: epithelial, not atypical, small cell, high N:C ratio
   metaplastic | metaplasia | squamous metaplasia | squamous metaplastic: parabasal, cytoplasmic processes
   endocervical | transformation zone component: glandular, moderate N:C ratio

@@ -86,8 +86,9 @@ cells:
   central nucleus: {trait: eccentricity, below: 0.13, soft: 0.04, of: [nucleus], words: [central, centrally, centred]}
 
   dark nucleus: {trait: darkness, above: 1.1, soft: 0.15, of: [nucleus, chromatin, cell],
-    words: [dark, darker, darkly, hyperchromatic, hyperchromasia, hyperchromatism, hyperchromia, deeply stained, deeply staining],
-    strong: [ink-dark, India-ink, inky, black, coal-black, opaque, darkest]}
+    words: [dark, darker, darkly, deeply stained, deeply staining], strong: [ink-dark, India-ink, inky, black, coal-black, opaque, darkest]}
+  hyperchromatic nucleus: {trait: hyperchromasia, above: 1.1, soft: 0.15, of: [nucleus, chromatin, cell],
+    words: [hyperchromatic, hyperchromasia, hyperchromatism, hyperchromia]}
   pale nucleus: {trait: darkness, below: 0.92, soft: 0.15, of: [nucleus, chromatin],
     words: [pale, paler, pallor, hypochromatic, hypochromasia, light, lightly, faint, clear, clearing, cleared, powdery, washed-out]}
   normochromatic nucleus: {trait: darkness, between: [0.8, 1.2], soft: 0.08, of: [nucleus], words: [normochromatic, euchromatic]}
