@@ -179,7 +179,8 @@ class Review(RuleBasedStateMachine):
         versions = self.desks[tab].versions()
         assert {version.key for version in versions} == self.kept.keys()
         if versions:
-            self.open[tab] = edition = self.desks[tab].restore(versions[pick % len(versions)].key)
+            self.open[tab] = edition = self.desks[tab].edition(versions[pick % len(versions)].key)
+            self.desks[tab].keep(edition)
             self.current[edition.origin] = edition.key
             assert edition.yaml == self.kept[edition.key]
 

@@ -103,10 +103,6 @@ class Desk:
             (e.key, e.vocabulary.name, e.yaml, e.note, e.state) for e in (*versions, edition)
         )
 
-    def restore(self, key: str) -> Edition:
-        self.keep(edition := self.edition(key))
-        return edition
-
     def current(self, origin: str) -> str | None:
         """The key of the version that was last kept or restored."""
         return self.journal.recall(f"vocabulary:{origin}")
