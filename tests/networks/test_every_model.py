@@ -6,8 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 import wsi_screen
+from tests.encoders import mean_colour
 from tests.serving import serving
-from tests.support import rows_of, write_slide
+from tests.support import rows_of, with_a_sheet, write_slide
 from wsi_screen.cli.main import app
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
@@ -25,7 +26,7 @@ def test_the_first_commands_and_the_viewer(model, request, specimen, tmp_path, m
     if model == "cytospm":
         request.getfixturevalue("hub")
     monkeypatch.chdir(tmp_path)
-    write_slide(tmp_path / "case.svs", specimen[0][150:650, 200:1100])
+    write_slide(tmp_path / "case.svs", with_a_sheet(specimen[0][150:650, 200:1100]))
     command("run", "case.svs", "--domain", "thyroid", "--model", model, "--min-score", "0.05")
     [store] = tmp_path.glob("*/case/features.zarr")
     out = store.parents[1]
@@ -37,6 +38,8 @@ def test_the_first_commands_and_the_viewer(model, request, specimen, tmp_path, m
     assert pyarrow.parquet.read_table(exported).num_rows == len(EncodedSlide(store).rows()) > 20
     if model == "cytospm":
         assert_boxes_carry_the_measurements_of_their_nuclei(store, tmp_path)
+    if model != "lite":
+        assert_groups_are_findings(out)
 
     with serving(out) as viewer:
         found = [cell["id"] for cell in viewer.cells(ask="dark nucleus")[:4]]
@@ -46,6 +49,17 @@ def test_the_first_commands_and_the_viewer(model, request, specimen, tmp_path, m
         assert len(viewer.get("decisions.geojson").json()["features"]) == 4
         viewer.post("learn")
         assert viewer.counts()["Mine"] > 0
+
+
+def assert_groups_are_findings(out):
+    groups = rows_of(out / "case/thyroid.groups.csv")
+    sheet = max(groups, key=lambda group: int(group["nuclei"]))
+    assert int(sheet["nuclei"]) >= 10 and sheet["class"]
+    wsi_screen.embed(out, encoder=mean_colour, table="groups", name="colour", crop_um=60, out=out)
+    assert sheet["id"] in [m.id for m in wsi_screen.search("flat sheets", table="groups", out=out).matches]
+    with serving(out) as viewer:
+        assert len(viewer.cells(set="groups")) == len(groups)
+        assert viewer.get("cell", id=sheet["id"]).json()["embeddings"] == ["", "colour"]
 
 
 def assert_boxes_carry_the_measurements_of_their_nuclei(store, folder):

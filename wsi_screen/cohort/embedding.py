@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from wsi_screen.errors import ModelError, StoreError
 from wsi_screen.extract import embedding, patches
 from wsi_screen.extract.plan import Compute
+from wsi_screen.geometry.boxes import centres
 from wsi_screen.networks.encoders.loading import Source, load_encoder
 from wsi_screen.networks.runtime.choice import resolve_device
 from wsi_screen.paths import usable_cores
@@ -139,7 +140,8 @@ def fill(
     encoded, inference = EncodedSlide(path), _load(job)[0]
     rows, store = encoded.rows(job.table), encoded.store
     squares = embedding.squares_of(rows, encoded.mpp, job.crop_um)
-    was_readable = store.finished_records()["unreadable_share"][rows.tile] == 0
+    tiles = store.grid.tile_at(centres(rows.box_px))  # a dense model's groups have the tiles of morph's grid
+    was_readable = store.finished_records()["unreadable_share"][tiles] == 0
     readers = (
         1 if inference.device.type == "cpu" else min(job.compute.threads or usable_cores(), _MOST_READERS)
     )

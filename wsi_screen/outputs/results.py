@@ -90,7 +90,7 @@ def write_results(
         "csv": files.path(".csv"),
         "vocabulary": files.path(VOCABULARY_SUFFIX),
     } | ({"report": files.path(".html")} if settings.report else {})
-    if "group" in findings.cells:
+    if findings.has_groups:
         paths |= {"groups_geojson": files.path(".groups.geojson"), "groups_csv": files.path(".groups.csv")}
     if review.is_reviewed:
         paths["reviewed_geojson"] = files.path(".reviewed.geojson")

@@ -49,7 +49,7 @@ def summarise(findings: Findings, *, uncropped: bool) -> dict[str, Any]:
         "unclassified": int((~findings.classified).sum()),
         "classes": [_class(findings, index) for index in review_order(findings)],
         **_priority(findings, bool(scale_doubt)),
-        **({"groups": groups.summary(findings)} if "group" in findings.cells else {}),
+        **({"groups": groups.summary(findings)} if findings.has_groups else {}),
         "adequacy": estimate_adequacy(findings),
         "area_mm2": findings.coverage.area_mm2,
         "tiles": {

@@ -27,7 +27,7 @@ def estimate_adequacy(findings: Findings) -> dict[str, Any] | None:
     result: dict[str, Any] = {"rule": rule.description, "status": NOT_ESTIMATED, "estimate": None}
     if not counted:
         return result | {"note": "Not estimated: this vocabulary has none of the classes to be counted."}
-    has_groups, note = bool(rule.groups) and "group" in cells, _CAVEAT
+    has_groups, note = bool(rule.groups) and findings.has_groups, _CAVEAT
     is_unlearned = any(scorer.trust[index] == TEXT_ONLY or scorer.not_screened[index] for index in counted)
     if is_unlearned and not has_groups:
         return result | {"note": "Not estimated: the classes to be counted are text-only for this model."}
@@ -43,7 +43,7 @@ def estimate_adequacy(findings: Findings) -> dict[str, Any] | None:
             " The model never learned the classes to be counted, so every nucleus in a group counts unless "
             "it is known to be something else, such as a macrophage. The figure may run high."
         )
-    if "cell_score" not in cells:
+    if "cell_score" not in cells and not has_groups:
         note += " This model may box a whole group as one, so the figure runs low."
     needed, unit = (rule.groups, "groups") if rule.groups else (rule.cells, "cells")
     atypical = _atypical_cells(findings) if rule.waived_by_atypia else None
@@ -84,7 +84,7 @@ def _is_among(rows: Table, classes: Sequence[int], findings: Findings) -> np.nda
 
 def _countable_nuclei(findings: Findings, counted: list[int], is_unlearned: bool) -> np.ndarray:
     """For each group. An abnormal cell still counts, since it may be a form of what is asked for."""
-    cells, scorer = findings.cells, findings.scorer
+    cells, scorer = findings.nuclei, findings.scorer
     counted = [*counted, *(k for k, c in enumerate(scorer.classes) if c.role == "abnormal")]
     if is_unlearned:
         others = [k for k, trust in enumerate(scorer.trust) if k not in counted and trust != TEXT_ONLY]

@@ -30,16 +30,28 @@ def is_cell(location: int) -> bool:
 
 def measured(boxes: Table, cells: Table) -> Table:
     """With the number of `nuclei` centred in each box, their highest atypia and their median measurements."""
-    import shapely
-
     cells = cells[(cells.objectness >= 0.3) & (cells["head.not_a_cell"] < 0.5)]
-    tree = shapely.STRtree(shapely.points(cells["x"], cells["y"]))
-    box, cell = tree.query(shapely.box(*boxes.box_px.T))
+    box, cell = _holding(boxes, cells)
     columns = {
         name: _quantile(cells[name][cell], box, len(boxes), 1 if name == "atypia" else 0.5)
         for name in BOX_MEASUREMENTS
     }
     return boxes.add(nuclei=np.bincount(box, minlength=len(boxes)), **columns)
+
+
+def scored_by_boxes(cells: Table, boxes: Table) -> Table:
+    """Each cell with the best scores of the boxes round it, so that its group is judged as morph's are."""
+    box, cell = _holding(boxes, cells)
+    scores = np.zeros((len(cells), boxes.scores.shape[1]), np.float32)
+    np.maximum.at(scores, cell, boxes.scores[box])
+    return cells.add(scores=scores)
+
+
+def _holding(boxes: Table, cells: Table) -> np.ndarray:
+    """[2, pairs] of a box, and a cell that is centred in it."""
+    import shapely
+
+    return shapely.STRtree(shapely.points(cells["x"], cells["y"])).query(shapely.box(*boxes.box_px.T))
 
 
 def _quantile(values: np.ndarray, owner: np.ndarray, count: int, share: float) -> np.ndarray:

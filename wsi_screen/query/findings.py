@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from wsi_screen.query.boxes import scored_by_boxes
 from wsi_screen.query.coverage import Coverage, coverage_of
 from wsi_screen.query.detect import score_cells
 from wsi_screen.query.encoded import EncodedSlide
@@ -30,9 +31,19 @@ class Findings:
         return np.bincount(self.cells.best[self.classified], minlength=len(self.scorer.classes)).tolist()
 
     @cached_property
+    def nuclei(self) -> Table:
+        """The cells that groups are made of. A dense model's `cells` are boxes, which may hold many."""
+        is_boxed = self.encoded.spec.is_dense and self.cells.kind == "cells" and self.encoded.has("cells")
+        return scored_by_boxes(self.encoded.rows("cells"), self.cells) if is_boxed else self.cells
+
+    @property
+    def has_groups(self) -> bool:
+        return "group" in self.nuclei
+
+    @cached_property
     def groups(self) -> Table:
-        """Scored like the cells, whose `group` is a row of this table. Empty, if the model finds none."""
-        return score_groups(self.encoded, self.scorer, self.cells, self.min_score)
+        """Scored like the nuclei, whose `group` is a row of this table. Empty, if the model finds none."""
+        return score_groups(self.encoded, self.scorer, self.nuclei, self.min_score)
 
     def table(self, name: str) -> Table:
         return self.groups if name == "groups" else self.cells

@@ -13,6 +13,7 @@ from wsi_screen.geometry.groups import pooled
 from wsi_screen.heads.concepts import group_fit
 from wsi_screen.heads.head import Head
 from wsi_screen.heads.words import GlossaryMatcher, meaning_of, reads_glossary
+from wsi_screen.query.boxes import scored_by_boxes
 from wsi_screen.query.detect import detect
 from wsi_screen.query.embedded import seen_through
 from wsi_screen.query.encoded import EncodedSlide
@@ -170,8 +171,12 @@ class Query:
         if table == "groups" and isinstance(words := matcher.matcher, GlossaryMatcher) and words.meanings[0]:
             fit = group_fit(words.meanings[0][0], rows, encoded.rows("cells"), encoded.spec)
             return rows.add(scores=(fit * rows.objectness * words.ceiling[0])[:, None])
-        cells = detect(encoded, matcher.match, matcher.width)
-        scores = matcher.conclude(cells.scores, cells)
+        if encoded.table is None:
+            boxes = detect(encoded, _best_of_each_tile(matcher, top), 1)
+            scores = (cells := scored_by_boxes(encoded.rows("cells"), boxes)).scores
+        else:
+            cells = detect(encoded, matcher.match, matcher.width)
+            scores = matcher.conclude(cells.scores, cells)
         if cells.kind != table:
             return rows.add(scores=pooled(scores, cells["group"], len(rows)))
         return cells.add(scores=scores)

@@ -114,7 +114,7 @@ def reviewed(findings: Findings, journal: Journal) -> Reviewed:
     vocabulary = _with_labels(vocabulary, marks, journal.labels(domain_of(vocabulary)) if marks else {})
     cells, found = _verdicts(findings, findings.cells, vocabulary, labels)
     groups = None
-    if "group" in findings.cells:
+    if findings.has_groups:
         groups, found_groups = _verdicts(findings, findings.groups, vocabulary, labels)
         found |= found_groups
     elsewhere = [history[-1] for cell, history in decided.marks.items() if history and cell not in found]

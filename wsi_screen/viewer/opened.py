@@ -97,7 +97,7 @@ class Scored:
     @cached_property
     def parts(self) -> dict[str, "Part"]:
         """By table. Groups come first, as a cytologist would look at them."""
-        kinds = ["groups", "cells"] if "group" in self.findings.cells else ["cells"]
+        kinds = ["groups", "cells"] if self.findings.has_groups else ["cells"]
         parts = {kind: Part(self, self.findings, kind) for kind in kinds}
         if self.slide.encoded.has("patches"):  # no class scores them, but they can be labelled
             patches = self.slide.encoded.rows("patches")
