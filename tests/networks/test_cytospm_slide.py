@@ -5,7 +5,9 @@ import pytest
 import torch
 
 import wsi_screen
+from tests.encoders import mean_colour
 from tests.support import qupath_features, rows_of, write_features, write_slide
+from wsi_screen.errors import StoreError
 from wsi_screen.geometry.boxes import iou
 from wsi_screen.heads.head import Head
 from wsi_screen.networks.catalog import find_model, network_of
@@ -94,6 +96,11 @@ def test_a_slide_through_cytospm(hub, specimen, tmp_path, monkeypatch):
     monkeypatch.setattr(Scorer, "on", lambda scorer, device: asked.append(device) or scorer)
     wsi_screen.run(slide, domain="thyroid", out=out, min_score=0.05, report=False)
     assert asked == ["cuda:1"]
+
+    wsi_screen.embed(out, encoder=mean_colour, name="colour", crop_um=30, out=out)
+    with pytest.raises(StoreError, match="Leave out --embedding"):
+        decided = [Decision("Mine", rows[0]["id"], role="benign")]
+        learn(scorer.vocabulary, decided, {"case": EncodedSlide(encoded.store.path)}, embedding="colour")
 
     slide.unlink()
     model.weights.unlink()

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from wsi_screen.errors import UsageError
 from wsi_screen.query.detect import detect, finished, score_cells
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
@@ -42,6 +43,11 @@ class TaughtTable:
         self.encoded, self.table, self._embedding = encoded, table, embedding
         self._untaught, self._min_score = untaught, min_score
         self._is_dense = table == "cells" and encoded.spec.is_dense
+        if self._is_dense and embedding:
+            raise UsageError(
+                f"{encoded.spec.name} is taught on its boxes, and {embedding!r} is of single cells. "
+                "Leave out --embedding, or screen the slide with --model morph."
+            )
         self._matched, self._kept = None, {} if encoded.kept is None else encoded.kept
         if table == "cells" and not self._is_dense:
             self._matched = detect(encoded, untaught.match, untaught.width)
