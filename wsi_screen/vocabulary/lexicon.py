@@ -126,9 +126,11 @@ def term_entries(terms: Mapping[str, str]) -> dict[Words, Entry]:
 
 def _feature(name: str, table: str, given: Mapping[str, Any]) -> Feature:
     low, high = given.get("between") or (given.get("above", -math.inf), given.get("below", math.inf))
-    lists = {key: tuple(given.get(key, ())) for key in ("classes", "learned", "in_leukocytes")}
+    lists: dict[str, Any] = {
+        key: tuple(given.get(key, ())) for key in ("classes", "learned", "in_leukocytes")
+    }
     scale, asks = given.get("soft", 1.0), given.get("leukocytes", False)
-    return Feature(name, table, given.get("trait"), low, high, scale, **lists, leukocytes=asks, degree=0)
+    return Feature(name, table, given.get("trait"), low, high, scale, **lists, leukocytes=asks)
 
 
 def _spelled(patterns: list[str]) -> Iterator[Words]:
