@@ -10,6 +10,7 @@ import torch
 from huggingface_hub import close_session
 
 from tests.golden import golden_state
+from wsi_screen.extract import plan
 from wsi_screen.networks import cytospm
 from wsi_screen.networks.text import biomedclip
 from wsi_screen.networks.text.embedding import load_encoder
@@ -93,6 +94,7 @@ def hub(hub_files, tmp_path, monkeypatch):
     compiled.mkdir(parents=True, exist_ok=True)
     (server.cache / "compiled").symlink_to(compiled)  # which takes long to fill
     load_encoder.cache_clear()
+    plan._model.cache_clear()  # it would point into an earlier test's cache
     close_session()
     yield server
     close_session()  # it keeps the proxy settings that it started with
