@@ -21,8 +21,8 @@ from wsi_screen.api.search import find_matches
 from wsi_screen.cohort.stores import list_stores
 from wsi_screen.files import write_text
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.likeness import Likeness
 from wsi_screen.query.search import Query
+from wsi_screen.query.similarity import CosineSimilarity
 
 TOP = 50
 TEXTS = (
@@ -118,7 +118,7 @@ class Measures:
         return [
             replace(
                 Query.parse(question.get("text", ""), question.get("where", ())),
-                like=Likeness.of(question["like"], self._first) if "like" in question else None,
+                like=CosineSimilarity.of(question["like"], self._first) if "like" in question else None,
             )
             for question in self._questions
         ]

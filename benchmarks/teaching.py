@@ -21,9 +21,9 @@ from benchmarks.harness import benchmark_slide, data, timed
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import Findings, find
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.query.teach.active_learning import offer
 from wsi_screen.query.teach.decisions import Decision
 from wsi_screen.query.teach.learning import learn
-from wsi_screen.query.teach.offer import offer
 from wsi_screen.query.teach.placing import rows_under
 from wsi_screen.training.datasets.formats import read_dataset
 from wsi_screen.training.datasets.images import LabelledImage

@@ -23,10 +23,10 @@ from wsi_screen.query.coverage import coverage_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import probing
 from wsi_screen.query.index.entries import FOLDER, Added, Entry
-from wsi_screen.query.likeness import Likeness
 from wsi_screen.query.matches import Found, Match
 from wsi_screen.query.readings import Reading
 from wsi_screen.query.search import Query
+from wsi_screen.query.similarity import CosineSimilarity
 from wsi_screen.remote import to_write_in
 from wsi_screen.store.table import Table
 from wsi_screen.vocabulary.loading import load_glossary
@@ -134,10 +134,10 @@ def find_matches(
     _check(query := query or Query.parse(text, where), like, top)
     folders = [index for out in dict.fromkeys(indexes) if (index := out / FOLDER).is_dir()]
     entries = _entries(stores, folders)
-    likeness, example = _example(like, query, stores, entries, uncropped) if like else (None, None)
-    query = replace(query, like=likeness)
-    if likeness and likeness.identity != likeness.head.sha256:
-        entries = _entries(stores, folders, (likeness.table, likeness.identity))
+    cosine, example = _example(like, query, stores, entries, uncropped) if like else (None, None)
+    query = replace(query, like=cosine)
+    if cosine and cosine.identity != cosine.head.sha256:
+        entries = _entries(stores, folders, (cosine.table, cosine.identity))
     elif query.embedding or query.table == "patches":  # words through a text tower are scored from the stores
         entries, folders = {}, []
     rankings: dict[str, _Ranking] = {}
@@ -258,7 +258,7 @@ def _from_index(
 
 def _example(
     cell_id: str, query: Query, stores: Stores, entries: Mapping[str, Entry], uncropped: bool
-) -> tuple[Likeness, Match]:
+) -> tuple[CosineSimilarity, Match]:
     unread, refusal = [], None
     for slide, store in stores.items():
         if slide in entries and not cell_id.strip().lower().startswith(entries[slide].about["id_prefix"]):
@@ -267,9 +267,9 @@ def _example(
             if table := (encoded := _opened(store)).table_of(cell_id):
                 if query.table not in (None, table.replace("regions", "cells")):
                     raise UsageError(f"{cell_id} is one of the {table}. Leave out --table {query.table}.")
-                likeness = Likeness.of(cell_id, encoded, query.embedding)
-                cell = likeness.cell.add(scores=np.ones((1, 1)))
-                return likeness, _stored_matches(slide, encoded, cell, uncropped)[0]
+                cosine = CosineSimilarity.of(cell_id, encoded, query.embedding)
+                cell = cosine.cell.add(scores=np.ones((1, 1)))
+                return cosine, _stored_matches(slide, encoded, cell, uncropped)[0]
         except UsageError as failure:  # another store of the same slide may have it
             refusal = refusal or failure
         except Exception:  # its cause is told when its turn to be searched comes

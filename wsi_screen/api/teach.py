@@ -17,10 +17,10 @@ from wsi_screen.errors import StoreError, UsageError, VocabularyError, suggestio
 from wsi_screen.files import file_name, write_text
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
+from wsi_screen.query.teach.active_learning import offer
 from wsi_screen.query.teach.decisions import Decision, decision_feature, name_of, read_decisions
 from wsi_screen.query.teach.keeping import decisions_in, merged, untaught, withdraw
 from wsi_screen.query.teach.learning import Round, learn
-from wsi_screen.query.teach.offer import offer
 from wsi_screen.query.teach.rows import table_in
 from wsi_screen.review.exchange import in_domain
 from wsi_screen.review.journal import Journal

@@ -29,14 +29,16 @@ _UNKNOWN = 0.3
 """The fit of what could not be measured. It ranks below a cell that is seen to fit, and above a misfit."""
 
 
-def fit(meaning: Meaning, chance: Callable[[Feature], np.ndarray], *, is_bound: bool = False) -> np.ndarray:
-    """All parts must hold, so chances multiply. The root keeps a long description from scoring nothing.
+def fit(
+    meaning: Meaning, probability: Callable[[Feature], np.ndarray], *, is_bound: bool = False
+) -> np.ndarray:
+    """All parts must hold, so probabilities multiply. The root keeps a long description from scoring 0.
 
-    With `is_bound`, the chances are the highest possible, and so is the result.
+    With `is_bound`, the probabilities are the highest possible, and so is the result.
     """
     if isinstance(meaning, Feature):
-        return chance(meaning)
-    values = [fit(part, chance, is_bound=is_bound) for part in meaning.parts]
+        return probability(meaning)
+    values = [fit(part, probability, is_bound=is_bound) for part in meaning.parts]
     if meaning.how == "not":
         return np.ones_like(values[0]) if is_bound else 1 - values[0]
     if meaning.how == "any":
@@ -47,19 +49,19 @@ def fit(meaning: Meaning, chance: Callable[[Feature], np.ndarray], *, is_bound: 
 
 
 class CellConcepts:
-    """The chance of each feature for the cells of a table. That of groups is their group's."""
+    """The probability of each feature for the cells of a table. That of groups is their group's."""
 
     def __init__(self, cells: Table, spec: ModelSpec) -> None:
         self._cells, self._options = cells, spec.options
-        self._chances: dict[Feature, np.ndarray] = {}
+        self._probabilities: dict[Feature, np.ndarray] = {}
         self._columns: dict[str, np.ndarray] = {}
 
     def __call__(self, feature: Feature) -> np.ndarray:
-        if feature not in self._chances:
-            self._chances[feature] = self._chance(feature).astype(np.float32, copy=False)
-        return self._chances[feature]
+        if feature not in self._probabilities:
+            self._probabilities[feature] = self._probability(feature).astype(np.float32, copy=False)
+        return self._probabilities[feature]
 
-    def _chance(self, feature: Feature) -> np.ndarray:
+    def _probability(self, feature: Feature) -> np.ndarray:
         if feature.table == "groups":
             is_member = self._column("group_size") > 1
             if feature.name == ANY_GROUP or "head.architecture" not in self._cells:
@@ -70,17 +72,17 @@ class CellConcepts:
             return self._column("head.kinds")[:, np.isin(self._options["classes"], feature.classes)].sum(
                 axis=1
             )
-        chance = self._learned(feature.learned, feature.degree)
-        if chance is None:
-            chance = self._measured(feature) if feature.trait else np.zeros(len(self._cells))
+        probability = self._learned(feature.learned, feature.degree)
+        if probability is None:
+            probability = self._measured(feature) if feature.trait else np.zeros(len(self._cells))
         if (in_leukocytes := self._learned(feature.in_leukocytes, feature.degree)) is None:
-            return chance
-        return chance + self._column("head.leukocyte") * (in_leukocytes - chance)
+            return probability
+        return probability + self._column("head.leukocyte") * (in_leukocytes - probability)
 
     def _measured(self, feature: Feature) -> np.ndarray:
-        chance = _within(self._column(str(feature.trait)), feature)
+        probability = _within(self._column(str(feature.trait)), feature)
         trust = self._column(_TRUST[feature.trait]) if feature.trait in _TRUST else 1
-        return chance + (1 - trust) * (_UNKNOWN + (1 - 2 * _UNKNOWN) * chance - chance)  # towards a half
+        return probability + (1 - trust) * _UNKNOWN * (1 - 2 * probability)  # towards a half
 
     def _learned(self, names: Sequence[str], degree: int) -> np.ndarray | None:
         """The values of one `COLUMN:VALUE` attribute exclude each other."""
@@ -89,10 +91,11 @@ class CellConcepts:
             return None
         column, _, value = names[0].partition(":")
         rivals = [name for name in attributes if name.partition(":")[0] == column]
-        chances = sigmoid(self._column("head.attribute_logits")[:, np.isin(attributes, rivals)])
-        chance = chances[:, np.isin(rivals, names)].sum(axis=1)
-        chance = chance / chances.sum(axis=1).clip(1e-12) if value and rivals[1:] else chance
-        return chance ** (1 + max(degree, 0))
+        probabilities = sigmoid(self._column("head.attribute_logits")[:, np.isin(attributes, rivals)])
+        probability = probabilities[:, np.isin(rivals, names)].sum(axis=1)
+        if value and rivals[1:]:
+            probability /= probabilities.sum(axis=1).clip(1e-12)
+        return probability ** (1 + max(degree, 0))
 
     def _column(self, name: str) -> np.ndarray:
         if name not in self._columns:
@@ -106,12 +109,12 @@ def group_fit(meaning: Meaning, groups: Table, cells: Table, spec: ModelSpec) ->
     members = cells[cells["group"] >= 0]
     of_members, is_empty = CellConcepts(members, spec), groups["nuclei"] == 0
 
-    def chance(feature: Feature) -> np.ndarray:
+    def probability(feature: Feature) -> np.ndarray:
         if feature.table == "groups":
             return _of_groups(feature, groups)
         return np.where(is_empty, _UNKNOWN, pooled(of_members(feature), members["group"], len(groups)))
 
-    return fit(meaning, chance)
+    return fit(meaning, probability)
 
 
 def architecture(classes: Sequence[CellClass], groups: Table) -> np.ndarray:
@@ -144,12 +147,12 @@ def _of_architecture(meaning: Meaning | None) -> Meaning | None:
 
 
 def _of_groups(feature: Feature, groups: Table) -> np.ndarray:
-    chance = np.nan_to_num(_within(groups[str(feature.trait)].astype(np.float32), feature), nan=_UNKNOWN)
+    probability = np.nan_to_num(_within(groups[str(feature.trait)].astype(np.float32), feature), nan=_UNKNOWN)
     if feature.trait in ("crowding", "nuclei") and feature.high == np.inf:
         # In the most crowded groups, few of the nuclei can be told apart.
         hidden = np.nan_to_num(groups["sheet"] * sigmoid((groups["density"] - 0.5) / 0.05))
-        return np.maximum(chance, 0.8 * hidden)
-    return chance
+        return np.maximum(probability, 0.8 * hidden)
+    return probability
 
 
 def _within(values: np.ndarray, feature: Feature) -> np.ndarray:

@@ -57,7 +57,7 @@ class GlossaryMatcher(Matcher):
         self.phrases = [list(dict.fromkeys(p for prompt in prompts for p in prompt)) for prompts in said]
         """For each class, what each of its phrases was read as."""
         self.meanings = [list(dict.fromkeys(filter(None, map(meaning_of, prompts)))) for prompts in said]
-        self._said = [tuple(dict.fromkeys(map(_of_cells, own) if own[1:] else own)) for own in self.meanings]
+        self._said = [tuple(dict.fromkeys(map(_of_cells, m) if m[1:] else m)) for m in self.meanings]
         self.unread = [tuple(p.text for p in phrases if not p.meaning) for phrases in self.phrases]
         self.is_readable = self.is_trained | np.array([bool(meanings) for meanings in self.meanings])
         self.ceiling = np.where(self.is_trained, 1, spec.text_only.ceiling if spec.text_only else 1).astype(
@@ -92,7 +92,7 @@ class GlossaryMatcher(Matcher):
         return np.ascontiguousarray(logits.T)
 
     def _by_name(self, cells: Table) -> np.ndarray:
-        odds = logit(_class_chances(cells, self.spec)) / LOGIT_SCALE
+        odds = logit(_class_probabilities(cells, self.spec)) / LOGIT_SCALE
         of_classes, of_embedding = np.hsplit(self._names, [odds.shape[1]])
         if self._name_bias is None:
             return of_classes @ odds.T
@@ -127,10 +127,10 @@ class GlossaryMatcher(Matcher):
         if self._name_bias is not None and self._is_named[0]:
             return cell_score
 
-        def chance(feature: Feature) -> np.ndarray:
+        def probability(feature: Feature) -> np.ndarray:
             return np.maximum(highest[:, features[feature.name]], feature.degree < 0)
 
-        best = [fit(meaning, chance, is_bound=True) for meaning in self.meanings[0]]
+        best = [fit(meaning, probability, is_bound=True) for meaning in self.meanings[0]]
         if self._is_named[0]:
             total = logit(of_classes[:, self._names[0].argmax()]) + _PROMPT_WEIGHT * np.maximum(
                 sum(map(logit, best)), 0
@@ -150,11 +150,13 @@ def _kept(cells: Table, key: Hashable, compute: Callable[[], np.ndarray]) -> np.
 
 def evidence(cells: Table, spec: ModelSpec) -> np.ndarray:
     """[cells, columns] from 0 to 1. An index keeps the highest of each in a cluster, for `bound`."""
-    chances = map(CellConcepts(cells, spec), lexicon().features.values())
-    return np.column_stack([*chances, _class_chances(cells, spec), cells["head.subject"], cells.objectness])
+    features = map(CellConcepts(cells, spec), lexicon().features.values())
+    return np.column_stack(
+        [*features, _class_probabilities(cells, spec), cells["head.subject"], cells.objectness]
+    )
 
 
-def _class_chances(cells: Table, spec: ModelSpec) -> np.ndarray:
+def _class_probabilities(cells: Table, spec: ModelSpec) -> np.ndarray:
     """The likeliest grade has all of the atypia, so that doubt about the grade hides no cell."""
     is_abnormal = np.isin(spec.options["classes"], spec.options["abnormal_classes"])
     return np.where(is_abnormal, cells["head.class_probabilities"], cells["head.kinds"])

@@ -17,9 +17,9 @@ from wsi_screen.query.boxes import scored_by_boxes
 from wsi_screen.query.detect import detect
 from wsi_screen.query.embedded import seen_through
 from wsi_screen.query.encoded import EncodedSlide
-from wsi_screen.query.likeness import Likeness
 from wsi_screen.query.readings import Reading, class_readings
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.query.similarity import CosineSimilarity
 from wsi_screen.query.trust import CRITERIA, EXAMPLES
 from wsi_screen.qupath import class_key
 from wsi_screen.store.regions import PerRegion, Regions
@@ -43,7 +43,7 @@ class Query:
     """With neither `text` nor `like`, the rows that meet the criteria score how surely they are there."""
 
     text: str = ""
-    like: Likeness | None = None
+    like: CosineSimilarity | None = None
     where: Sequence[Criterion] = ()
     table: str | None = None
     """If none is given, the example or the words decide."""
@@ -109,7 +109,7 @@ class Query:
             return encoded
         return seen_through(encoded, self.table or "cells", self.embedding)
 
-    def matcher(self, head: Head) -> Scorer | Likeness | None:
+    def matcher(self, head: Head) -> Scorer | CosineSimilarity | None:
         """The text is read once for each model. So is a failure to load its text encoder kept."""
         if not self.text:
             return self.like
@@ -245,7 +245,7 @@ class Query:
         return replace(sought, name="") if is_background else sought
 
 
-def _best_of_each_tile(matcher: Scorer | Likeness, top: int) -> PerRegion:
+def _best_of_each_tile(matcher: Scorer | CosineSimilarity, top: int) -> PerRegion:
     """In a dense model every location is a candidate, and merging them all would be wasted."""
 
     def limited(regions: Regions) -> np.ndarray:

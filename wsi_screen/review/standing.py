@@ -28,8 +28,8 @@ class Standing:
 
     def labels(self, encoded: EncodedSlide, vocabulary: Vocabulary) -> dict[str, list[str]]:
         """Where the journal is silent, the labels that the vocabulary was taught stand."""
-        own = {cell: [mark.label or "" for mark in marks] for cell, marks in self.marks.items()}
-        return {cell: given for cell, given in (taught(encoded, vocabulary) | own).items() if given}
+        decided = {cell: [mark.label or "" for mark in marks] for cell, marks in self.marks.items()}
+        return {cell: given for cell, given in (taught(encoded, vocabulary) | decided).items() if given}
 
 
 def stem_of(name: str) -> str:

@@ -162,8 +162,8 @@ def _temperature(logits: np.ndarray, truth: np.ndarray, is_seen: np.ndarray) -> 
     The targets are softened as Platt's are, so that a few cases, all of them right, give no certainty.
     """
     classes, weights = logits.shape[1], compute_sample_weight("balanced", truth)
-    doubt = 1 / (np.bincount(truth)[truth, None] + classes)
-    targets = doubt + np.eye(classes)[truth] * (1 - classes * doubt)
+    smoothing = 1 / (np.bincount(truth)[truth, None] + classes)
+    targets = smoothing + np.eye(classes)[truth] * (1 - classes * smoothing)
     targets *= is_seen  # a fold that never saw a diagnosis says nothing of it
 
     def loss(log_factor: float) -> float:

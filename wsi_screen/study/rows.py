@@ -103,10 +103,10 @@ def _column(encoded: EncodedSlide, table: Table, name: str) -> np.ndarray:
     if name in GROUP_MEASUREMENTS:
         return np.log1p(np.nan_to_num(table[name]).clip(0))
     cells = encoded.rows("cells") if table.kind == "groups" else table
-    chance = np.nan_to_num(
+    probability = np.nan_to_num(
         cells["head.suspicion" if name != "atypia" and "head.suspicion" in cells else "atypia"]
     )
     if table.kind == "groups":
-        chance = pooled(chance, cells["group"], len(table))
-    chance = chance.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
-    return np.log(chance / (1 - chance))
+        probability = pooled(probability, cells["group"], len(table))
+    probability = probability.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    return np.log(probability / (1 - probability))

@@ -9,8 +9,8 @@ from wsi_screen.errors import UsageError
 from wsi_screen.files import tidy
 from wsi_screen.outputs.report.classes import TRUST_MEANING
 from wsi_screen.outputs.report.measures import BOX_SIDE, criterion_in_words
-from wsi_screen.query.likeness import Likeness
 from wsi_screen.query.search import Query
+from wsi_screen.query.similarity import CosineSimilarity
 from wsi_screen.viewer import cards
 from wsi_screen.viewer.case import Case
 from wsi_screen.viewer.listing import Listing
@@ -33,7 +33,7 @@ def answer_to(workspace: Workspace, case: Case, question: Question) -> Listing:
     query, head = query_of(workspace, question), case.shown.slide.encoded.head
     if like := question.like:
         holder = workspace.holder(like, question.slide).encoded
-        query = replace(query, like=Likeness.of(like, holder, question.embedding))
+        query = replace(query, like=CosineSimilarity.of(like, holder, question.embedding))
     if obstacle := query.obstacle(head):
         raise UsageError(obstacle)
     # The criteria are applied to the list, which also counts what could not be measured.

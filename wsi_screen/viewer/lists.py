@@ -8,7 +8,7 @@ import numpy as np
 from wsi_screen.errors import UsageError
 from wsi_screen.outputs.report.classes import class_entries
 from wsi_screen.outputs.shortlist import FAINTEST_NEAR_MISS, review_order
-from wsi_screen.query.teach.offer import offer
+from wsi_screen.query.teach.active_learning import offer
 from wsi_screen.viewer.asking import answer_to
 from wsi_screen.viewer.case import Case
 from wsi_screen.viewer.listing import Listing

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from wsi_screen.query.teach.active_learning import most_informative
 from wsi_screen.query.teach.correction import Correction, Evidence
-from wsi_screen.query.teach.offer import most_telling
 
 KINDS = np.arange(900) % 3
 
@@ -43,5 +43,5 @@ def test_the_units_of_the_channels_do_not_matter():
 
 def test_the_cells_offered_are_doubtful_and_of_different_kinds():
     doubt = np.where(np.arange(900) < 90, 0.3 + 0.02 * (KINDS == 0), 0.01)
-    picks = most_telling(three_kinds(40), doubt, 3)
+    picks = most_informative(three_kinds(40), doubt, 3)
     assert picks.max() < 90 and sorted(KINDS[picks]) == [0, 1, 2]

@@ -31,7 +31,7 @@ def ring_means(levels: list[Tensor], image: Tensor, centres: Tensor, radii_px: R
             continue
         rings = [_ring(radius) for radius in radii]
         offsets = centres.new_tensor([point for ring in rings for point in ring])
-        shares = [[(own is ring) / len(ring) for own in rings for _ in own] for ring in rings]
+        shares = [[(other is ring) / len(ring) for other in rings for _ in other] for ring in rings]
         # A padded strided convolution centres its cell i on pixel i * stride.
         places = (centres[:, None] + offsets - 0.5) / (STRIDE << depth)
         with torch.autocast(centres.device.type, enabled=False):
@@ -78,12 +78,12 @@ def group_means(levels: list[Tensor], pixels: Tensor, image: Tensor, centres: Te
     sums = _halve(torch.cat([_halve(levels[1] * stain_8), levels[2] * stain_16, stain_16], dim=1).float())
     ys, xs = (torch.arange(size, device=centres.device) * _GROUP_STRIDE for size in sums.shape[2:])
     rows = []
-    for index, own in enumerate(sums.split(1)):
+    for index, of_image in enumerate(sums.split(1)):
         x, y = centres[image == index].split(1, dim=1)
         down, across = (
             (-((gaps / _GROUP_SIGMA_PX) ** 2) / 2).clamp(min=-30).exp() for gaps in (y - ys, x - xs)
         )
-        rows.append((down[:, :, None] * across[:, None]).flatten(1) @ own[0].flatten(1).T)
+        rows.append((down[:, :, None] * across[:, None]).flatten(1) @ of_image[0].flatten(1).T)
     totals = torch.cat(rows)
     return (totals[:, :-1] / totals[:, -1:]).sqrt()
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from wsi_screen.heads.words import GlossaryMatcher
 from wsi_screen.query.index.entries import Entry, Mapped
-from wsi_screen.query.likeness import Likeness
 from wsi_screen.query.scoring import Scorer
+from wsi_screen.query.similarity import CosineSimilarity
 from wsi_screen.store.regions import Regions
 from wsi_screen.store.table import Lazy, Table
 from wsi_screen.vocabulary.criteria import MEASUREMENTS, Criterion, meets
@@ -27,7 +27,7 @@ _SPARE_CANDIDATES = 20
 """Beyond twice the matches. The second pass is only nearly exact."""
 _ENTRIES_PER_BATCH = 8
 
-Matcher = Scorer | Likeness
+Matcher = Scorer | CosineSimilarity
 Rows = dict[int, np.ndarray]
 """Some rows, by the number of their entry."""
 
@@ -129,7 +129,7 @@ def _rounds(
 
 def _promise(matcher: Matcher, mapped: Mapped) -> tuple[np.ndarray, bool]:
     """A score for each cluster, and whether none of its rows can beat it. If not, it is that of its mean."""
-    if isinstance(matcher, Likeness):
+    if isinstance(matcher, CosineSimilarity):
         return _matched(matcher, mapped, Regions(mapped["mean_table"], mapped["mean_codes"]))[:, 0], False
     if isinstance(matcher.matcher, GlossaryMatcher):
         return matcher.matcher.bound(mapped["evidence"].T), True
@@ -143,7 +143,7 @@ def _promise(matcher: Matcher, mapped: Mapped) -> tuple[np.ndarray, bool]:
 
 
 def _matched(matcher: Matcher, mapped: Mapped, regions: Regions) -> np.ndarray:
-    if isinstance(matcher, Likeness) and mapped.entry.about["is_added"]:
+    if isinstance(matcher, CosineSimilarity) and mapped.entry.about["is_added"]:
         return matcher.cosines(regions.features())
     return matcher.match(regions)
 
@@ -159,7 +159,7 @@ def _nearly_exact(matcher: Matcher, batch: list[tuple[Mapped, np.ndarray]]) -> n
 
     columns = {name: Lazy(partial(column, name)) for name in batch[0][0].entry.columns}
     rows = Table({**columns, "tile": column("tile"), "head.embedding": Lazy(lambda: regions().features())})
-    reads_features = isinstance(matcher, Likeness) or matcher.width
+    reads_features = isinstance(matcher, CosineSimilarity) or matcher.width
     matched = _matched(matcher, batch[0][0], regions()) if reads_features else np.empty((len(rows), 0))
     return matcher.conclude(matched, rows)[:, 0]
 

@@ -17,7 +17,7 @@ from wsi_screen.heads.probe import fit_probe
 KERNEL_WIDTH = 2.5
 _SHIFT_VARIANCE = {True: 5.0, False: 80.0}
 """The prior variance of a logit's shift, by whether the model was trained on the class."""
-_DOUBT = 0.03
+_SMOOTHING = 0.03
 """No score is taken as surer than this, or examples could never overturn it."""
 _SLIDE_WEIGHT = 2.0
 """An untrained class is presumed absent from the taught slides' ordinary cells, as by so many examples."""
@@ -33,10 +33,10 @@ _CACHED_ROWS = 2048
 
 @dataclass(frozen=True)
 class Evidence:
-    """A row for each example. `chance` and the masks are [examples, classes]."""
+    """A row for each example. `probability` and the masks are [examples, classes]."""
 
     embedding: np.ndarray
-    chance: np.ndarray
+    probability: np.ndarray
     """Scores before teaching, given that the region is a cell."""
     is_member: np.ndarray
     is_other: np.ndarray
@@ -56,7 +56,7 @@ class Evidence:
         return len(self.reach)
 
     def __getitem__(self, rows: np.ndarray) -> "Evidence":
-        names = ("embedding", "chance", "is_member", "is_other", "is_removed", "reach", "slide")
+        names = ("embedding", "probability", "is_member", "is_other", "is_removed", "reach", "slide")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
 
@@ -92,9 +92,9 @@ def distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 class Correction:
     def __init__(self, evidence: Evidence, is_trained: np.ndarray) -> None:
         self.columns = np.flatnonzero((evidence.is_member | evidence.is_removed).any(axis=0))
-        member, other, removed, chance = (
+        member, other, removed, probability = (
             part[:, self.columns]
-            for part in (evidence.is_member, evidence.is_other, evidence.is_removed, evidence.chance)
+            for part in (evidence.is_member, evidence.is_other, evidence.is_removed, evidence.probability)
         )
         self._space = Space(evidence.means, evidence.variances)
         points, slides = self._space(evidence.embedding), self._space(evidence.means)
@@ -130,17 +130,17 @@ class Correction:
         coefficients = _kernel_probes(
             kernel,
             centres,
-            _logit(np.vstack([chance, absent])),
+            _logit(np.vstack([probability, absent])),
             np.vstack([member, absent]),
             np.vstack([weight, presumption]),
             [_SHIFT_VARIANCE[trained] for trained in is_trained.tolist()],
         )
         self._coefficients = (coefficients.T * fading[centres]).astype(np.float32)
 
-    def __call__(self, embedding: np.ndarray, chance: np.ndarray) -> np.ndarray:
-        """`chance` [cells, classes] as taught. A class that no example joined or left is untouched."""
-        result = chance.astype(np.float32)
-        for start in range(0, len(chance), _CACHED_ROWS):
+    def __call__(self, embedding: np.ndarray, probability: np.ndarray) -> np.ndarray:
+        """`probability` [cells, classes] as taught. A class that no example joined or left is untouched."""
+        result = probability.astype(np.float32)
+        for start in range(0, len(probability), _CACHED_ROWS):
             rows = slice(start, start + _CACHED_ROWS)
             result[rows, self.columns] = self._taught(embedding[rows], result[rows].T[self.columns]).T
         return result
@@ -149,32 +149,32 @@ class Correction:
         """For each cell, the row in the evidence of the example that it is most like."""
         return self._kept[distances(self._space(embedding), self._centres[: len(self._kept)]).argmin(axis=1)]
 
-    def _taught(self, embedding: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    def _taught(self, embedding: np.ndarray, probability: np.ndarray) -> np.ndarray:
         """Cells run along the last axis, which makes the minima over examples fast."""
         apart = distances(self._centres, self._space(embedding))
         shift = self._coefficients @ np.exp(apart * np.float32(-1 / KERNEL_WIDTH))
         apart = apart[: len(self._reach)]
         in_reaches = apart / self._reach
-        before = _DOUBT + (1 - 2 * _DOUBT) * chance
+        before = _SMOOTHING + (1 - 2 * _SMOOTHING) * probability
         after = 1 / (1 + (1 / before - 1) * np.exp(-shift.clip(-30, 30)))
 
-        gains, losses = np.zeros_like(chance), np.zeros_like(chance)
+        gains, losses = np.zeros_like(probability), np.zeros_like(probability)
         if (wide := self._gain_radius[:, 0] > 0).any():
             gains[self._can_gain] = _within((apart[wide] / self._gain_radius[wide]).min(axis=0), 4)
         for column in np.flatnonzero(self._removed.any(axis=0)):
             losses[column] = _within(in_reaches[self._removed[:, column]].min(axis=0) / _LOSS_RADIUS, 6)
-        change = np.where(shift > 0, gains, losses * chance / before) * (after - before)
-        chance = (chance + change).clip(0, 1)
+        change = np.where(shift > 0, gains, losses * probability / before) * (after - before)
+        probability = (probability + change).clip(0, 1)
 
         near = np.flatnonzero(in_reaches.min(axis=0) < 1)
         closeness = np.square(np.maximum(1 - in_reaches[:, near], 0))
         votes_for, votes = np.split(self._votes @ (closeness / (1.0001 - closeness)), 2)
-        chance[:, near] = (chance[:, near] + votes_for) / (1 + votes)
-        return chance
+        probability[:, near] = (probability[:, near] + votes_for) / (1 + votes)
+        return probability
 
 
-def _logit(chance: np.ndarray) -> np.ndarray:
-    tempered = _DOUBT + (1 - 2 * _DOUBT) * chance
+def _logit(probability: np.ndarray) -> np.ndarray:
+    tempered = _SMOOTHING + (1 - 2 * _SMOOTHING) * probability
     return np.log(tempered / (1 - tempered))
 
 
@@ -224,9 +224,10 @@ def _kernel_probes(
 
 def left_out(evidence: Evidence, is_trained: np.ndarray, folds: int = 5) -> np.ndarray:
     """Cross-validation: each example's scores [examples, classes], as taught by the other folds."""
-    fold, chance = np.empty(len(evidence), int), evidence.chance.copy()
+    fold, probability = np.empty(len(evidence), int), evidence.probability.copy()
     fold[np.lexsort(np.hstack([evidence.is_member, evidence.is_removed]).T)] = np.arange(len(fold)) % folds
     for held in (fold == number for number in range(min(folds, len(fold)))):
         if not held.all():
-            chance[held] = Correction(evidence[~held], is_trained)(evidence.embedding[held], chance[held])
-    return chance * evidence.cell_score[:, None]
+            correction = Correction(evidence[~held], is_trained)
+            probability[held] = correction(evidence.embedding[held], probability[held])
+    return probability * evidence.cell_score[:, None]

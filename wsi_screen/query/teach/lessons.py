@@ -70,8 +70,8 @@ class Lessons:
         if table not in self.fits:
             return scores
         result, (evidence, correction) = scores.copy(), self.fits[table]
-        chance = correction(embedding, chance_of(scores, cell_score))
-        result[:, correction.columns] = chance[:, correction.columns] * cell_score[:, None]
+        probability = correction(embedding, probability_of(scores, cell_score))
+        result[:, correction.columns] = probability[:, correction.columns] * cell_score[:, None]
         if (atypia := self._vocabulary.index_of(UNEXPLAINED.name)) is not None:
             # Clearing one cell says nothing for a cell that looks like it but is more atypical.
             lowered = np.flatnonzero(result[:, atypia] < scores[:, atypia] - _NEGLIGIBLE)
@@ -132,7 +132,7 @@ def same_cells(encoded: EncodedSlide, ids: Sequence[str], cells: Table) -> np.nd
     return np.flatnonzero(overlapping(boxes, cells.box_px, encoded.spec.nms_iou))
 
 
-def chance_of(scores: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
+def probability_of(scores: np.ndarray, cell_score: np.ndarray) -> np.ndarray:
     """Scores without the doubt whether there is a cell at all, which examples say nothing about."""
     return (scores / np.maximum(cell_score, 1e-6)[:, None]).clip(0, 1)
 
@@ -171,7 +171,7 @@ def _evidence(lessons: Sequence[SlideLessons], vocabulary: Vocabulary) -> Eviden
     ]
     return Evidence(
         unpacked(example.embedding for example in examples),
-        chance_of(scores, cell_score),
+        probability_of(scores, cell_score),
         is_member,
         is_other,
         is_other & had,

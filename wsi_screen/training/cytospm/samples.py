@@ -65,10 +65,10 @@ class Samples:
 
         is_object = (np.abs(centres(boxes) - side / 2).max(axis=1) < side / 2) & (labels != NO_CLASS)
         is_object[list(image.crowd)] = False
-        doubt = np.zeros((side, side), np.uint8)
+        ignored = np.zeros((side, side), np.uint8)
         for x, y, diameter in [] if image.complete else find_blobs(pixels, mpp).astype(int).tolist():
-            cv2.circle(doubt, (x, y), diameter, 1, -1)
-        known = np.repeat(doubt[::KNOWN_STRIDE, ::KNOWN_STRIDE, None] == 0, len(self._classes), axis=2)
+            cv2.circle(ignored, (x, y), diameter, 1, -1)
+        known = np.repeat(ignored[::KNOWN_STRIDE, ::KNOWN_STRIDE, None] == 0, len(self._classes), axis=2)
         is_denied = (self._classes.targets(image, source.rename) == 0) & (labels == NO_CLASS)[:, None]
         spans = np.ceil(boxes / KNOWN_STRIDE).astype(int).clip(min=0)
         for (x1, y1, x2, y2), denied in zip(spans[~is_object], is_denied[~is_object], strict=True):

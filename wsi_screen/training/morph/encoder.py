@@ -105,13 +105,13 @@ def _relabelled(cells: list[Cell], network: Classifier, targets: Targets) -> tup
     abnormal = logits.softmax(dim=1).numpy() @ targets.is_abnormal
     on_negative_slides = abnormal[np.array([bool(cells[row].field.is_negative) for row in rows])]
     sure = max(float(np.quantile(on_negative_slides, 0.99)), 0.6) if len(on_negative_slides) else 1
-    for row, chance in zip(rows, abnormal.tolist(), strict=True):
+    for row, probability in zip(rows, abnormal.tolist(), strict=True):
         cell = cells[row]
         if cell.field.is_negative is not False:
-            emphasis[row] += _MINED.get(cell.kind, 0) * chance
-        elif chance > sure and cell.nucleus_um2 > _LESION_UM2 and cell.has_cytoplasm:
+            emphasis[row] += _MINED.get(cell.kind, 0) * probability
+        elif probability > sure and cell.nucleus_um2 > _LESION_UM2 and cell.has_cytoplasm:
             cells[row] = replace(cell, kind="abnormal")
-        elif chance < 0.05:
+        elif probability < 0.05:
             cells[row] = replace(cell, kind="not abnormal")
     return cells, emphasis
 
@@ -162,18 +162,18 @@ class _Classifying(Task):
 
     def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
         classes, attributes = self.network(batch["crops"])
-        chances, allowed, truth = classes.log_softmax(dim=1), batch["allowed"], batch["attributes"]
+        log_probs, allowed, truth = classes.log_softmax(dim=1), batch["allowed"], batch["attributes"]
         is_abnormal = torch.as_tensor(self._targets.is_abnormal, device=allowed.device)
         side = (is_abnormal & (allowed & is_abnormal).any(1, True)) | (
             ~is_abnormal & (allowed & ~is_abnormal).any(1, True)
         )
-        in_set, on_side = (chances.masked_fill(~mask, -1e4).logsumexp(dim=1) for mask in (allowed, side))
+        in_set, on_side = (log_probs.masked_fill(~mask, -1e4).logsumexp(dim=1) for mask in (allowed, side))
         wrong = functional.binary_cross_entropy_with_logits(
             attributes, truth.nan_to_num(), (~truth.isnan()).float(), reduction="none"
         )
         wrong[:, len(ATTRIBUTES) :] *= _TABLED_WEIGHT
         return {
-            "class": -in_set.mean() - _SMOOTHING * chances.mean(),
+            "class": -in_set.mean() - _SMOOTHING * log_probs.mean(),
             "abnormal": -on_side.mean(),
             "attributes": wrong.sum(dim=1).mean(),
         }
@@ -229,10 +229,10 @@ def _odds(cells: list[Cell], emphasis: np.ndarray, recipe: MorphRecipe) -> np.nd
     is_by_a_lesion = np.array([id(cell.field) in lesions for cell in cells])
     odds *= np.where(is_by_a_lesion & np.isin(kinds, ["leukocyte", "not squamous"]), _BY_A_LESION, 1)
     for number, settings in enumerate(recipe.data):
-        own = (source == number) & (kinds != "")
-        for kind in set(kinds[own]):
-            rows = own & (kinds == kind)
+        of_source = (source == number) & (kinds != "")
+        for kind in set(kinds[of_source]):
+            rows = of_source & (kinds == kind)
             share = np.sqrt(min(rows.sum(), _MOST_OF_A_KIND)) * _EMPHASIS.get(kind, 1)
             odds[rows] *= share / odds[rows].sum()
-        odds[own] *= settings.weight / max(odds[own].sum(), 1e-9)
+        odds[of_source] *= settings.weight / max(odds[of_source].sum(), 1e-9)
     return odds

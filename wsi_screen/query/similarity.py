@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
-class Likeness:
+class CosineSimilarity:
     """Negative cosines count as zero."""
 
     head: Head
@@ -33,7 +33,7 @@ class Likeness:
     direction: np.ndarray
 
     @classmethod
-    def of(cls, row_id: str, encoded: EncodedSlide, embedding: str | None = None) -> "Likeness":
+    def of(cls, row_id: str, encoded: EncodedSlide, embedding: str | None = None) -> "CosineSimilarity":
         table = kind if (kind := encoded.table_of(row_id)) in ("groups", "patches") else "cells"
         rows, [place] = cells_named(encoded, [row_id], table)
         if place < 0:
