@@ -12,6 +12,7 @@ from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.review import journal
+from wsi_screen.review.conclusions import Conclusion
 from wsi_screen.review.desk import Choice, Desk
 from wsi_screen.review.editions import original
 from wsi_screen.review.result import reviewed
@@ -121,6 +122,15 @@ def test_a_decision_on_a_cell_that_a_new_model_misses_stays_in_sight(desk, encod
     )
     result = result_of(desk, encoded, cervical)
     assert result.cells.labels[0] == "ASC-H" and [mark.cell for mark in result.elsewhere] == [f"{old}2"]
+
+
+def test_a_conclusion_is_outdated_by_any_other_decisions(tmp_path):
+    book = journal.Journal(tmp_path)
+    book.record([journal.Mark("pixels", "", cell, 0, 0, "HSIL") for cell in "ab"], "tab")
+    book.conclude(Conclusion("A. Reviewer", "HSIL", "Satisfactory", "", None, None, "", ""), {"": "pixels"})
+    book.undo("tab")
+    book.record([journal.Mark("pixels", "", "a", 0, 0, NOT_A_FINDING)], "tab")
+    assert book.conclusion(["pixels"]).is_outdated
 
 
 def test_a_conclusion_is_never_filled_in_and_earlier_ones_stay(desk, encoded, cervical):

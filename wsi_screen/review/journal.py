@@ -44,8 +44,15 @@ _MIGRATIONS = (
 )
 """Each brings the file from the format before it. A new file goes through them all."""
 _MARK = "fingerprint, slide, cell, x_px, y_px, CASE WHEN NOT undone THEN label END, role, domain, act, at"
-_STANDING = "SELECT total(act) FROM mark JOIN act ON act = act.id WHERE NOT undone AND mark.fingerprint = {}"
-"""A number that is the same for as long as the same decisions stand on a slide."""
+_STANDING = (
+    "SELECT total(act + (1 << 32)) FROM mark JOIN act ON act = act.id "
+    "WHERE NOT undone AND mark.fingerprint = {}"
+)
+"""A number that is the same only while the same decisions stand on a slide.
+
+It holds both the count of the marks and the sum of their acts. An act that replaces others is later, and so
+adds more to the sum.
+"""
 _ADVICE = {
     ("BUSY", "LOCKED"): "Another program is holding it. Close that, or wait for it, and try again.",
     ("IOERR_LOCK", "IOERR_RDLOCK", "IOERR_UNLOCK", "IOERR_CHECKRESERVEDLOCK", "PROTOCOL"): (
