@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from contextlib import chdir
+from importlib import import_module
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -95,6 +96,23 @@ def test_a_head_refuses_a_store_with_another_embedding(manual, tmp_path):
     out = shutil.copytree(DATA / "morph-v2", tmp_path / "out")
     [result] = wsi_screen.requery(head=manual[0] / "wsi-screen-out/studies/study/head.safetensors", out=out)
     assert "another embedding" in result.error
+
+
+def test_a_doubted_pixel_size_reaches_every_use_of_the_slide(manual, tmp_path, monkeypatch, caplog):
+    def doubt(encoded):
+        return "Give --mpp." if encoded.store.path.parent.name == "3" else None
+
+    for module in ("wsi_screen.study.rows", "wsi_screen.query.coverage"):
+        monkeypatch.setattr(import_module(module), "check_scale", doubt)
+    out = shutil.copytree(manual[0] / "wsi-screen-out", tmp_path / "out")
+    result = wsi_screen.study(manual[0] / "diagnoses.csv", out=out)
+    assert {"name": "C-3", "cause": "it cannot be used. Give --mpp."} in result.summary["left_out"]
+    [scored] = wsi_screen.requery(out / "3", head=result.files["head"], out=out, report=False)
+    assert "Give --mpp." in scored.error
+    assert "3: Give --mpp." in wsi_screen.search("large nucleus", out=out).notices
+    caplog.clear()
+    wsi_screen.cells(out=out, columns="id")
+    assert caplog.messages == ["3: Give --mpp."]
 
 
 def test_the_cohort_page_is_a_worklist_in_which_a_failed_slide_shows(manual, tmp_path):

@@ -12,7 +12,7 @@ from wsi_screen.errors import StoreError, UsageError, WsiScreenError, suggestion
 from wsi_screen.options import DEFAULT_OUT, PathLike, Paths
 from wsi_screen.outputs.export.formats import FORMATS, as_arrow
 from wsi_screen.outputs.export.rows import Selection, with_classes, with_decisions
-from wsi_screen.query.coverage import coverage_of
+from wsi_screen.query.coverage import warnings_of
 from wsi_screen.query.embedded import reads_text, seen_through, slide_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
@@ -122,7 +122,7 @@ class _Request:
         for name, path in listing.stores.items():
             try:
                 encoded = EncodedSlide(path)
-                for warning in coverage_of(encoded).warnings:
+                for warning in warnings_of(encoded):
                     log.warning("%s: %s", name, warning)
                 kind = self._verified(encoded, vectors)
                 if pixels:

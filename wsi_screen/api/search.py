@@ -19,7 +19,7 @@ from wsi_screen.files import tidy
 from wsi_screen.heads.head import Head
 from wsi_screen.options import DEFAULT_OUT, PathLike, Paths
 from wsi_screen.outputs.matches import SearchResult, write_matches
-from wsi_screen.query.coverage import coverage_of
+from wsi_screen.query.coverage import warnings_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index import probing
 from wsi_screen.query.index.entries import FOLDER, Added, Entry
@@ -228,7 +228,7 @@ def _answers(
 
 
 def _from_store(query: Query, slide: str, encoded: EncodedSlide, top: int, uncropped: bool) -> _Answer:
-    warnings, view = coverage_of(encoded).warnings, query.view(encoded)
+    warnings, view = warnings_of(encoded), query.view(encoded)
     rows = query.scored(view, top)
     matches = _stored_matches(slide, encoded, rows[np.argsort(-rows.score, kind="stable")[:top]], uncropped)
     return _Answer(view.head, matches, warnings, total=len(rows), unmeasured=query.unmeasured(view))

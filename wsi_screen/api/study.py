@@ -200,7 +200,7 @@ def _specimens(
             read = _read(case, inputs, room) if inputs else {"bag": None, "clues": {}, "rows": None}
             yield Specimen(priority=_rank(pooled), fingerprints=pooled.fingerprints, **about, **read)
         except WsiScreenError as failure:
-            left_out.append(LeftOut(case.name, f"it cannot be read. {failure}"))
+            left_out.append(LeftOut(case.name, f"it cannot be used. {failure}"))
         progress.advance("cases", 1)
     progress.end("cases")
 

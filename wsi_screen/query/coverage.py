@@ -8,6 +8,7 @@ import numpy as np
 
 from wsi_screen.errors import SlideError
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.scale import check_scale
 from wsi_screen.store.layout import MAX_UNREADABLE_SHARE, Status
 
 if TYPE_CHECKING:
@@ -100,6 +101,11 @@ def coverage_of(encoded: EncodedSlide) -> Coverage:
         name: round(float(values.sum() * encoded.mpp.prod()) / 1e6, 6) for name, values in areas_px.items()
     }
     return Coverage(records, area, [*encoded.provenance.slide["warnings"], *_warnings(area, records)], shapes)
+
+
+def warnings_of(encoded: EncodedSlide) -> list[str]:
+    """What must be said beside any rows that are taken from the slide."""
+    return [*coverage_of(encoded).warnings, *filter(None, [check_scale(encoded)])]
 
 
 def _is_blurred(records: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.geometry.groups import pooled
 from wsi_screen.heads.case import CaseHead, Inputs
 from wsi_screen.query.encoded import EncodedSlide
+from wsi_screen.query.scale import check_scale
 from wsi_screen.store.table import Table
 
 _MOST_EVIDENCE = 24
@@ -40,6 +41,8 @@ class Rows:
                 "the study's, so the head means nothing for them. Screen and embed it as the study's slides "
                 "were, or repeat the study on slides like this one."
             )
+        if doubt := check_scale(encoded):
+            raise StoreError(doubt)
         table = encoded.rows(inputs.table)
         slides, ids = np.full(len(table), slide, object), np.array(encoded.ids(table), object)
         return cls(features_of(encoded, table, inputs), slides, ids, table.box_px, table["plane"].astype(int))

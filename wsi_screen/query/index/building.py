@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 from wsi_screen.files import atomic
 from wsi_screen.heads.words import evidence, reads_glossary
-from wsi_screen.query.coverage import coverage_of
+from wsi_screen.query.coverage import warnings_of
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.index.entries import row_sums
 from wsi_screen.store.regions import Regions
@@ -39,7 +39,7 @@ def write_entry(
         "is_added": bool(embedding),
         "id_prefix": encoded.id_prefix,
         "bounds_offset_px": encoded.offset_px(True).tolist(),
-        "warnings": coverage_of(encoded).warnings,
+        "warnings": warnings_of(encoded),
         "rows": len(rows),
     }
     arrays = (
