@@ -29,7 +29,7 @@ def test_a_few_sure_cells_of_high_grade_lead_any_number_of_low_grade():
     assert slide(30_000, 20, 0.99) > slide(0, 5000, 0.99, grade="low")
 
 
-def test_meeting_a_criterion_is_no_evidence(tmp_path):
+def test_meeting_a_criterion_is_no_evidence(minilm, tmp_path):
     out = shutil.copytree(DATA / "morph-v2", tmp_path / "out")
     everything = "\n  - {name: Any size, role: abnormal, where: [cell_score > 0]}\n"
     (tmp_path / "plain.yaml").write_text(

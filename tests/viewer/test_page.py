@@ -49,6 +49,10 @@ def test_the_map_the_gallery_and_the_inspector_show_one_cell(two_slides, visit, 
 
     # From afar a cell is a disc, which leads to it. It has no card here, and the arrows still work.
     person.press("2")
+    expect(person.current).not_to_have_attribute("data-id", cell["id"])  # the map has moved on to the next
+    person.wait()
+    person.click(f".card[data-id='{cell['id']}']")
+    assert_it_is_in_the_middle(cell["id"])
     stroke = page.locator(f".mark[data-state=relabelled][data-id='{cell['id']}'] .outlines")
     colour = viewer.get("progress").json()["classes"][1]["color"]
     expect(stroke).to_have_attribute("style", re.compile(colour))
