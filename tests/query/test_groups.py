@@ -9,6 +9,7 @@ from wsi_screen.query.adequacy import estimate_adequacy, pool_adequacy
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.findings import find
 from wsi_screen.query.groups import flagged
+from wsi_screen.query.priority import evidence_of
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.vocabulary.loading import load_vocabulary
 
@@ -60,6 +61,8 @@ def test_a_dark_crowded_group_is_flagged_whatever_its_nuclei_seem(aspirate):
     )
     assert flagged(findings).tolist() == [True, False, False]
     assert classes_of(findings)[0] == "Atypical, unexplained"
+    calm = replace(findings, cells=findings.cells.add(atypia=np.zeros(len(findings.cells))))
+    assert evidence_of(calm)[len(calm.cells) :] == pytest.approx([0.6 * calm.groups.score[0]])
 
 
 def test_thyroid_adequacy_needs_six_groups_of_ten_unless_there_is_atypia(aspirate):

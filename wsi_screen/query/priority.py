@@ -10,6 +10,8 @@ from wsi_screen.query.groups import flagged
 
 GRADE_WEIGHT = {"high": 1.0, "low": 0.7}
 UNEXPLAINED_WEIGHT = 0.85
+_DARK_GROUP_WEIGHT = 0.6
+"""A group that is flagged for being too dark to judge is mostly benign, or debris."""
 _STRONGEST, _FAINTEST = 200, 0.05
 """How many findings count, and the least evidence that is worth keeping."""
 _POWER = 4
@@ -37,9 +39,10 @@ def priority_facts(findings: Findings) -> dict[str, Any]:
 
 def evidence_of(findings: Findings) -> np.ndarray:
     """For each cell, then for each flagged group that has no flagged cell, as a dark one may not."""
-    groups = findings.groups
-    unseen = groups.score[flagged(findings) & (groups["flagged_cells"] == 0)]
-    return np.append(_of_cells(findings), UNEXPLAINED_WEIGHT * unseen)
+    groups, unexplained = findings.groups, findings.scorer.rules.unexplained
+    weights = np.where(groups.best == unexplained, _DARK_GROUP_WEIGHT, UNEXPLAINED_WEIGHT)
+    is_unseen = flagged(findings) & (groups["flagged_cells"] == 0)
+    return np.append(_of_cells(findings), (weights * groups.score)[is_unseen])
 
 
 def _of_cells(findings: Findings) -> np.ndarray:
