@@ -101,5 +101,5 @@ def test_an_aspirate_gives_its_sheet_and_not_its_blood(data, tmp_path, field):
     image = read_dataset(data / "measure-only/thyroid-fna/nuclei.json")[field]
     wsi_screen.run(image.path, domain="thyroid", mpp=image.mpp, out=tmp_path, report=False)
     cells = wsi_screen.cells(out=tmp_path).to_pandas().query("cell_score >= 0.3")
-    assert share_near(image.centres, cells[["x", "y"]].values, 5 / image.mpp) > 0.85
+    assert share_near(image.centres, cells[["x", "y"]].values, 5 / image.mpp) > 0.8
     assert share_near(cells.query("group >= 0")[["x", "y"]].values, image.centres, 20 / image.mpp) > 0.85

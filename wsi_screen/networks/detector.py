@@ -1,9 +1,11 @@
 """The nucleus detector of `lite` and `morph`: a cut ResNet-18 under a CenterNet-style heat map."""
 
 import math
+from typing import Any
 
 import timm
 import torch
+from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation as Unit
@@ -16,21 +18,29 @@ MIN_PEAK = 0.25
 """Before calibration, which brings a peak this weak to a few percent."""
 
 
-class BoundedConvolution(nn.Conv2d):
+class Bounded(nn.Module):
     """Its input is cut off at `top`, so that 8 bits are not spent on a few rare peaks."""
 
     top: Tensor
 
-    def __init__(self, plain: nn.Conv2d) -> None:
-        width, kernel = (plain.in_channels, plain.out_channels), plain.kernel_size[0]
-        super().__init__(*width, kernel, plain.stride[0], kernel // 2, bias=False)
-        self.weight = plain.weight
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         self.register_buffer("top", torch.tensor(math.inf))
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:  # the same, as inputs are never negative, with a far cheaper gradient
-            return super().forward(functional.hardtanh(x, -1, self.top.item()))
-        return super().forward(x.clamp(max=self.top))
+            return functional.hardtanh(x, -1, self.top.item())
+        return x.clamp(max=self.top)
+
+
+class BoundedConvolution(Bounded, nn.Conv2d):
+    def __init__(self, plain: nn.Conv2d) -> None:
+        width, kernel = (plain.in_channels, plain.out_channels), plain.kernel_size[0]
+        super().__init__(*width, kernel, plain.stride[0], kernel // 2, bias=False)
+        self.weight = plain.weight
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.Conv2d.forward(self, super().forward(x))
 
 
 class SpaceToDepth(nn.Module):
@@ -45,17 +55,18 @@ class SpaceToDepth(nn.Module):
 
 
 class Detector(nn.Module):
-    def __init__(self, *, lite: bool = False) -> None:
-        """morph's differs from lite's in its stem, its integer neck, and a map of crowded sheets.
+    def __init__(self, *, lite: bool = False, pruned: bool = False) -> None:
+        """morph's has another stem than lite's, and maps crowded sheets. Pruned, its blocks are half as wide.
 
         ResNet's own stem reads three channels at a time, which takes a CPU nearly as long as all the rest.
         """
         super().__init__()
-        resnet = timm.create_model("resnet18").get_submodule
+        resnet = timm.create_model("resnet18", block_reduce_first=2 if pruned else 1).get_submodule
         self.entry: nn.Module = Standardised() if lite else SpaceToDepth()
         stem = [resnet(name) for name in ("conv1", "bn1", "act1", "maxpool")]
         if not lite:
-            stem = [Unit(3 * STRIDE**2, 96, 3), Unit(96, 64, 1), nn.Identity(), nn.Identity()]
+            inner = 48 if pruned else 96
+            stem = [Unit(3 * STRIDE**2, inner, 3), Unit(inner, 64, 1), nn.Identity(), nn.Identity()]
         # The second block of the first stage costs a sixth of the time and adds little context.
         self.trunk = nn.ModuleList(
             [nn.Sequential(*stem, resnet("layer1.0")), resnet("layer2"), resnet("layer3")]
@@ -67,6 +78,8 @@ class Detector(nn.Module):
         for name, layer in list(bounded.named_modules()):
             if isinstance(layer, nn.Conv2d) and layer.in_channels > 3:
                 bounded.set_submodule(name, BoundedConvolution(layer))
+            elif isinstance(layer, BasicBlock) and pruned and layer.downsample is None:
+                layer.downsample = Bounded()  # so that the shortcut can stay in integers too
         self.predict = nn.Conv2d(32, 5, 1)
         self.sheet = None if lite else nn.Sequential(Unit(256, 32, 1), Unit(32, 32, 3), nn.Conv2d(32, 1, 1))
         self.objectness_calibration: Tensor

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from wsi_screen.networks.detector import BoundedConvolution, Detector
+from wsi_screen.networks.detector import Bounded, BoundedConvolution, Detector
 from wsi_screen.networks.runtime.quantisation import (
     IntegerConvolution,
     IntegerEntry,
+    Rounded,
     Standardised,
     round_weight,
 )
@@ -24,11 +25,13 @@ _CUT_SHARE = 0.005
 def bound(network: Detector, pixels: Tensor) -> None:
     """Set the bounds that are not yet set, from a batch that is typical of training."""
 
-    def set_top(layer: BoundedConvolution, inputs: tuple[Tensor]) -> None:
+    def set_top(layer: Bounded, inputs: tuple[Tensor]) -> None:
         values = inputs[0].flatten()
         layer.top.fill_(values.topk(1 + int(len(values) * _CUT_SHARE)).values[-1].clamp(min=1))
 
-    hooks = [own.register_forward_pre_hook(set_top) for own in _layers(network).values() if own.top.isinf()]
+    hooks = [
+        layer.register_forward_pre_hook(set_top) for layer in _layers(network).values() if layer.top.isinf()
+    ]
     if hooks:
         network.train().dense(pixels)
     for hook in hooks:
@@ -37,7 +40,8 @@ def bound(network: Detector, pixels: Tensor) -> None:
 
 def round_kernels(network: Detector) -> None:
     for layer in _layers(network).values():
-        round_weight(layer.weight)
+        if isinstance(layer, BoundedConvolution):
+            round_weight(layer.weight)
 
 
 @torch.no_grad()
@@ -53,10 +57,12 @@ def convert(network: Detector) -> None:
     if isinstance(network.entry, Standardised):
         network.entry = IntegerEntry(take_fused("trunk.0.0", "trunk.0.1"))
     for name, layer in _layers(network).items():
-        if layer.top.isfinite():
+        if not isinstance(layer, BoundedConvolution):
+            network.set_submodule(name, Rounded(layer.top.item()))
+        elif layer.top.isfinite():
             fused = take_fused(name, name.replace("conv", "bn") if "conv" in name else f"{name[:-1]}1")
             network.set_submodule(name, IntegerConvolution(fused, layer.top.item()))
 
 
-def _layers(network: Detector) -> dict[str, BoundedConvolution]:
-    return {name: own for name, own in network.named_modules() if isinstance(own, BoundedConvolution)}
+def _layers(network: Detector) -> dict[str, Bounded]:
+    return {name: layer for name, layer in network.named_modules() if isinstance(layer, Bounded)}

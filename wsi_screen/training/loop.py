@@ -46,7 +46,7 @@ class Task(nn.Module, ABC):
     def forward(self, batch: dict[str, Tensor], ramp: float) -> dict[str, Tensor]:
         """Weighted losses by name. `ramp` is the structural warm-up, from 0 to 1."""
 
-    def rate_share(self, parameter: str) -> float:
+    def lr_multiplier(self, parameter: str) -> float:
         return 1.0
 
 
@@ -94,7 +94,7 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
 
     history: dict[str, list[float]] = defaultdict(list)
     started = time.monotonic()
-    statistics, overflows = [own for name, own in task.named_buffers() if "running_" in name], 0
+    statistics, overflows = [buffer for name, buffer in task.named_buffers() if "running_" in name], 0
     for step, tensors in enumerate(_batches(make_batch, range(first, steps), process), first):
         torch.manual_seed(recipe.seed + step * process.count + process.rank)
         for group in optimiser.param_groups:
@@ -122,7 +122,7 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
         for name, loss in losses.items():
             history[name].append(loss.item())
         if process.rank == 0 and ((step + 1) % recipe.checkpoint_every == 0 or step + 1 == steps):
-            check_finite({name: own.float().cpu().numpy() for name, own in task.state_dict().items()})
+            check_finite({key: value.float().cpu().numpy() for key, value in task.state_dict().items()})
             with atomic(checkpoint) as scratch:
                 states = {name: part.state_dict() for name, part in parts.items()}
                 torch.save({"step": step + 1} | states, scratch)
@@ -136,9 +136,10 @@ def fit(task: Task, recipe: Recipe, steps: int, checkpoint: Path, process: Proce
 
 
 def _batches(make: Callable[[int], dict[str, np.ndarray]], steps: range, process: Process) -> DataLoader:
-    """A GPU is fed by forked workers, which share the training data without copying it."""
+    """Cores that the network leaves idle make the batches, in forked workers that share the training data."""
     on_gpu = process.device.type == "cuda"
-    workers = (usable_cores() // process.count - 1) * (on_gpu and sys.platform == "linux")
+    busy = 1 if on_gpu else torch.get_num_threads()
+    workers = (usable_cores() // process.count - busy) * (sys.platform == "linux")
     cv2.setNumThreads(0)  # its threads would not survive the fork
     return DataLoader(
         steps,  # type: ignore[arg-type]
@@ -178,8 +179,11 @@ def _optimiser(task: Task, recipe: Recipe) -> torch.optim.AdamW:
     for name, parameter in task.named_parameters():
         if parameter.requires_grad:
             decay = recipe.weight_decay if parameter.ndim > 1 else 0.0
-            groups[task.rate_share(name), decay].append(parameter)
-    settings = [{"params": own, "share": key[0], "weight_decay": key[1]} for key, own in groups.items()]
+            groups[task.lr_multiplier(name), decay].append(parameter)
+    settings = [
+        {"params": parameters, "share": multiplier, "weight_decay": decay}
+        for (multiplier, decay), parameters in groups.items()
+    ]
     return torch.optim.AdamW(settings)
 
 

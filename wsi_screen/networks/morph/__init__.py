@@ -33,7 +33,7 @@ class Morph(Architecture):
 
         if not model.tensors("detector.predict."):
             return Lite().network(Lite().fetch())
-        return model.load_into(Detector(), "detector.")
+        return model.load_into(Detector(pruned=True), "detector.")
 
     def optimise(self, network: Any) -> None:
         Lite().optimise(network)

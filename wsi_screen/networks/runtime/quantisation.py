@@ -28,17 +28,26 @@ def round_weight(weight: Tensor) -> None:
     weight.copy_((weight / steps).round() * steps)
 
 
-class IntegerConvolution(nn.Module):
+class Rounded(nn.Module):
     """Its input lies between zero and `top`."""
 
-    def __init__(self, layer: nn.Conv2d, top: float, weight_steps: Tensor | None = None) -> None:
+    def __init__(self, top: float) -> None:
         super().__init__()
-        self.layer, self._step = layer, top / 255
+        self._step = top / 255
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.fake_quantize_per_tensor_affine(x, self._step, 0, 0, 255)
+
+
+class IntegerConvolution(Rounded):
+    def __init__(self, layer: nn.Conv2d, top: float, weight_steps: Tensor | None = None) -> None:
+        super().__init__(top)
+        self.layer = layer
         self._weight_steps = (steps_of(layer.weight) if weight_steps is None else weight_steps).flatten()
 
     def forward(self, x: Tensor) -> Tensor:
         layer, zeros = self.layer, torch.zeros_like(self._weight_steps, dtype=torch.int32)
-        x = torch.fake_quantize_per_tensor_affine(x, self._step, 0, 0, 255)
+        x = super().forward(x)
         weight = torch.fake_quantize_per_channel_affine(layer.weight, self._weight_steps, zeros, 0, -128, 127)
         return functional.conv2d(x, weight, layer.bias, layer.stride, layer.padding, layer.dilation)
 

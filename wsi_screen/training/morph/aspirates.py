@@ -142,7 +142,7 @@ class Aspirate:
             cv2.circle(body, place.astype(int).tolist(), int(diameter_px * rng.uniform(0.55, 0.85)), 1.0, -1)
             window, layers = pool[rng.integers(len(pool))].stamp(self._side, place, diameter_px, rng)
             layer[window] += layers[..., 0]
-        self.scene.sheet[body > 0] = self.scene.doubt[body > 0] = 255
+        self.scene.sheet[body > 0] = self.scene.ignored[body > 0] = 255
         body, darkness = cv2.GaussianBlur(body, (0, 0), rng.uniform(0.8, 2)), max(self._darkness, 1.1)
         self._lay(
             cv2.blur(body, (9, 9)) * body * darkness * rng.uniform(0.5, 1.2), self._cytoplasm, clears=body
@@ -275,7 +275,7 @@ class Aspirate:
         )
         is_seen = contrast > _FAINTEST_CONTRAST
         for x, y in places[~is_seen].astype(int).tolist():
-            cv2.circle(self.scene.doubt, (x, y), int(diameter_px), 255, -1)
+            cv2.circle(self.scene.ignored, (x, y), int(diameter_px), 255, -1)
         sizes = diameters * box + 4
         self.scene.add(np.column_stack([places, sizes, sizes, np.ones(len(places))])[is_seen])
         return places[is_seen]

@@ -1,6 +1,8 @@
 """Train the detector: lite's is fine-tuned to tell nuclei from blood and artefacts, and to find sheets."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -14,8 +16,9 @@ from wsi_screen.networks.detector import STRIDE, Detector
 from wsi_screen.slides.readers.base import GLASS
 from wsi_screen.training.augment import overexpose, refocus, restain
 from wsi_screen.training.loop import Process, Task, fit
-from wsi_screen.training.morph.artefacts import draw_artefact
+from wsi_screen.training.morph.artefacts import draw_artefact, noise
 from wsi_screen.training.morph.aspirates import Aspirate
+from wsi_screen.training.morph.pruning import prune
 from wsi_screen.training.morph.recipe import MorphRecipe
 from wsi_screen.training.morph.scene import UNKNOWN, LabelledField, Scene
 from wsi_screen.training.morph.sprites import Sprites
@@ -25,6 +28,9 @@ _SHEET_STRIDE = 8
 _SETTLING_BATCHES = 60
 _BLANK_DENSITY = 0.06
 """A picture whose density varies less is mostly glass, which teaches little."""
+_PRUNED_STEPS_SHARE, _PRUNED_RATE_SHARE = 0.75, 0.6
+_DARK_FILM_SHARE = 0.1
+"""Of the pruned detector's pictures. Films whose red cells are as dark as nuclei give most false ones."""
 
 
 class Scenes:
@@ -37,10 +43,15 @@ class Scenes:
             [s.detector_weight * bool(f) for s, f in zip(recipe.data, self._by_source, strict=True)]
         )
         self._odds = shares / shares.sum()
+        films = sorted((f for f in fields if recipe.data[f.source].blood), key=_darkness, reverse=True)
+        self._dark_films = films[: (len(films) + 3) // 4]
 
-    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, Scene]:
-        is_real = rng.random() > self._recipe.aspirate_share or not self._sprites.nuclei
-        scene = self._real(rng) if is_real else self._aspirate(rng)
+    def draw(self, rng: np.random.Generator, dark_film_share: float = 0) -> tuple[np.ndarray, Scene]:
+        if dark_film_share and self._dark_films and rng.random() < dark_film_share:
+            is_real, scene = False, self._dark_film(rng)
+        else:
+            is_real = rng.random() > self._recipe.aspirate_share or not self._sprites.nuclei
+            scene = self._real(rng) if is_real else self._aspirate(rng)
         while is_real and scene.density[::4, ::4].std() < _BLANK_DENSITY and rng.random() < 0.85:
             scene = self._real(rng)
         if rng.random() < 0.15:
@@ -58,6 +69,17 @@ class Scenes:
             _end_picture(pixels, scene, int(axis), rng)
         return pixels, scene
 
+    def _dark_film(self, rng: np.random.Generator) -> Scene:
+        film = self._dark_films[int(rng.random() ** 2 * len(self._dark_films))]  # the darkest most often
+        scene = film.cut(_SIDE, rng.lognormal(0.05, 0.15), rng)
+        scene.density *= np.float32(rng.lognormal(0.1, 0.2))
+        if rng.random() < 0.35:  # where a film thins out, its red cells lie on bare glass as nuclei do
+            kept = (6 * (noise(_SIDE, rng.choice([5, 12]), rng) + rng.uniform(-0.2, 1))).clip(0, 1)
+            for x, y, width in scene.cells[:, :3].astype(int).tolist():
+                cv2.circle(kept, (x, y), width, 1, cv2.FILLED)
+            scene.density *= kept[..., None]
+        return scene
+
     def _real(self, rng: np.random.Generator) -> Scene:
         number = rng.choice(len(self._odds), p=self._odds)
         source, fields = self._recipe.data[number], self._by_source[number]
@@ -67,7 +89,7 @@ class Scenes:
         scene, side = Scene.of_glass(_SIDE), _SIDE // across
         for top, left in np.indices((across, across)).reshape(2, -1).T * side:
             part = fields[rng.integers(len(fields))].cut(side, zoom, rng)
-            for name in ("density", "doubt", "sheet"):
+            for name in ("density", "ignored", "sheet"):
                 getattr(scene, name)[top : top + side, left : left + side] = getattr(part, name)
             scene.add(part.cells + np.array([left, top, 0, 0, 0]))
         scene.density *= np.float32(rng.lognormal(0, 0.3 if source.blood else 0.2))
@@ -110,6 +132,12 @@ class Scenes:
         return aspirate.scene
 
 
+def _darkness(film: LabelledField) -> float:
+    """Of its red cells, in the green light that chromatin absorbs. An eyepiece's black rim is left out."""
+    pixels = film.pixels[::4, ::4]
+    return float(film.glass[1] / (np.quantile(np.append(pixels[pixels.max(axis=2) > 90, 1], 255), 0.25) + 8))
+
+
 def _add_heaps(aspirate: Aspirate, rng: np.random.Generator) -> None:
     for middle in rng.uniform(20, _SIDE - 20, (rng.integers(1, 4), 2)):
         aspirate.heap(middle, 0.9 * aspirate.nucleus_px(), int(np.exp(rng.uniform(np.log(5), np.log(70)))))
@@ -119,7 +147,7 @@ def _end_picture(pixels: np.ndarray, scene: Scene, axis: int, rng: np.random.Gen
     """A tile is plain grey past the edge of a photograph or a scan, which must not make nuclei of blood."""
     width, is_first = rng.integers(8, 56), rng.random() < 0.5
     is_past = (np.arange(_SIDE) < width)[:: 1 if is_first else -1]
-    for raster, value in ((pixels, GLASS), (scene.doubt, 0), (scene.sheet, 0)):
+    for raster, value in ((pixels, GLASS), (scene.ignored, 0), (scene.sheet, 0)):
         raster.swapaxes(0, 1 - axis)[is_past] = value
     inside_px = (scene.cells[:, axis] if is_first else _SIDE - scene.cells[:, axis]) - width
     scene.cells[inside_px < 1, 4] = 0
@@ -128,18 +156,39 @@ def _end_picture(pixels: np.ndarray, scene: Scene, axis: int, rng: np.random.Gen
 
 def train_detector(teacher: Detector, scenes: Scenes, recipe: MorphRecipe, process: Process) -> Detector:
     torch.manual_seed(recipe.seed)
-    detector, stage = Detector().to(process.device).to(memory_format=torch.channels_last), recipe.detector
-    detector.load_state_dict(teacher.state_dict(), strict=False)
-    task = _Detecting(detector, scenes)
+    wide, stage = Detector().to(process.device).to(memory_format=torch.channels_last), recipe.detector
+    wide.load_state_dict(teacher.state_dict(), strict=False)
+    task = _Detecting(wide, scenes)
     typical = task.batch(min(4 * stage.batch, stage.steps), np.random.default_rng(recipe.seed))["pixels"]
     pixels = torch.from_numpy(typical).to(process.device)
     if not (checkpoint := recipe.checkpoints / "detector.pt").exists():
-        _distil_stem(detector, teacher, pixels, stage.steps // 8)
+        _distil_stem(wide, teacher, pixels, stage.steps // 8)
+    int8.bound(wide, pixels)
+    settings = recipe.model_copy(update=stage.model_dump())
+    fit(task, settings, stage.steps, checkpoint, process)
+
+    detector = prune(wide, pixels)
     int8.bound(detector, pixels)
-    fit(task, recipe.model_copy(update=stage.model_dump()), stage.steps, checkpoint, process)
+    task = _Detecting(detector, scenes, _DARK_FILM_SHARE)
+    again = {"seed": recipe.seed + 1, "learning_rate": _PRUNED_RATE_SHARE * stage.learning_rate}
+    steps = math.ceil(_PRUNED_STEPS_SHARE * stage.steps)
+    fit(task, settings.model_copy(update=again), steps, checkpoint.with_stem("pruned"), process)
     int8.round_kernels(detector)
     _settle_statistics(task, min(stage.steps, _SETTLING_BATCHES), recipe, process)
     return detector
+
+
+def _distil_stem(detector: Detector, teacher: Detector, pixels: Tensor, steps: int) -> None:
+    """The new stem first imitates the teacher's, so that the layers above it keep their meaning."""
+    optimiser = torch.optim.Adam(detector.train().parameters(), 1e-2)
+    with torch.no_grad():
+        goal = teacher.stem(pixels)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = 1e-2 * (1 - step / steps)
+        rows = torch.randperm(len(pixels))[:32]
+        functional.mse_loss(detector.stem(pixels[rows]), goal[rows]).backward()
+        optimiser.step()
+        optimiser.zero_grad()
 
 
 @torch.no_grad()
@@ -157,25 +206,12 @@ def _settle_statistics(task: "_Detecting", batches: int, recipe: MorphRecipe, pr
     task.eval()
 
 
-def _distil_stem(detector: Detector, teacher: Detector, pixels: Tensor, steps: int) -> None:
-    """The new stem first imitates the teacher's, so that the layers above it keep their meaning."""
-    optimiser = torch.optim.Adam(detector.train().parameters(), 1e-2)
-    with torch.no_grad():
-        goal = teacher.stem(pixels)
-    for step in range(steps):
-        optimiser.param_groups[0]["lr"] = 1e-2 * (1 - step / steps)
-        rows = torch.randperm(len(pixels))[:32]
-        functional.mse_loss(detector.stem(pixels[rows]), goal[rows]).backward()
-        optimiser.step()
-        optimiser.zero_grad()
-
-
 def dense_targets(scene: Scene) -> np.ndarray:
     """[7, H, W]: heat, its weight, the weight of the box, and the box's offset (x, y) and log size (w, h)."""
     side = len(scene.density) // STRIDE
     targets = np.zeros((7, side, side), np.float32)
     heat, weight, box_weight = targets[:3]
-    weight[:] = scene.doubt[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE] == 0
+    weight[:] = scene.ignored[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE] == 0
     if not len(scene.cells):
         return targets
     centres, sizes, label_weight = scene.cells[:, :2] / STRIDE, scene.cells[:, 2:4], scene.cells[:, 4]
@@ -198,12 +234,12 @@ def dense_targets(scene: Scene) -> np.ndarray:
 
 
 class _Detecting(Task):
-    def __init__(self, detector: Detector, scenes: Scenes) -> None:
+    def __init__(self, detector: Detector, scenes: Scenes, dark_film_share: float = 0) -> None:
         super().__init__()
-        self.detector, self._scenes = detector, scenes
+        self.detector, self._draw = detector, partial(scenes.draw, dark_film_share=dark_film_share)
 
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        pixels, scenes = zip(*(self._scenes.draw(rng) for _ in range(size)), strict=True)
+        pixels, scenes = zip(*(self._draw(rng) for _ in range(size)), strict=True)
         middle = np.s_[_SHEET_STRIDE // 2 :: _SHEET_STRIDE]
         return {
             "pixels": np.stack(pixels),

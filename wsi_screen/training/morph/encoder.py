@@ -133,7 +133,7 @@ class _Classifying(Task):
             "Cells to learn from: %s", dict(Counter(cell.kind or "unknown" for cell in cells).most_common())
         )
 
-    def rate_share(self, parameter: str) -> float:
+    def lr_multiplier(self, parameter: str) -> float:
         if ".encoder." not in parameter or ".hidden." in parameter:
             return 1.0
         depth = int(parameter.split(".")[3]) + 1 if ".blocks." in parameter else 0

@@ -26,7 +26,7 @@ _CROWDING_LABELS = ("HSIL", "ASC-H", "SCC")
 @dataclass
 class Scene:
     density: np.ndarray
-    doubt: np.ndarray
+    ignored: np.ndarray
     """255 where there may be a nucleus that `cells` lacks, so that nothing is taught as background."""
     sheet: np.ndarray
     """Whether epithelial cells crowd here."""
@@ -49,7 +49,7 @@ class LabelledField:
     pixels: np.ndarray
     glass: np.ndarray
     rasters: np.ndarray
-    """[y, x, 2]: doubt and sheet."""
+    """[y, x, 2]: the maps `ignored` and `sheet`."""
     cells: np.ndarray
 
     def cut(self, side: int, zoom: float, rng: np.random.Generator) -> Scene:
@@ -75,7 +75,7 @@ def label_field(field: Field, source: MorphSource) -> LabelledField:
     """`field` holds the teacher's detections."""
     glass = glass_of(field.pixels, at_least=0 if source.blood else 200)
     density = cv2.blur(density_of(field.pixels) - density_of(glass[None, None].astype(np.uint8)), (5, 5))
-    marked, doubt = len(field.labels), np.zeros(density.shape[:2], np.uint8)
+    marked, ignored = len(field.labels), np.zeros(density.shape[:2], np.uint8)
     sizes = field.boxes[:, 2:] - field.boxes[:, :2]
     sizes = np.where(sizes > 0, sizes, np.where(field.sizes[:marked] > 0, field.sizes[:marked], _POINT_PX))
     cells = np.column_stack([field.marks, sizes, np.full(marked, 2)])
@@ -91,20 +91,20 @@ def label_field(field: Field, source: MorphSource) -> LabelledField:
                 _at(is_purple, found) & (field.objectness[marked:] > _SURE_IF_PURPLE) & (not source.blood)
             )
             is_purple = density[..., 1] - density[..., 2] > 0.8 * source.purple_above
-            doubt[cv2.dilate(is_purple.astype(np.uint8), np.ones((5, 5))) > 0] = 255
+            ignored[cv2.dilate(is_purple.astype(np.uint8), np.ones((5, 5))) > 0] = 255
         else:
             blobs = find_blobs(field.pixels, MPP, _CLEAR_BLOB)
-            _discs(doubt, found[~is_sure], 0.5 * found[~is_sure, 2], 255)
-            _discs(doubt, blobs, 0.5 * blobs[:, 2], 255)
+            _discs(ignored, found[~is_sure], 0.5 * found[~is_sure, 2], 255)
+            _discs(ignored, blobs, 0.5 * blobs[:, 2], 255)
         for cell in found[is_sure][np.argsort(-field.objectness[marked:][is_sure])]:
             gaps = np.linalg.norm(cells[:, :2] - cell[:2], axis=1)
             if (gaps > np.maximum(4 / MPP, 0.42 * cells[:, 2:4].mean(axis=1))).all():
                 cells = np.vstack([cells, cell])
         # Round a known nucleus there is no second one, or it would be counted twice.
-        _discs(doubt, cells, 0.4 * cells[:, 2:4].min(axis=1), 0)
+        _discs(ignored, cells, 0.4 * cells[:, 2:4].min(axis=1), 0)
     sheet = _sheet(field, source, cells, density.mean(axis=2))
     return LabelledField(
-        field.source, field.pixels, glass, np.dstack([doubt, sheet]), cells.astype(np.float32)
+        field.source, field.pixels, glass, np.dstack([ignored, sheet]), cells.astype(np.float32)
     )
 
 
