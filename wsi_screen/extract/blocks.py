@@ -134,9 +134,9 @@ def encode_tiles(
         tiles = stack.enter_context(
             closing(prefetch(read, indices, threads=threads, ahead=threads + stage_one.batch_size))
         )
-        batches = prefetch(
-            infer, _batched(tiles, stage_one), threads=stage_one.concurrency, ahead=stage_one.concurrency + 1
-        )
+        # A crowded tile takes as long as several sparse ones, so the other threads must be able to pass it.
+        workers = stage_one.concurrency
+        batches = prefetch(infer, _batched(tiles, stage_one), threads=workers, ahead=3 * workers - 1)
         for batch in stack.enter_context(closing(batches)):
             yield from batch
 
