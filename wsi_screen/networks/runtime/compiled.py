@@ -38,10 +38,15 @@ class Compiled:
         with self._lock:
             network, idle = self._compiled(shape)
             request = idle.pop() if idle else network.create_infer_request()
+        # A short batch is filled with copies. `request.infer` would take longer to sort out its arguments.
         is_full = len(inputs) == size
-        outputs = request.infer([inputs if is_full else np.resize(inputs, shape)]).to_tuple()
+        request.get_input_tensor().data[:] = inputs if is_full else np.resize(inputs, shape)
+        request.start_async()
+        request.wait()
+        rows = slice(None if is_full else len(inputs))
+        outputs = [tensor.data[rows].copy() for tensor in request.output_tensors]
         idle.append(request)
-        return [output if is_full else output[: len(inputs)] for output in outputs]
+        return outputs
 
     def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
         keep = shape in self._usual_shapes

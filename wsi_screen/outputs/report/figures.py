@@ -15,9 +15,11 @@ from wsi_screen.outputs.report.cards import cards_of, sides_um, thumbnail_um
 from wsi_screen.outputs.report.measures import Normal
 from wsi_screen.outputs.report.reasons import explain
 from wsi_screen.outputs.shortlist import FAINTEST_NEAR_MISS, spread_out
+from wsi_screen.paths import usable_cores
 from wsi_screen.query.findings import Findings
 from wsi_screen.review.result import CONFIRMED, UNDECIDED, Reviewed, Verdicts
 from wsi_screen.slides.slide import Slide
+from wsi_screen.threads import prefetch
 
 OTHER, NEAR_MISS = "other", "near miss"
 _MOST_CELLS = {CONFIRMED: 1000, UNDECIDED: 30, OTHER: 10, NEAR_MISS: 10}
@@ -95,13 +97,16 @@ def figure_of_box(slide: ReportedSlide, box_px: Sequence[float], plane: int, *, 
     }
 
 
-def add_picture(figure: Figure, slide: Slide | None, mpp: np.ndarray, max_bytes: float) -> None:
-    is_cell = figure["table"] == "cells"
-    figure["pictureUm"] = side_um = figure["thumbnailUm"] * (_CONTEXT if is_cell else 1)
-    if slide:
-        side = _PICTURE_PX if is_cell else min(_LARGE_PICTURE_PX, int(2 * side_um))
-        pixels = pictures.square(slide, mpp, [figure["x"], figure["y"]], side_um, side, figure["plane"])
-        figure["picture"] = pictures.data_uri(pictures.jpeg(pixels, max_bytes))
+def add_pictures(figures: list[Figure], slide: Slide | None, mpp: np.ndarray, max_bytes_each: float) -> None:
+    def add(figure: Figure) -> None:
+        is_cell = figure["table"] == "cells"
+        figure["pictureUm"] = side_um = figure["thumbnailUm"] * (_CONTEXT if is_cell else 1)
+        if slide:
+            side = _PICTURE_PX if is_cell else min(_LARGE_PICTURE_PX, int(2 * side_um))
+            pixels = pictures.square(slide, mpp, [figure["x"], figure["y"]], side_um, side, figure["plane"])
+            figure["picture"] = pictures.data_uri(pictures.jpeg(pixels, max_bytes_each))
+
+    list(prefetch(add, figures, threads=usable_cores(), ahead=2 * usable_cores()))
 
 
 def _room(section: str, table: str) -> int:

@@ -13,7 +13,7 @@ from wsi_screen.outputs.report.classes import class_entries
 from wsi_screen.outputs.report.figures import (
     Figure,
     ReportedSlide,
-    add_picture,
+    add_pictures,
     choose_figures,
     figure_of_box,
 )
@@ -71,9 +71,9 @@ def _report(
         with encoded.open_slide() or nullcontext() as pixels:
             missing += [slide.name] * (pixels is None)
             maps += [_map(slide, pixels)] if slide in mapped else []
-            for figure in by_slide[slide.name]:
-                add_picture(figure, pixels, encoded.mpp, _PICTURE_BYTES / len(figures))
-                figure["at"] = np.add([figure["x"], figure["y"]], offset_px).round().astype(int).tolist()
+            add_pictures(by_slide[slide.name], pixels, encoded.mpp, _PICTURE_BYTES / max(len(figures), 1))
+        for figure in by_slide[slide.name]:
+            figure["at"] = np.add([figure["x"], figure["y"]], offset_px).round().astype(int).tolist()
     classes, adequacy = _classes(slides), summary["adequacy"]
     has_atypia = any(c["role"] == "abnormal" and c["cells"]["count"] + c["groups"]["count"] for c in classes)
     if adequacy and adequacy["status"] == WAIVED and not has_atypia:  # the reviewer rejected it all
