@@ -1,5 +1,6 @@
 """The `view` command."""
 
+import gc
 import logging
 import webbrowser
 from contextlib import suppress
@@ -22,6 +23,7 @@ def view(
     """Look at the slides, ask for cells, decide and teach, in the browser."""
     from wsi_screen.viewer.server import Viewer
 
+    gc.freeze()  # a large slide's old scores are collected at each edit, which need not search the libraries
     viewer = Viewer(out, port)
     print(viewer.address, flush=True)
     log.info("Whoever has that address on this machine can see the slides. Ctrl-C stops the viewer.")

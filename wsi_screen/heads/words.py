@@ -89,7 +89,7 @@ class GlossaryMatcher(Matcher):
         if self._is_named.any():
             by_name = _kept(cells, self._names.tobytes(), partial(self._by_name, cells))
             logits[self._is_named] = by_name + _PROMPT_WEIGHT * logits[self._is_named].clip(0)
-        return np.ascontiguousarray(logits.T)
+        return logits.T
 
     def _by_name(self, cells: Table) -> np.ndarray:
         odds = logit(_class_probabilities(cells, self.spec)) / LOGIT_SCALE

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wsi_screen.paths import usable_cores
 from wsi_screen.query.encoded import Encoded, Kept
@@ -52,8 +53,9 @@ def _concluded(scorer: Scorer, matched: Table, kept: Kept | None) -> np.ndarray:
         scores[number * _ROWS_PER_PART :][: len(part)] = scorer.conclude(part.scores, part)
 
     conclude(0)
-    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
-        list(pool.map(conclude, range(1, len(parts))))
+    if parts[1:]:  # BLAS's own threads would only compete with these
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+            list(pool.map(conclude, range(1, len(parts))))
     return scores
 
 
