@@ -22,6 +22,10 @@ from wsi_screen.vocabulary.prose import parse_criteria, split_criteria
         ("nuclear to cytoplasmic ratio of 0.7 or more.", "", "nc_ratio >= 0.7"),
         ("cells with a nucleus over 60 um2 but under 90", "", "nucleus_area_um2 > 60; nucleus_area_um2 < 90"),
         ("sheets of more than 10 cells", "sheets", "group_size > 10"),
+        ("dark nucleus, N/C > 3/4", "dark nucleus", "nc_ratio > 0.75"),
+        ("N:C ratio 1/4 to 1/2", "", "nc_ratio >= 0.25; nc_ratio <= 0.5"),
+        ("cell area over 1 200 µm²", "", "cell_area_um2 > 1200"),
+        ("darkness over 1.5 times normal", "", "nucleus_darkness > 1.5"),
         ("large, dark nucleus", "large, dark nucleus", ""),
         ("3D clusters of CIN 3", "3D clusters of CIN 3", ""),
     ],
@@ -39,6 +43,16 @@ def test_criteria_are_taken_out_of_the_words(text, words, criteria):
         ("N:C > 0.7 or atypia > 0.5", "all criteria must hold"),
         ("not N:C > 0.7", "all criteria must hold"),
         ("nuclear area over 10 µm", "Give it in µm²"),
+        ("dark nucleus with N:C ratio > 1:2", "part of the whole, or of the rest"),
+        ("N:C ratio > 1/0", "divides by zero"),
+        ("nuclear area over 3 times normal", "Give it in µm²"),
+        ("nuclear area 2.5-3x that of an intermediate cell", "Give it in µm²"),
+        ("nuclear size over 2-fold", "Give it in µm²"),
+        ("N:C ratio over 70", "between 0 and 1"),
+        ("atypia under 50", "between 0 and 1"),
+        ("N:C ratio between 0.7 and 0.5", "nothing can meet both"),
+        ("dark nucleus except N:C > 0.7", "all criteria must hold"),
+        ("cells other than N:C > 0.7", "all criteria must hold"),
         ("cell area > 1,200", "thousands or decimals"),
     ],
 )
@@ -68,9 +82,7 @@ def test_what_is_written_reads_back_the_same(criteria):
     assert list(parse_criteria(" and ".join(map(str, criteria)))) == criteria
 
 
-@given(
-    st.lists(st.sampled_from(["N:C", " over ", "<", "=", " ", "1", ",", ".", "e", "-", "%", " and ", "µm²"]))
-)
+@given(st.lists(st.sampled_from(["N:C", " over ", " and ", "µm²", *"<= 10,.e-%/:x"])))
 def test_any_text_is_read_or_refused_cleanly(pieces):
     with suppress(UsageError):
         assert not {*"<="} & {*split_criteria("".join(pieces))[0]}

@@ -1,5 +1,6 @@
 """Criteria as people write them, alone or among other words: "dark nucleus with N:C ratio over 0.7"."""
 
+import math
 import re
 from collections.abc import Collection
 
@@ -36,8 +37,17 @@ _COMPARISONS = {
 _COMPARISON = "|".join(_COMPARISONS.values())
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+|\.(?!\s*[a-z]))?|[.,]\d+)(?:e[-+]?\d+)?"
 _SQUARE_UM = r"[uµμ]m(?:²|\^?2)|sq(?:uare|\.)? ?(?:[uµμ]m|micro(?:ns?|met(?:re|er)s?))"
-_UNIT = rf"%|percent|{_SQUARE_UM}|[uµμmn]m(?:²|\^?2)?|microns?|px|pixels?"
-_AMOUNT = rf"{_NUMBER}(?: ?(?:{_UNIT})(?!\w))?"
+_TIMES = r"(?:times|-?fold|×|x(?! ?[<>=≤≥]))(?: normal)?"
+_UNIT = rf"%|percent|{_SQUARE_UM}|[uµμmn]m(?:²|\^?2)?|microns?|px|pixels?|{_TIMES}"
+_AMOUNT = rf"(?:\d{{1,3}}(?: \d{{3}})+(?!\d)|{_NUMBER}(?: ?[/:∶] ?{_NUMBER})?)(?: ?(?:{_UNIT})(?!\w))?"
+_UNITS = {
+    "um2": _SQUARE_UM,
+    "um": r"[uµμ]m|microns?",
+    "x": "px|pixels?",
+    "y": "px|pixels?",
+    "darkness": _TIMES,
+}
+"""By the last word of a column's name. Darkness is relative to the slide's normal nuclei."""
 _BOUND = (
     rf"(?P<sign>{_COMPARISON}) ?(?P<limit>{_AMOUNT})"
     rf"|(?P<edge>{_AMOUNT}) (?:or|and) (?:(?P<more>more|above|over|higher)|less|below|under|lower)\b(?! ?\d)"
@@ -46,6 +56,8 @@ _BOUND = (
 _ANY_BOUND = re.sub(r"\?P<\w+>", "?:", _BOUND)
 _JOINT = r"(?:[\s,;.&]|\b(?:and|with|where|whose|that|which|having|ha(?:s|ve)|but|an?|the|of)\b)*"
 _LEFT_OVER = re.compile(rf"[<>=≤≥≠]|(?<![a-z])(?:{_COMPARISON}|between) ?[-+.]?\d|\d[.,]\d", re.I)
+_NOT_AND = r"or|not|no|without|except(?: for)?|excluding|unless|(?:other|rather) than"
+_SHARES = ("nc_ratio", "atypia", "cell_score", "score", "solidity", "spacing_regularity")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
@@ -69,14 +81,18 @@ def split_criteria(text: str, columns: Collection[str] = MEASUREMENTS) -> tuple[
         bounds = [bound for found in re.finditer(_BOUND, match["bounds"], re.I) for bound in _bounds(found)]
         if match["before"]:
             bounds.insert(0, (_MIRRORED[_sign(match["mirrored"])], match["before"]))
-        criteria += [_criterion(column, sign, amount, columns) for sign, amount in bounds]
+        stated = [_criterion(column, sign, amount, columns) for sign, amount in bounds]
+        # The plain form is that of stored vocabularies, which must open whatever numbers they hold.
+        if not re.fullmatch(rf"{re.escape(column)} ?\W+{_NUMBER}", match[0], re.I):
+            _check_sense(stated, match[0])
+        criteria += stated
         words.append(text[start : match.start()])
         start = match.end()
     if not criteria and not _LEFT_OVER.search(text):
         return text, ()
     words = [re.sub(rf"^{_JOINT}|{_JOINT}$", "", part, flags=re.I) for part in (*words, text[start:])]
     for part in words:
-        if re.search(r"(?i)^(?:or|not|no|without)\b|\b(?:or|not|no|without)$", part) and criteria:
+        if re.search(rf"(?i)^(?:{_NOT_AND})\b|\b(?:{_NOT_AND})$", part) and criteria:
             raise UsageError(f"{text!r}: all criteria must hold, so {part!r} cannot join them. Ask in turn.")
         if _LEFT_OVER.search(part):
             _refuse(part, columns)
@@ -111,16 +127,32 @@ def _sign(words: str) -> str:
 
 
 def _criterion(column: str, sign: str, amount: str, columns: Collection[str]) -> Criterion:
-    number, unit = re.split(r"(?<=[\d.]) ?(?=[^\d.,eE+-])|$", amount, maxsplit=1)
-    criterion = parse_criterion(f"{column} {sign} {number}", columns)
-    is_share = column in ("nc_ratio", "atypia", "cell_score", "score", "solidity", "spacing_regularity")
-    if unit.casefold() in ("%", "percent") and is_share:
-        return Criterion(column, sign, round(criterion.number / 100, 12))
-    units = {"um2": _SQUARE_UM, "um": r"[uµμ]m|microns?", "x": "px|pixels?", "y": "px|pixels?"}
-    if unit and not re.fullmatch(units.get(column.rpartition("_")[2], ""), unit, re.I):
-        remedy = "Give it in µm²." if column.endswith("um2") else "Leave the unit out."
-        raise UsageError(f"{column} is not measured in {unit}. {remedy}")
-    return criterion
+    if re.search("[:∶]", amount):
+        raise UsageError(
+            f"{amount!r} could be a part of the whole, or of the rest. Write it like 0.5, 50% or 1/2."
+        )
+    numbers, unit = re.split(rf"(?i)(?<=[\d.]) ?(?=(?:{_UNIT})$)|$", amount, maxsplit=1)
+    value, *divisors = (
+        parse_criterion(f"{column} {sign} {number.replace(' ', '')}", columns).number
+        for number in numbers.split("/")
+    )
+    if 0 in divisors:
+        raise UsageError(f"{amount!r} divides by zero. Write it like 0.5, 50% or 1/2.")
+    if unit.casefold() in ("%", "percent") and column in _SHARES:
+        divisors, unit = [*divisors, 100], ""
+    if unit and not re.fullmatch(_UNITS.get(column.rpartition("_")[2], ""), unit, re.I):
+        remedy = "Give it in µm²." if column.endswith("um2") else "Give the number itself, without a unit."
+        raise UsageError(f"{column} is not measured in {unit.lstrip('-')!r}. {remedy}")
+    return Criterion(column, sign, round(value / math.prod(divisors), 12) if divisors else value)
+
+
+def _check_sense(criteria: list[Criterion], text: str) -> None:
+    """A slip of this kind would take no cell, or every cell, and look like a result."""
+    if any(c.column in _SHARES and c.number > 1 for c in criteria):
+        raise UsageError(f"{text!r}: {criteria[0].column} lies between 0 and 1. Write it like 0.7 or 70%.")
+    lows, highs = ([c.number for c in criteria if sign in c.operator] for sign in "><")
+    if lows and highs and max(lows) > min(highs):
+        raise UsageError(f"{text!r}: nothing can meet both limits. Exchange the numbers.")
 
 
 def _refuse(text: str, columns: Collection[str]) -> None:
