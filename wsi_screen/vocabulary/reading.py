@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from itertools import pairwise
 
+from wsi_screen.vocabulary.clauses import Token, clauses_of, is_dangling
 from wsi_screen.vocabulary.lexicon import Entry, Feature, Words, lexicon, term_entries, words_of
 
 _GRAMMAR = {
@@ -34,7 +35,8 @@ class Joined:
     parts: tuple["Meaning", ...]
 
     def __str__(self) -> str:
-        said = [f"({p})" if isinstance(p, Joined) and p.how == "all" else str(p) for p in self.parts]
+        bracketed = ("all", "any") if self.how == "not" else ("all",)
+        said = [f"({p})" if isinstance(p, Joined) and p.how in bracketed else str(p) for p in self.parts]
         return f"not {said[0]}" if self.how == "not" else (", " if self.how == "all" else " or ").join(said)
 
 
@@ -102,13 +104,6 @@ def _entries(glossary: tuple[tuple[str, str], ...]) -> dict[Words, Entry]:
     return term_entries(dict(glossary))
 
 
-@dataclass(frozen=True, eq=False)
-class _Token:
-    text: str
-    kind: str
-    value: Any = None
-
-
 class _Reader:
     def __init__(self, terms: Mapping[Words, Entry]) -> None:
         self._terms = terms
@@ -123,7 +118,7 @@ class _Reader:
         found: list[Phrase] = []
         for piece in reversed(pieces):
             # Lone adjectives, as in "large, dark nucleus", describe the next noun if they can.
-            is_lone = found and _is_dangling(self._tokens(piece))
+            is_lone = found and is_dangling(self._tokens(piece))
             if is_lone and (both := self._phrase(f"{piece}, {found[0].text}")).meaning:
                 found[0] = both
             else:
@@ -136,7 +131,7 @@ class _Reader:
         except _UnreadError as cause:
             return Phrase(text, None, *cause.args)
 
-    def _tokens(self, text: str) -> list[_Token]:
+    def _tokens(self, text: str) -> list[Token]:
         """The longest known run of words, again and again."""
         words, tokens, tables = words_of(text), [], (self._terms, lexicon().entries, _GRAMMAR_ENTRIES)
         while words:
@@ -144,7 +139,7 @@ class _Reader:
             known = ((run, table[run]) for run in runs for table in tables if run in table)
             run, entry = next(known, (words[:1], Entry("unknown")))
             if entry.kind != "filler":
-                tokens.append(_Token(" ".join(run), entry.kind, entry.value))
+                tokens.append(Token(" ".join(run), entry.kind, entry.value))
             words = words[len(run) :]
         return tokens
 
@@ -156,8 +151,9 @@ class _Reader:
             if token.kind == "unknown":
                 raise _UnreadError(f"{token.text!r} is not known", token.text)
         alternatives: list[list[Meaning]] = []
-        is_denied = False
-        for joint, clause in _clauses(tokens):
+        is_denied, clauses = False, list(clauses_of(tokens))
+        _refuse_shared_adjective(clauses)
+        for joint, clause in clauses:
             is_denied = any(token.kind == "no" for token in clause) or (is_denied and joint == "or")
             meaning = self._clause([token for token in clause if token.kind != "no"])
             if meaning is None:
@@ -176,7 +172,7 @@ class _Reader:
             raise _UnreadError("it names no feature")
         return _overruled(joined("all", (joined("any", either) for either in alternatives)))
 
-    def _clause(self, tokens: list[_Token]) -> Meaning | None:
+    def _clause(self, tokens: list[Token]) -> Meaning | None:
         """Adjectives, terms and their one noun."""
         nouns = [token.value for token in tokens if token.kind == "noun"]
         terms = {token: self._standing(token) for token in tokens if token.kind in ("feature", "term")}
@@ -211,7 +207,7 @@ class _Reader:
             return Joined("not", tuple(parts))
         return joined("all", parts) if parts else None
 
-    def _standing(self, token: _Token) -> Meaning:
+    def _standing(self, token: Token) -> Meaning:
         if token.kind == "feature":
             return lexicon().features[token.value]
         if token.value not in self._descriptions:
@@ -250,53 +246,22 @@ def _overruled(meaning: Meaning) -> Meaning:
     )
 
 
-def _part_named_by(token: _Token) -> str | None:
+def _part_named_by(token: Token) -> str | None:
     """The "large" of "large bare nuclei" describes the noun that ends the term."""
     entry = lexicon().entries.get((token.text.rpartition(" ")[2],))
     return entry.value if entry and entry.value in ("nucleus", "chromatin", "cytoplasm") else None
 
 
-def _clauses(tokens: list[_Token]) -> Iterator[tuple[str, list[_Token]]]:
-    """Runs of tokens with one noun each, and the word that joins each to the one before."""
-    runs: list[tuple[str, list[_Token]]] = [("with", [])]
-    for place, token in enumerate(tokens):
-        run = runs[-1][1]
-        is_joint = token.kind in ("and", "with", "or")
-        rest = tokens[place + is_joint :]
-        ahead = rest[: next((n for n, t in enumerate(rest) if t.kind in ("and", "with", "or")), len(rest))]
-        has_noun = any(t.kind == "noun" for t in run)
-        if token.kind == "with":
-            if not (has_noun and _is_dangling(rest)):  # as it is in "nuclei that are large and dark"
-                runs.append(("with", []))
-        elif is_joint and run and not _is_dangling(run) and not _continues(run, ahead):
-            runs.append((token.kind, []))
-        elif not is_joint and _starts_phrase(token, run, ahead):
-            runs.append(("with", [token]))
-        else:
-            run.append(token)
-    return ((joint, run) for joint, run in runs if run)
+def _refuse_shared_adjective(clauses: list[tuple[str, list[Token]]]) -> None:
+    """Or "large nucleus and cytoplasm" would be answered by the nucleus alone."""
+    for (_, first), (joint, second) in pairwise(clauses):
+        for bare, other in ((first, second), (second, first)):
+            is_bare = len(bare) == 1 and bare[0].value in ("cell", "nucleus", "cytoplasm")
+            if is_bare and joint in ("and", "or") and any(token.kind == "adjective" for token in other):
+                raise _UnreadError(f"it is not clear what is said of the {bare[0].value}")
 
 
-def _is_dangling(tokens: list[_Token]) -> bool:
-    """Adjectives that lack their noun."""
-    kinds = {token.kind for token in tokens}
-    return "adjective" in kinds and kinds <= {"adjective", "degree", "not", "no", "and", "or"}
-
-
-def _continues(run: list[_Token], ahead: list[_Token]) -> bool:
-    """As "dark" does in "the nucleus is large and dark"."""
-    return run[-1].kind == "adjective" and _is_dangling(ahead)
-
-
-def _starts_phrase(token: _Token, run: list[_Token], ahead: list[_Token]) -> bool:
-    """As "scant" does in "large nucleus scant cytoplasm", and "without" in "large cell without a halo"."""
-    if token.kind == "no":
-        return bool(run and ahead[1:]) and not _is_dangling(run)
-    is_complete = len(run) > 1 and run[-1].kind == "noun"
-    return is_complete and token.kind != "noun" and any(later.kind == "noun" for later in ahead)
-
-
-def _described(adjective: _Token, part: str, *, is_sure: bool) -> Feature:
+def _described(adjective: Token, part: str, *, is_sure: bool) -> Feature:
     by_part = adjective.value
     fitting = [by_part[p] for p in (part, *lexicon().parts[part].get("or", ())) if p in by_part]
     if not fitting and len(set(by_part.values())) == 1 and not is_sure:
