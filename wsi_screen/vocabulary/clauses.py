@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile, zip_longest
 from typing import Any
 
 
@@ -12,20 +13,62 @@ class Token:
     value: Any = None
 
 
-def clauses_of(tokens: list[Token]) -> Iterator[tuple[str, list[Token]]]:
-    """Runs of tokens with one noun each, and the word that joins each to the one before."""
-    runs: list[tuple[str, list[Token]]] = [("with", [])]
+Clause = tuple[str, list[Token]]
+"""The word that joins it to the one before, and a run of tokens with one noun."""
+
+
+def with_denied_lists(pieces: list[list[Token]]) -> Iterator[slice]:
+    """Each piece between commas alone, but for a list such as "no halo, vacuoles or granules"."""
+    start = 0
+    while start < len(pieces):
+        is_denial = any(token.kind == "no" or token.text == "not" for token in pieces[start])
+        listed = takewhile(is_undescribed, pieces[start + 1 :] if is_denial else ())
+        more = next((n for n, piece in enumerate(listed, 1) if any(t.kind == "or" for t in piece)), 0)
+        yield slice(start, start := start + more + 1)
+
+
+def leans_forward(first: list[Token], second: list[Token]) -> bool:
+    return is_dangling(first) and not _nouns(second[:1])
+
+
+def leans_back(first: list[Token], second: list[Token]) -> bool:
+    return is_dangling(second) and bool(_nouns(first))
+
+
+def subjects_of(clauses: list[Clause]) -> list[list[Clause]]:
+    """The two sides of "cells with a halo or cells with two nuclei" are each described in full."""
+    subjects = [clauses[:1]]
+    for joint, run in clauses[1:]:
+        opening, last = (_nouns(subjects[-1][end][1]) for end in (0, -1))
+        starts_again = _nouns(run) & {"cell", "group"} or _nouns(run) & opening - last
+        # In "sheets or groups with a lumen", what follows is said of both.
+        is_first_described = any(token.kind != "noun" for token in subjects[-1][0][1])
+        if joint == "or" and starts_again and (subjects[-1][1:] or (is_first_described and not run[1:])):
+            subjects.append([])
+        subjects[-1].append((joint, run))
+    return subjects
+
+
+def _nouns(tokens: list[Token]) -> set[str]:
+    return {token.value for token in tokens if token.kind == "noun"}
+
+
+def is_undescribed(tokens: list[Token]) -> bool:
+    return not any(token.kind in ("adjective", "with") for token in tokens)
+
+
+def clauses_of(tokens: list[Token]) -> Iterator[Clause]:
+    runs: list[Clause] = [("with", [])]
     tokens = _denying_both(tokens)
     for place, token in enumerate(tokens):
         run = runs[-1][1]
         is_joint = token.kind in ("and", "with", "or")
         rest = tokens[place + is_joint :]
         ahead = rest[: next((n for n, t in enumerate(rest) if t.kind in ("and", "with", "or")), len(rest))]
-        has_noun = any(t.kind == "noun" for t in run)
         if token.kind == "with":
-            if not (has_noun and is_dangling(rest)):  # as it is in "nuclei that are large and dark"
+            if not (_nouns(run) and is_dangling(rest)):  # as it is in "nuclei that are large and dark"
                 runs.append(("with", []))
-        elif token.text == "but" and _describes_the_noun_of(run, rest):
+        elif is_joint and _describes_the_noun_of(run, rest):
             run.append(token)
         elif is_joint and run and not is_dangling(run) and not _continues(run, ahead):
             runs.append((token.kind, []))
@@ -40,7 +83,7 @@ def _denying_both(tokens: list[Token]) -> list[Token]:
     """The "not" of "not large or dark" denies both, as that of "not large or not dark" does not."""
     found: list[Token] = []
     is_denying = False
-    for token, following in zip(tokens, [*tokens[1:], None], strict=True):
+    for token, following in zip_longest(tokens, tokens[1:]):
         if token.kind == "or" and is_denying and following and following.kind != "not":
             found += [Token("and", "and"), Token("not", "not")]
         else:
@@ -72,4 +115,4 @@ def _starts_phrase(token: Token, run: list[Token], ahead: list[Token]) -> bool:
     if token.kind == "no":
         return bool(run and ahead[1:]) and not is_dangling(run)
     is_complete = len(run) > 1 and run[-1].kind == "noun"
-    return is_complete and token.kind != "noun" and any(later.kind == "noun" for later in ahead)
+    return is_complete and token.kind != "noun" and bool(_nouns(ahead))

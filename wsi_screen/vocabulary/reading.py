@@ -11,7 +11,16 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
-from wsi_screen.vocabulary.clauses import Token, clauses_of, is_dangling
+from wsi_screen.vocabulary.clauses import (
+    Clause,
+    Token,
+    clauses_of,
+    is_undescribed,
+    leans_back,
+    leans_forward,
+    subjects_of,
+    with_denied_lists,
+)
 from wsi_screen.vocabulary.lexicon import Entry, Feature, Words, lexicon, term_entries, words_of
 
 _GRAMMAR = {
@@ -115,14 +124,15 @@ class _Reader:
         whole = self._tokens(text)
         if len(whole) == 1 and len(pieces) > 1:  # a name with a comma in it
             pieces = [text]
-        found: list[Phrase] = []
-        for piece in reversed(pieces):
-            # Lone adjectives, as in "large, dark nucleus", describe the next noun if they can.
-            is_lone = found and is_dangling(self._tokens(piece))
-            if is_lone and (both := self._phrase(f"{piece}, {found[0].text}")).meaning:
-                found[0] = both
-            else:
-                found.insert(0, self._phrase(piece))
+        runs = with_denied_lists(list(map(self._tokens, pieces)))
+        found = [self._phrase(", ".join(pieces[run])) for run in runs]
+        # Lone adjectives describe the next noun if they can, as in "large, dark nucleus", or else the last.
+        for leans in (leans_forward, leans_back):
+            for place in range(len(found) - 1, 0, -1):
+                first, second = (phrase.text for phrase in found[place - 1 : place + 1])
+                is_one = leans(self._tokens(first), self._tokens(second))
+                if is_one and (both := self._phrase(f"{first}, {second}")).meaning:
+                    found[place - 1 : place + 1] = [both]
         return found or [Phrase(text, None, "it has no words")]
 
     def _phrase(self, text: str) -> Phrase:
@@ -150,11 +160,16 @@ class _Reader:
                 raise _UnreadError(f"the model does not see {token.value}")
             if token.kind == "unknown":
                 raise _UnreadError(f"{token.text!r} is not known", token.text)
+        _refuse_shared_adjective(clauses := list(clauses_of(tokens)))
+        return joined("any", map(self._subject, subjects_of(clauses)))
+
+    def _subject(self, clauses: list[Clause]) -> Meaning:
+        """All that is said of one cell or group."""
         alternatives: list[list[Meaning]] = []
-        is_denied, clauses = False, list(clauses_of(tokens))
-        _refuse_shared_adjective(clauses)
+        is_denied = False
         for joint, clause in clauses:
-            is_denied = any(token.kind == "no" for token in clause) or (is_denied and joint == "or")
+            is_listed = joint == "or" or (joint == "and" and is_undescribed(clause))
+            is_denied = any(token.kind == "no" for token in clause) or (is_denied and is_listed)
             meaning = self._clause([token for token in clause if token.kind != "no"])
             if meaning is None:
                 if is_denied:
@@ -190,7 +205,8 @@ class _Reader:
                 if isinstance(meaning, Feature) and not meaning.classes:
                     meaning = replace(meaning, degree=degree or meaning.degree)
                 meaning = Joined("not", (meaning,)) if is_denied else meaning
-                if is_either and said:
+                # No nucleus is both, so "round, oval or elongated" and "large and small" offer a choice.
+                if said and (is_either or all(_exclude(meaning, other) for other in said[-1])):
                     said[-1].append(meaning)
                 else:
                     said.append([meaning])
@@ -252,11 +268,19 @@ def _part_named_by(token: Token) -> str | None:
     return entry.value if entry and entry.value in ("nucleus", "chromatin", "cytoplasm") else None
 
 
-def _refuse_shared_adjective(clauses: list[tuple[str, list[Token]]]) -> None:
+def _exclude(one: Meaning, other: Meaning) -> bool:
+    """Whether they are two ranges of one measurement."""
+    if not isinstance(one, Feature) or not isinstance(other, Feature) or not one.trait:
+        return False
+    is_apart = max(one.low, other.low) >= min(one.high, other.high) - one.soft
+    return (one.table, one.trait) == (other.table, other.trait) and is_apart
+
+
+def _refuse_shared_adjective(clauses: list[Clause]) -> None:
     """Or "large nucleus and cytoplasm" would be answered by the nucleus alone."""
     for (_, first), (joint, second) in pairwise(clauses):
         for bare, other in ((first, second), (second, first)):
-            is_bare = len(bare) == 1 and bare[0].value in ("cell", "nucleus", "cytoplasm")
+            is_bare = len(bare) == 1 and bare[0].value in ("cell", "nucleus", "chromatin", "cytoplasm")
             if is_bare and joint in ("and", "or") and any(token.kind == "adjective" for token in other):
                 raise _UnreadError(f"it is not clear what is said of the {bare[0].value}")
 
