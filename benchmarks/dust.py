@@ -25,6 +25,7 @@ from tests.extract.dusty import (
 )
 from tests.support import write_slide
 from wsi_screen.geometry.boxes import centres
+from wsi_screen.heads.head import Head
 from wsi_screen.query.scoring import Scorer
 from wsi_screen.slides.opening import open_slide
 from wsi_screen.store.regions import Regions
@@ -49,7 +50,7 @@ def cost(name: str, scratch: Path) -> None:
 
 
 def losses(name: str, count: int, scratch: Path) -> None:
-    rng, scorer, errors = np.random.default_rng(0), Scorer(loaded(name)[0].head, bank("cervical")), []
+    rng, scorer, errors = np.random.default_rng(0), Scorer(Head.of(loaded(name)[0]), bank("cervical")), []
     cells = blood_cells(data(), count) + cervical_cells(data(), count)
     for share in STAIN_SHARES:
         tally: Counter[str] = Counter()
@@ -84,5 +85,5 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     model, count = [*sys.argv[1:], None, None][:2]
     with tempfile.TemporaryDirectory() as folder:
-        cost(model or "lite", Path(folder))
-        losses(model or "lite", int(count or 30), Path(folder))
+        cost(model or "morph", Path(folder))
+        losses(model or "morph", int(count or 30), Path(folder))

@@ -4,6 +4,7 @@ python -m benchmarks.gpu [--device cuda] [morph] [lite] [cytospm] [embed]
 """
 
 import argparse
+import csv
 import sys
 import tempfile
 import time
@@ -59,9 +60,10 @@ def check_slide(folder: Path, device: str) -> bool:
             slide, domain="cervical", device=name, out=folder / str(len(findings)), **options
         )
         print(f"run on {name}: {time.perf_counter() - started:.1f} s, {result.error or result.counts}")
-        findings.append(dict(line.split(",")[:2] for line in result.files["csv"].read_text().splitlines()))
+        rows = csv.DictReader(result.files["csv"].read_text().splitlines())
+        findings.append({row["id"]: row["class"] for row in rows})
     share = len(findings[0].items() & findings[1].items()) / len(findings[0])
-    print(f"{share:.1%} of {len(findings[0]) - 1:,} findings have the same id and class")
+    print(f"{share:.1%} of {len(findings[0]):,} findings have the same id and class")
     return share >= _LEAST_AGREEMENT
 
 

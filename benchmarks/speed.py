@@ -100,7 +100,8 @@ class Benchmark:
         scale.area(self._scratch)
 
     def cells(self) -> None:
-        scale.cells(self._scratch, self._scratch / "warm-up/warm-up/features.zarr")
+        run_lite(self._scratch / "warm-up.svs", self._scratch / "lite-warm-up")
+        scale.cells(self._scratch, self._scratch / "lite-warm-up/warm-up/features.zarr")
 
     def workers(self) -> None:
         scale.workers(self._scratch)

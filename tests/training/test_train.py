@@ -171,6 +171,11 @@ def test_eval_measures_points_and_its_switches_change_the_scores(labels):
     assert partial["base"]["mean"] != whole["base"]["mean"]
 
 
+def test_the_default_model_is_measured_in_a_letterbox_although_the_bank_speaks_of_groups(labels):
+    figures = wsi_screen.evaluate(labels, domain="cervical", letterbox=True, hit_um=8)
+    assert figures["base"]["classes"]["NILM"]["AP"] > 0
+
+
 @pytest.mark.parametrize(
     "path", [p for p in sorted(bundled("pipelines").iterdir()) if p.stem.startswith("cyto")]
 )

@@ -120,9 +120,9 @@ class Scorer:
         return scores * self.rules.by_words if self.head.spec.is_dense else self.rules.applied(scores, cells)
 
     def scores(self, regions: Regions) -> np.ndarray:
-        """For one whole tile, unmerged."""
-        mpp = np.full(2, self.head.spec.mpp)
-        cells = with_heads(Table.of(regions), self.head, mpp, lambda function, _: function(regions))
+        """For one whole tile, unmerged, and so without groups."""
+        mpp, alone = np.full(2, self.head.spec.mpp), Table.of(regions).add(group_size=np.ones(len(regions)))
+        cells = with_heads(alone, self.head, mpp, lambda function, _: function(regions))
         scores = self.conclude(self.match(regions), cells)
         if not self.lessons:
             return scores
