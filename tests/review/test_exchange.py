@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import wsi_screen
 from tests.encoders import mean_colour
 from tests.support import DATA, annotation, centres_of, rows_of, with_a_sheet, write_features, write_slide
+from wsi_screen.api.teach import reteach
 from wsi_screen.cli.main import app
 from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.review.desk import Choice, Desk
@@ -129,6 +130,12 @@ def test_a_table_of_ids_and_labels_teaches_as_decisions_do(frozen):
     assert len({result.files["csv"].read_text() for result in results}) == 1
     with pytest.raises(wsi_screen.UsageError, match="'7' is not an id"):
         wsi_screen.requery(out=frozen, domain="cervical", examples=pd.DataFrame({"id": [7], "label": ["A"]}))
+
+
+def test_a_vocabulary_that_was_never_taught_has_nothing_to_teach_again(again):
+    (again / "plain.yaml").write_text("classes: [{name: Dark, prompts: [dark nucleus]}]")
+    with pytest.raises(wsi_screen.UsageError, match="holds no decisions"):
+        reteach(again / "plain.yaml", [again], again)
 
 
 def test_lessons_of_other_weights_are_refused_and_retaught_by_place(again):

@@ -80,12 +80,14 @@ def reteach(
     # Lessons of format 1 kept no cells at all, and a shape that was drawn has no id of ours.
     decisions = [d for d in in_file if not taught.lessons or not table_in(d.cell_id)]
     decisions += map(placed, decisions_in(taught))
+    remedy = "" if examples else " If it was taught from a file of decisions, give that as --examples."
+    if not decisions:
+        raise UsageError(f"{path}: it holds no decisions, so there is nothing to teach again.{remedy}")
     names = {lessons.table: embedding or lessons.embedding for lessons in taught.lessons}
     try:
         drawn_on = slide_named_by(examples, slides)
         done = learn(untaught(taught), decisions, slides, drawn_on=drawn_on, embedding=names or embedding)
     except UsageError as cause:
-        remedy = "" if examples else " If it was taught from a file of decisions, give that as --examples."
         raise UsageError(f"{path}: {cause}{remedy}") from None
     saved = path.with_name(f"{path.stem}-retaught.yaml")
     if saved.exists() and saved.read_bytes() != to_yaml(done.vocabulary).encode():
