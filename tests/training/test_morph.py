@@ -74,7 +74,8 @@ def test_a_new_class_is_learned_and_the_others_are_kept(specimen, tmp_path):
     cells = score_cells(encoded[1], scorer)
     distance, nearest = KDTree(np.c_[cells["x"], cells["y"]]).query(image.centres)
     assert scorer.trust[1] == "examples" and after.embedding_id == before.embedding_id
-    assert 0.6 < after.spec.options["left_out"]["Mine"]["auroc"] <= 1
+    left_out = after.spec.options["left_out"]["Mine"]  # of four cells, too few for a steady AUROC
+    assert left_out["labelled"] == 4 and left_out["sensitivity"] > 2 * left_out["share_of_others_taken"]
     assert roc_auc_score(is_dark[distance < 8], cells.scores[nearest[distance < 8], 1]) > 0.85
 
 

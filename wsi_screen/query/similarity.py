@@ -63,7 +63,8 @@ class CosineSimilarity:
     def cosines(self, vectors: np.ndarray) -> np.ndarray:
         vectors = vectors[:, : len(self.direction)] - self.centre
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))  # far faster than scaling each row
-        return (vectors @ self.direction / lengths.clip(1e-12))[:, None]
+        # BLAS rounds a row by its place among the others, so an index would break ties in its own way.
+        return (np.einsum("ij,j->i", vectors, self.direction) / lengths.clip(1e-12))[:, None]
 
     def match(self, regions: Regions) -> np.ndarray:
         """The cosines of a tile's regions, for the model's own embedding."""
