@@ -8,7 +8,7 @@ description.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from wsi_screen.vocabulary.clauses import (
@@ -115,7 +115,7 @@ def _entries(glossary: tuple[tuple[str, str], ...]) -> dict[Words, Entry]:
 
 class _Reader:
     def __init__(self, terms: Mapping[Words, Entry]) -> None:
-        self._terms = terms
+        self._terms, self._tokens = terms, cache(self._tokenised)
         self._descriptions: dict[str, list[Phrase] | None] = {}
         """None while one is being read."""
 
@@ -141,7 +141,7 @@ class _Reader:
         except _UnreadError as cause:
             return Phrase(text, None, *cause.args)
 
-    def _tokens(self, text: str) -> list[Token]:
+    def _tokenised(self, text: str) -> list[Token]:
         """The longest known run of words, again and again."""
         words, tokens, tables = words_of(text), [], (self._terms, lexicon().entries, _GRAMMAR_ENTRIES)
         while words:
