@@ -25,8 +25,10 @@ from wsi_screen.vocabulary.loading import load_vocabulary
 
 def write_recipe(folder, specimen, dark_class, **settings):
     """Half of the drawn cells are labelled for training, and half for checking. Returns which are dark."""
-    pixels, centres = specimen[0][100:700, 300:1000], specimen[1] - (300, 100)
-    x, y = centres[((centres > 10) & (centres < (690, 590))).all(axis=1)].astype(int).T
+    pixels, centres = specimen
+    x, y = centres.astype(int).T
+    order = np.argsort(pixels[y, x, 0], kind="stable")  # so that both splits get half of the dark cells
+    x, y = x[order], y[order]
     cv2.imwrite(folder / "all.png", pixels[..., ::-1])
     is_dark = (red := pixels[y, x, 0]) < np.quantile(red, 0.25)
     rows = [f"all.png,{a},{b},{dark_class if d else 'NILM'}" for a, b, d in zip(x, y, is_dark, strict=True)]
@@ -74,8 +76,7 @@ def test_a_new_class_is_learned_and_the_others_are_kept(specimen, tmp_path):
     cells = score_cells(encoded[1], scorer)
     distance, nearest = KDTree(np.c_[cells["x"], cells["y"]]).query(image.centres)
     assert scorer.trust[1] == "examples" and after.embedding_id == before.embedding_id
-    left_out = after.spec.options["left_out"]["Mine"]  # of four cells, too few for a steady AUROC
-    assert left_out["labelled"] == 4 and left_out["sensitivity"] > 2 * left_out["share_of_others_taken"]
+    assert 0.6 < after.spec.options["left_out"]["Mine"]["auroc"] <= 1
     assert roc_auc_score(is_dark[distance < 8], cells.scores[nearest[distance < 8], 1]) > 0.85
 
 
