@@ -114,7 +114,6 @@ def test_manifests_list_addresses_and_lie_at_them_and_workers_read_them(upload, 
         "dashboard_address": "127.0.0.1:0",
         "worker_dashboard_address": "127.0.0.1:0",
     }
-    # In a process of its own, since a Dask worker that fails to close ends its process without a word.
     with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as cluster:
         options = {"out": tmp_path / "out", "scheduler": cluster.scheduler_address, "report": False}
         whole, relative, gone = wsi_screen.run(upload(manifest, "study/m.csv"), **options, **OPTIONS)

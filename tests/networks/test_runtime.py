@@ -109,6 +109,20 @@ def test_openvino_is_imported_without_its_telemetry():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
 
 
+def test_ctrl_c_still_interrupts_once_networks_have_been_freed():
+    code = f"""
+import signal, {cpu.__name__} as cpu
+first, second = cpu.cpu_runtime(), cpu.cpu_runtime()
+del first, second
+try:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stdout.strip() == b"interrupted"
+
+
 class Brightness(torch.nn.Module):
     room = 99
 

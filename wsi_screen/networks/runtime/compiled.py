@@ -16,7 +16,7 @@ import numpy as np
 
 from wsi_screen.files import atomic
 from wsi_screen.geometry.windows import SIDE
-from wsi_screen.networks.runtime.cpu import compile_network, cpu_runtime
+from wsi_screen.networks.runtime.cpu import compile_network
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Compiled:
     def __init__(self, onnx: Path, threads: int, shape: tuple[int, ...]) -> None:
         # One caller more than there are cores, so that a batch is waiting whenever a core comes free.
         self.batch_size, self._streams, self.concurrency = shape[0], threads, threads + 1
-        self._core, self._onnx, self._usual_shapes = cpu_runtime(), onnx, (shape, (1, SIDE, SIDE, 3))
+        self._onnx, self._usual_shapes = onnx, (shape, (1, SIDE, SIDE, 3))
         self._lock, self._compiled = threading.Lock(), lru_cache(4)(self._compile)
 
     def __call__(self, batch: Any) -> list[np.ndarray]:
@@ -50,7 +50,7 @@ class Compiled:
 
     def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any]]:
         keep = shape in self._usual_shapes
-        return compile_network(self._core, self._onnx, self._streams, shape, keep=keep), []
+        return compile_network(self._onnx, self._streams, shape, keep=keep), []
 
 
 def export(module: Callable[[], Any], path: Path, shape: tuple[int, ...], *, any_size: bool = False) -> None:

@@ -5,6 +5,7 @@ import io
 import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,26 +31,31 @@ def import_openvino() -> Any:
 
 
 def cpu_runtime() -> Any:
-    """An `openvino.Core` that computes in float32 and can be used from several threads.
+    """The process's one `openvino.Core`, which computes in float32 and can be used from several threads.
 
-    The bindings fill a C++ static on their first inference and release the GIL meanwhile, so two first
-    inferences at once can deadlock. A trivial one is therefore made here, alone.
+    It is never freed. Each core gives its thread a stack for signal handlers, and unmaps it when freed. With
+    several, the thread can be left with an unmapped stack, and the next Ctrl-C is a segmentation fault.
     """
     with _STARTING:
-        openvino = import_openvino()
-        core, pixels = openvino.Core(), openvino.opset13.parameter([1], np.uint8)
-        # No pinning to cores, since other workers share this machine.
-        core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False})
-        graph = openvino.Model([openvino.opset13.convert(pixels, np.float32)], [pixels])
-        core.compile_model(graph, "CPU").create_infer_request().infer([np.zeros(1, np.uint8)])
+        return _started_core()
+
+
+@cache
+def _started_core() -> Any:
+    openvino = import_openvino()
+    core, pixels = openvino.Core(), openvino.opset13.parameter([1], np.uint8)
+    # No pinning to cores, since other workers share this machine.
+    core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False})
+    # The bindings fill a C++ static on their first inference and release the GIL meanwhile, so two first
+    # inferences at once can deadlock. A trivial one is therefore made here, alone.
+    graph = openvino.Model([openvino.opset13.convert(pixels, np.float32)], [pixels])
+    core.compile_model(graph, "CPU").create_infer_request().infer([np.zeros(1, np.uint8)])
     return core
 
 
-def compile_network(
-    core: Any, onnx: Path, streams: int, shape: tuple[int, ...] = (), *, keep: bool = True
-) -> Any:
+def compile_network(onnx: Path, streams: int, shape: tuple[int, ...] = (), *, keep: bool = True) -> Any:
     """Each of `streams` has one thread. With `keep`, it is kept on disk, and loads several times as fast."""
-    settings = {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams}
+    core, settings = cpu_runtime(), {"NUM_STREAMS": streams, "INFERENCE_NUM_THREADS": streams}
     # Machines of several kinds may share one cache.
     cpu = [core.get_property("CPU", key) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     facts = (onnx.stat().st_mtime_ns, streams, shape, cpu, import_openvino().__version__)
