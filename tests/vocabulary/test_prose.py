@@ -50,6 +50,9 @@ def test_criteria_are_taken_out_of_the_words(text, words, criteria):
         ("nuclear size over 2-fold", "Give it in µm²"),
         ("N:C ratio over 70", "between 0 and 1"),
         ("atypia under 50", "between 0 and 1"),
+        ("nc_ratio > 70", "between 0 and 1"),
+        ("nc_ratio > 1", "between 0 and 1"),
+        ("nc_ratio > 0.7 and nc_ratio <= 0.7", "nothing can meet both"),
         ("N:C ratio between 0.7 and 0.5", "nothing can meet both"),
         ("dark nucleus except N:C > 0.7", "all criteria must hold"),
         ("cells other than N:C > 0.7", "all criteria must hold"),
@@ -79,7 +82,7 @@ def test_where_criteria_alone_belong_words_are_refused():
     )
 )
 def test_what_is_written_reads_back_the_same(criteria):
-    assert list(parse_criteria(" and ".join(map(str, criteria)))) == criteria
+    assert [parse_criteria(str(c), is_stored=True) for c in criteria] == [(c,) for c in criteria]
 
 
 @given(st.lists(st.sampled_from(["N:C", " over ", " and ", "µm²", *"<= 10,.e-%/:x"])))

@@ -10,7 +10,7 @@ from wsi_screen.heads.matcher import Matcher
 from wsi_screen.networks.spec import ModelSpec
 from wsi_screen.qupath import class_key
 from wsi_screen.store.table import Table
-from wsi_screen.vocabulary.criteria import SCORE, Criterion, meets
+from wsi_screen.vocabulary.criteria import SCORE, Criterion, meets, why_none_can_meet
 from wsi_screen.vocabulary.schema import CellClass, Vocabulary
 
 UNEXPLAINED = CellClass("Atypical, unexplained", "abnormal", color="#3d2bff", from_examples=True)
@@ -87,6 +87,11 @@ class Rules:
             elif index != self.unexplained:
                 cause = "it has no examples" if wordless[index] else f"{spec.name} can read none of its words"
                 self.obstacles[index] = cause
+        for index, where in enumerate(self.where):
+            if index != self.unexplained:
+                self.obstacles[index] = self.obstacles[index] or why_none_can_meet(
+                    [*where, *self._on_score[index]]
+                )
 
     def applied(self, scores: np.ndarray, cells: Table) -> np.ndarray:
         """The model's scores, kept to what it can read and find, and to the criteria."""

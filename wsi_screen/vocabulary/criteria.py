@@ -25,6 +25,8 @@ MEASUREMENTS = (
 SCORE = "score"
 """In a class's criteria, how well a cell fits the class's own words."""
 CLASS_COLUMNS = (*MEASUREMENTS, SCORE)
+SHARES = ("nc_ratio", "atypia", "cell_score", SCORE, "solidity", "spacing_regularity")
+"""The columns that lie between 0 and 1."""
 
 _OPERATORS = {
     "<": operator.lt,
@@ -67,6 +69,27 @@ def parse_criterion(text: str, columns: Collection[str] = MEASUREMENTS) -> Crite
     if column is None:
         raise UsageError(f"{text!r}: there is no column {name!r}. {suggestion(name, columns)}")
     return Criterion(column, _OTHER_SPELLINGS.get(match[2], match[2]), number)
+
+
+def why_none_can_meet(criteria: Collection[Criterion]) -> str | None:
+    """Such a slip takes no cell, and would look like a result."""
+    for low in (c for c in criteria if c.operator in (">", ">=", "==")):
+        if low.column in SHARES and not _OPERATORS[low.operator.replace("==", ">=")](1, low.number):
+            return f"nothing can meet '{low}', since {low.column} lies between 0 and 1"
+        for high in (c for c in criteria if c.operator in ("<", "<=", "==") and c.column == low.column):
+            if low.number > high.number or (
+                low.number == high.number and {"<", ">"} & {low.operator, high.operator}
+            ):
+                return f"nothing can meet both '{low}' and '{high}'"
+    return None
+
+
+def check_sense(criteria: Collection[Criterion]) -> None:
+    """Refuse criteria that would take no cell, or a percentage that would take every cell."""
+    if share := next((c for c in criteria if c.column in SHARES and c.number > 1), None):
+        raise UsageError(f"'{share}': {share.column} lies between 0 and 1. Write it like 0.7 or 70%.")
+    if cause := why_none_can_meet(criteria):
+        raise UsageError(f"Check the numbers: {cause}.")
 
 
 def meets(criteria: Iterable[Criterion], columns: Mapping[str, np.ndarray], count: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from wsi_screen.errors import UsageError
 from wsi_screen.files import tidy
-from wsi_screen.vocabulary.criteria import MEASUREMENTS, Criterion, parse_criterion
+from wsi_screen.vocabulary.criteria import MEASUREMENTS, SHARES, Criterion, check_sense, parse_criterion
 
 _NUCLEAR = r"(?:nucleus|nuclei|nuclear)"
 _IN_SQUARE_UM = r"(?=.{0,40}m(?:²|\^?2))"
@@ -57,12 +57,16 @@ _ANY_BOUND = re.sub(r"\?P<\w+>", "?:", _BOUND)
 _JOINT = r"(?:[\s,;.&]|\b(?:and|with|where|whose|that|which|having|ha(?:s|ve)|but|an?|the|of)\b)*"
 _LEFT_OVER = re.compile(rf"[<>=≤≥≠]|(?<![a-z])(?:{_COMPARISON}|between) ?[-+.]?\d|\d[.,]\d", re.I)
 _NOT_AND = r"or|not|no|without|except(?: for)?|excluding|unless|(?:other|rather) than"
-_SHARES = ("nc_ratio", "atypia", "cell_score", "score", "solidity", "spacing_regularity")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
-def split_criteria(text: str, columns: Collection[str] = MEASUREMENTS) -> tuple[str, tuple[Criterion, ...]]:
-    """The words and the criteria of a text. A comparison that is not understood is refused."""
+def split_criteria(
+    text: str, columns: Collection[str] = MEASUREMENTS, *, is_stored: bool = False
+) -> tuple[str, tuple[Criterion, ...]]:
+    """The words and the criteria of a text. A comparison that is not understood is refused.
+
+    A stored vocabulary must open whatever numbers it holds, so there the plain form need not make sense.
+    """
     text = tidy(text.replace("\u2212", "-"))
     # A name that two columns share goes to the first of them.
     names = {c: "|".join(filter(None, [re.escape(c).replace("_", "[ _]"), _NAMES.get(c)])) for c in columns}
@@ -81,11 +85,7 @@ def split_criteria(text: str, columns: Collection[str] = MEASUREMENTS) -> tuple[
         bounds = [bound for found in re.finditer(_BOUND, match["bounds"], re.I) for bound in _bounds(found)]
         if match["before"]:
             bounds.insert(0, (_MIRRORED[_sign(match["mirrored"])], match["before"]))
-        stated = [_criterion(column, sign, amount, columns) for sign, amount in bounds]
-        # The plain form is that of stored vocabularies, which must open whatever numbers they hold.
-        if not re.fullmatch(rf"{re.escape(column)} ?\W+{_NUMBER}", match[0], re.I):
-            _check_sense(stated, match[0])
-        criteria += stated
+        criteria += [_criterion(column, sign, amount, columns) for sign, amount in bounds]
         words.append(text[start : match.start()])
         start = match.end()
     if not criteria and not _LEFT_OVER.search(text):
@@ -96,13 +96,17 @@ def split_criteria(text: str, columns: Collection[str] = MEASUREMENTS) -> tuple[
             raise UsageError(f"{text!r}: all criteria must hold, so {part!r} cannot join them. Ask in turn.")
         if _LEFT_OVER.search(part):
             _refuse(part, columns)
+    if not (is_stored and re.fullmatch(rf"\w+ ?\W+{_NUMBER}", text, re.I)):
+        check_sense(criteria)
     said = (part for part in words if part.casefold() not in ("", "cell", "cells"))
     return ", ".join(said), tuple(dict.fromkeys(criteria))
 
 
-def parse_criteria(text: str, columns: Collection[str] = MEASUREMENTS) -> tuple[Criterion, ...]:
+def parse_criteria(
+    text: str, columns: Collection[str] = MEASUREMENTS, *, is_stored: bool = False
+) -> tuple[Criterion, ...]:
     """For a text that holds criteria alone."""
-    words, criteria = split_criteria(text, columns)
+    words, criteria = split_criteria(text, columns, is_stored=is_stored)
     if words:
         _refuse(words, columns)
     return criteria
@@ -138,21 +142,12 @@ def _criterion(column: str, sign: str, amount: str, columns: Collection[str]) ->
     )
     if 0 in divisors:
         raise UsageError(f"{amount!r} divides by zero. Write it like 0.5, 50% or 1/2.")
-    if unit.casefold() in ("%", "percent") and column in _SHARES:
+    if unit.casefold() in ("%", "percent") and column in SHARES:
         divisors, unit = [*divisors, 100], ""
     if unit and not re.fullmatch(_UNITS.get(column.rpartition("_")[2], ""), unit, re.I):
         remedy = "Give it in µm²." if column.endswith("um2") else "Give the number itself, without a unit."
         raise UsageError(f"{column} is not measured in {unit.lstrip('-')!r}. {remedy}")
     return Criterion(column, sign, round(value / math.prod(divisors), 12) if divisors else value)
-
-
-def _check_sense(criteria: list[Criterion], text: str) -> None:
-    """A slip of this kind would take no cell, or every cell, and look like a result."""
-    if any(c.column in _SHARES and c.number > 1 for c in criteria):
-        raise UsageError(f"{text!r}: {criteria[0].column} lies between 0 and 1. Write it like 0.7 or 70%.")
-    lows, highs = ([c.number for c in criteria if sign in c.operator] for sign in "><")
-    if lows and highs and max(lows) > min(highs):
-        raise UsageError(f"{text!r}: nothing can meet both limits. Exchange the numbers.")
 
 
 def _refuse(text: str, columns: Collection[str]) -> None:

@@ -12,7 +12,7 @@ from wsi_screen.review.editions import Edition, edited
 from wsi_screen.viewer.case import Case
 from wsi_screen.viewer.routes.shared import Here, TheWorkspace, answer, case_of, download
 from wsi_screen.viewer.workspace import Workspace
-from wsi_screen.vocabulary.criteria import CLASS_COLUMNS
+from wsi_screen.vocabulary.criteria import CLASS_COLUMNS, check_sense
 from wsi_screen.vocabulary.prose import parse_criteria, split_criteria
 from wsi_screen.vocabulary.schema import MAX_PROMPTS_PER_CLASS
 
@@ -48,6 +48,7 @@ def edit(workspace: TheWorkspace, given: Edit) -> Response:
     )
     where = [criterion for text in given.where for criterion in parse_criteria(text, CLASS_COLUMNS)]
     where += chain(*stated)  # a prompt may hold criteria, as a question may
+    check_sense(where)
     said: dict[str, Any] = given.model_dump(include={"role", "is_new"}) | {
         "prompts": list(filter(None, prompts))
     }
