@@ -7,6 +7,7 @@ Each specimen is real fields laid side by side, in a file that states the true s
 """
 
 import argparse
+import json
 import logging
 import math
 import tempfile
@@ -49,7 +50,10 @@ def open_specimens() -> Iterator[Specimen]:
 def measure_only_specimens() -> Iterator[Specimen]:
     for first in (0, 30):
         yield f"cytocrowd-{first}", _laid_out(_pictures("measure-only/cytocrowd/images")[first:][:4]), 0.25
-    yield "thyroid-fna", _laid_out(_pictures("measure-only/thyroid-fna/images")[:4]), 0.32
+    folder = data() / "measure-only/thyroid-fna"
+    fields = json.loads((folder / "nuclei.json").read_bytes())["images"]  # a few are at another scale
+    paths = sorted(folder / field["file_name"] for field in fields if field["mpp"] == 0.32)
+    yield "thyroid-fna", _laid_out(paths[:4]), 0.32
     yield "thyroid-pap", _laid_out(_pictures("measure-only/thyroid-pap")[:9]), 0.25
     yield "herlev", tifffile.imread(data() / "measure-only/herlev/cells.svs"), 0.201
 
@@ -132,7 +136,7 @@ def files(model: str, out: Path, whole_slides: bool) -> None:
     for path in [*map(data().joinpath, paths), *others, *(data() / "reported/mpp").glob("*.tif")]:
         with suppress(wsi_screen.WsiScreenError):  # a file that is refused
             if encoded := _encoded(path, model, out / path.name):
-                sizes = ", ".join(f"{ruler.size_um:.1f}" for ruler in rulers(encoded.rows("cells")))
+                sizes = ", ".join(f"{ruler.size_um:.1f}" for ruler in rulers(encoded))
                 print(
                     f"{path.name}: {'STOPPED' if check_scale(encoded) else 'passed'} ({sizes or 'few cells'})"
                 )

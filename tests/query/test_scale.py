@@ -7,6 +7,8 @@ from PIL import Image
 
 import wsi_screen
 from tests.nuclei import nuclei
+from tests.support import write_slide
+from wsi_screen.query.encoded import EncodedSlide
 from wsi_screen.query.scale import check_scale
 from wsi_screen.slides.red_cells import red_cells_in
 
@@ -58,6 +60,30 @@ def test_inspect_suggests_a_pixel_size_from_red_cells(tmp_path, diameter_px):
     facts = wsi_screen.inspect(tmp_path / "field.jpg")
     assert facts["mpp"] is None and "--mpp" in facts["warnings"][0]
     assert facts["suggested_mpp"] == pytest.approx(7 / diameter_px, rel=0.12)
+
+
+def doubt_of(folder, pixels, mpp):
+    [result] = wsi_screen.run(
+        write_slide(folder / "film.svs", pixels, mpp),
+        domain="thyroid",
+        model="lite",
+        out=folder,
+        report=False,
+    )
+    return check_scale(EncodedSlide(result.folder / "features.zarr"))
+
+
+@pytest.mark.parametrize(("mpp", "fault"), [("0.125", "small"), ("0.25", None), ("0.5", "large")])
+def test_red_cells_give_away_a_pixel_size_where_there_are_no_nuclei(tmp_path, mpp, fault):
+    doubt = doubt_of(tmp_path, np.tile(film(28), (3, 3, 1)), mpp)
+    assert f"too {fault}: it makes a red cell" in doubt if fault else doubt is None
+
+
+def test_large_discs_that_are_dark_or_of_many_sizes_stop_no_slide(tmp_path):
+    dark = np.tile(film(28, (125, 100, 115)), (3, 3, 1))
+    varied = np.hstack([np.tile(film(size), (3, 3, 1))[:640, :320] for size in (22, 28, 36, 28)])
+    assert len(red_cells_in(dark)) and doubt_of(tmp_path / "dark", dark, "0.5") is None
+    assert doubt_of(tmp_path / "varied", varied, "0.5") is None
 
 
 def test_round_nuclei_are_not_red_cells():

@@ -26,6 +26,7 @@ from wsi_screen.paths import real_path
 from wsi_screen.qupath import read_region
 from wsi_screen.remote import as_text, size_and_mtime
 from wsi_screen.slides.opening import open_slide
+from wsi_screen.slides.red_cells import red_cell_px
 from wsi_screen.slides.slide import Slide
 from wsi_screen.store import migrate, writing
 from wsi_screen.store.layout import CELL_STORE, FORMAT_VERSION, Provenance, Status
@@ -149,6 +150,8 @@ def _prepare(job: Job) -> dict[int, int]:
         if not (job.store.exists() and _can_resume(job, slide, facts, roi)):
             model = job.load_model()
             grid = grid_for(slide, model.spec, job.settings.model_mpp)
+            if job.settings.mpp is None:
+                facts["red_cell_px"] = red_cell_px(slide)  # for the check of the pixel size
             writing.create_store(
                 job.store,
                 _provenance(job, slide, _model_facts(job), facts, roi),

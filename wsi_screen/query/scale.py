@@ -32,9 +32,7 @@ def check_scale(encoded: EncodedSlide) -> str | None:
     """Why the pixel size cannot be believed, or None. One that --mpp gave is always believed."""
     if encoded.provenance.slide["mpp_override"] is not None or not encoded.has("cells"):
         return None
-    if "nucleus_area_um2" not in (cells := encoded.rows("cells")):
-        return None
-    if not (ruler := next((ruler for ruler in rulers(cells) if not ruler.is_plausible), None)):
+    if not (ruler := next((ruler for ruler in rulers(encoded) if not ruler.is_plausible), None)):
         return None
     fault, limit_um = ("large", ruler.most_um) if ruler.size_um > ruler.most_um else ("small", ruler.least_um)
     return (
@@ -45,7 +43,14 @@ def check_scale(encoded: EncodedSlide) -> str | None:
     )
 
 
-def rulers(cells: Table) -> list[Ruler]:
+def rulers(encoded: EncodedSlide) -> list[Ruler]:
+    found = _of_nuclei(cells) if "nucleus_area_um2" in (cells := encoded.rows("cells")) else []
+    if red_cell_px := encoded.provenance.slide.get("red_cell_px"):
+        found.insert(0, Ruler("a red cell", red_cell_px * float(encoded.mpp[0]), 4.4, 10.5))
+    return found
+
+
+def _of_nuclei(cells: Table) -> list[Ruler]:
     """None on a slide with few cells, which may all be unusual."""
     nuclei = cells[(cells.objectness >= _SURE_CELL_SCORE) & np.isfinite(cells["nucleus_area_um2"])]
     if len(nuclei) < FEWEST_NUCLEI // 2 or (cells.objectness >= _SURE_CELL_SCORE).sum() < FEWEST_NUCLEI:
