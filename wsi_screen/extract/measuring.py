@@ -18,6 +18,10 @@ _MOST_UNCERTAINTY = 0.2
 """Of a ray's length, on average. Beyond it an outline is withheld."""
 _CYTOPLASM_PX = 12 / MPP
 """How far from the nucleus the cytoplasm's colour is read."""
+_STEPS = np.arange(len(RADII_PX) + 1)
+_RINGS = (_STEPS[:, None, None] <= _STEPS[:-1]) * (_STEPS[:, None] > _STEPS[:-1]) * RADII_PX**2
+_RINGS += np.float32(1e-3) * (RADII_PX < 9)
+"""[first step, end, steps]: the area that each step of a ray stands for. An empty ring reads the middle."""
 
 
 def like(values: np.ndarray, other: Array) -> Array:
@@ -113,7 +117,7 @@ def stain_traits(rays: Array, glass: Array, outlines: Outlines) -> dict[str, Arr
     Darkness is optical density.
     """
     xp, count = array_namespace(rays), len(rays)
-    inner, outer = (shape.lengths_px[..., None] for shape in (outlines.nucleus, outlines.cell))
+    inner, outer = outlines.nucleus.lengths_px, outlines.cell.lengths_px
     # Channels first, so that each is one run of memory.
     channels = xp.reshape(xp.permute_dims(rays, (3, 0, 1, 2)), (4, count, -1))
     red, green, blue, grain = (xp.astype(channel, xp.float32) for channel in channels)
@@ -123,18 +127,19 @@ def stain_traits(rays: Array, glass: Array, outlines: Outlines) -> dict[str, Arr
         for index, light in enumerate((red, green, blue))
     )
     # Nuclear stains absorb red light, which red cells and keratin let through.
-    chromatin, radii = 0.7 * red + 0.3 * green, like(RADII_PX, rays)
-    floor = like(np.float32(1e-3) * (RADII_PX < 9), rays)
+    chromatin = 0.7 * red + 0.3 * green
+    radii, rings, ring_areas = (like(values, rays) for values in (RADII_PX, _RINGS, _RINGS.sum(axis=2)))
 
-    def ring(start: Array, end: Array) -> Array:
-        areas = xp.reshape(((start <= radii) & (end > radii)) * radii**2 + floor, (count, -1))
-        return areas / xp.sum(areas, axis=1, keepdims=True)
+    def ring(start: Array, end: Array) -> tuple[Array, Array]:
+        steps = xp.searchsorted(radii, start), xp.searchsorted(radii, end)
+        return xp.reshape(rings[steps], (count, -1, 1)), xp.sum(ring_areas[steps], axis=1)
 
-    def mean(values: Array, weights: Array) -> Array:
-        return (values[:, None] @ weights[..., None])[:, 0, 0]
+    def mean(values: Array, over: tuple[Array, Array]) -> Array:
+        areas, total = over
+        return (values[:, None] @ areas)[:, 0, 0] / total
 
-    darkness = mean(chromatin, ring(0, 0.85 * inner))
-    variance = mean((chromatin - darkness[:, None]) ** 2, ring(0, 0.8 * inner))
+    darkness = mean(chromatin, ring(0 * inner, 0.85 * inner))
+    variance = mean((chromatin - darkness[:, None]) ** 2, ring(0 * inner, 0.8 * inner))
     start, grey = inner + 1.5, (red + green + blue) / 3
     cytoplasm = ring(start, xp.maximum(xp.minimum(outer - 1, inner + _CYTOPLASM_PX), 1.1 * start))
     level = mean(grey, cytoplasm).clip(min=0.05)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation as Unit
 
 from wsi_screen.networks.proposals import Proposals
-from wsi_screen.networks.runtime.quantisation import Standardised
+from wsi_screen.networks.runtime.quantisation import Standardised, space_to_depth
 
 STRIDE = 4
 MIN_PEAK = 0.25
@@ -47,11 +47,7 @@ class SpaceToDepth(nn.Module):
     """Each square of pixels as the channels of one place, from 0 for white to 1 for black."""
 
     def forward(self, pixels: Tensor) -> Tensor:
-        images, height, width, _ = pixels.shape
-        squares = pixels.reshape(images, height // STRIDE, STRIDE, width // STRIDE, 3 * STRIDE).transpose(
-            2, 3
-        )
-        return 1 - squares.flatten(3).permute(0, 3, 1, 2).float() / 255
+        return 1 - space_to_depth(pixels, STRIDE).permute(0, 3, 1, 2).float() / 255
 
 
 class Detector(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from wsi_screen.networks.detector import Bounded, BoundedConvolution, Detector
+from wsi_screen.networks.detector import STRIDE, Bounded, BoundedConvolution, Detector
 from wsi_screen.networks.runtime.quantisation import (
     IntegerConvolution,
     IntegerEntry,
@@ -61,7 +61,23 @@ def convert(network: Detector) -> None:
             network.set_submodule(name, Rounded(layer.top.item()))
         elif layer.top.isfinite():
             fused = take_fused(name, name.replace("conv", "bn") if "conv" in name else f"{name[:-1]}1")
+            if name == "trunk.0.0.0":
+                network.entry, fused = _RunsToDepth(), _for_runs(fused)
             network.set_submodule(name, IntegerConvolution(fused, layer.top.item()))
+
+
+class _RunsToDepth(nn.Module):
+    """`SpaceToDepth` across alone, which moves no pixel in memory. The stem then strides down the rows."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return 1 - pixels.reshape(*pixels.shape[:2], -1, 3 * STRIDE).permute(0, 3, 1, 2).float() / 255
+
+
+def _for_runs(stem: nn.Conv2d) -> nn.Conv2d:
+    """The same sums, after `_RunsToDepth`."""
+    stem.weight = nn.Parameter(stem.weight.unflatten(1, (STRIDE, -1)).permute(0, 2, 3, 1, 4).flatten(2, 3))
+    stem.stride, stem.padding = (STRIDE, 1), (STRIDE, 1)
+    return stem
 
 
 def _layers(network: Detector) -> dict[str, Bounded]:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from wsi_screen.slides.slide import Slide
+from wsi_screen.threads import prefetch
 
 RED_CELL_UM = 7.0
 """Human, on a slide: about 7.5 µm dried in air, and about 6 µm fixed in alcohol."""
@@ -23,7 +24,7 @@ _SAME_SIZE, _SIMILAR_SIZE = 0.2, 0.6
 _UNIFORM_SHARE = 2 / 3
 """Of the discs of similar size, those of the same size. Round, reddish tumour nuclei reach about 0.55."""
 _PATCH_PX, _PATCHES_ACROSS, _PATCH_MPP = 320, 4, 0.3
-_FEWEST_IN_A_PHOTOGRAPH, _FEWEST_ON_A_SLIDE, _PLENTY = 12, 40, 200
+_FEWEST_IN_A_PHOTOGRAPH, _FEWEST_ON_A_SLIDE = 12, 40
 
 
 def red_cells_in(pixels: np.ndarray) -> np.ndarray:
@@ -33,14 +34,15 @@ def red_cells_in(pixels: np.ndarray) -> np.ndarray:
 
 def red_cell_px(slide: Slide) -> float | None:
     """Their mean diameter at full resolution, from patches all over the slide. None if it has too few."""
-    zoom, found = max(1, _PATCH_MPP / slide.pixel_size.x_um), np.empty(0)
-    side = round(_PATCH_PX * zoom)
-    for left, top in product(_spaced(slide.width_px, side), _spaced(slide.height_px, side)):
-        box, size = (left, top, left + side, top + side), (_PATCH_PX, _PATCH_PX)
-        pixels, _ = slide.read(box, size, slide.reader.planes // 2)
-        found = np.append(found, _disc_diameters(pixels, 3, _DARKEST_ON_A_SLIDE) * side / _PATCH_PX)
-        if len(_of_one_size(found, _PLENTY)):
-            break
+    side = round(_PATCH_PX * max(1, _PATCH_MPP / slide.pixel_size.x_um))
+
+    def in_patch(corner: tuple[int, int]) -> np.ndarray:
+        box = (*corner, corner[0] + side, corner[1] + side)
+        pixels, _ = slide.read(box, (_PATCH_PX, _PATCH_PX), slide.reader.planes // 2)
+        return _disc_diameters(pixels, 3, _DARKEST_ON_A_SLIDE) * side / _PATCH_PX
+
+    corners = product(_spaced(slide.width_px, side), _spaced(slide.height_px, side))
+    found = np.concatenate(list(prefetch(in_patch, corners, threads=2, ahead=4)))
     return round(float(alike.mean()), 2) if len(alike := _of_one_size(found, _FEWEST_ON_A_SLIDE)) else None
 
 

@@ -98,6 +98,18 @@ def _convert_segmenter(segmenter: Segmenter) -> None:
         low, high = inputs[layer].min().item(), inputs[layer].max().item()
         layer[0] = SignedConvolution(fused, low, high) if low < 0 else IntegerConvolution(fused, high)  # type: ignore[arg-type]
         layer[1] = nn.Identity()
+    segmenter.density = _LookUpTable(segmenter.density)
+
+
+class _LookUpTable(nn.Module):
+    """A function of a byte. OpenVINO takes logarithms one at a time."""
+
+    def __init__(self, function: nn.Module) -> None:
+        super().__init__()
+        self._values = function(torch.arange(256))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._values[x.long()]
 
 
 def _drawn_rays() -> Tensor:

@@ -20,9 +20,15 @@ class CircularConvolution(nn.Sequential):
         return super().forward(torch.cat([x[:, :, -1:], x, x[:, :, :1]], dim=2))
 
 
+class OpticalDensity(nn.Module):
+    def forward(self, light: Tensor) -> Tensor:
+        return -((light.float() + 12) / 255).log()
+
+
 class Segmenter(nn.Module):
     def __init__(self) -> None:
         super().__init__()
+        self.density: nn.Module = OpticalDensity()
         self.fine = nn.Sequential(
             CircularConvolution(4, 16), CircularConvolution(16, 32, stride=2), CircularConvolution(32, 32)
         )
@@ -39,7 +45,7 @@ class Segmenter(nn.Module):
 
     def logits(self, rays: Tensor) -> tuple[Tensor, Tensor]:
         """Of the step at which each ray ends [cells, 2, rays, steps], and of the cell lying clear [cells]."""
-        density = -((rays.permute(0, 3, 1, 2).float() + 12) / 255).log()
+        density = self.density(rays.permute(0, 3, 1, 2))
         density = density - density.mean(dim=(2, 3), keepdim=True)
         density = density / (density.square().mean(dim=(1, 2, 3), keepdim=True).sqrt() + 0.03)
         distance = torch.linspace(-1, 1, STEPS, device=rays.device).expand_as(density[:, :1])

@@ -16,6 +16,12 @@ class Standardised(nn.Module):
         return (pixels.permute(0, 3, 1, 2).float() - _PIXEL_MEAN) / _PIXEL_SPREAD
 
 
+def space_to_depth(pixels: Tensor, side: int) -> Tensor:
+    """Each square of pixels [images, y, x, 3] as the channels of one place."""
+    images, height, width, _ = pixels.shape
+    return pixels.reshape(images, height // side, side, width // side, 3 * side).transpose(2, 3).flatten(3)
+
+
 def steps_of(weight: Tensor) -> Tensor:
     """One for each output, shaped to divide `weight`."""
     largest = weight.detach().abs().amax(dim=tuple(range(1, weight.ndim)), keepdim=True)
@@ -84,9 +90,17 @@ class IntegerEntry(nn.Module):
         convolution.weight.copy_(functional.pad(totals, (1, 0)).diff().view_as(kernel) * steps)
         convolution.bias -= _PIXEL_MEAN * convolution.weight.sum(dim=(1, 2, 3))
         self._margin, convolution.padding = int(convolution.padding[0]), (0, 0)
+        # Three channels at a time are slow, so a patch that overlaps no other is read as one long pixel.
+        self._patch = convolution.stride[0] if convolution.stride == convolution.kernel_size else 1
+        if self._patch > 1:
+            convolution.weight = nn.Parameter(
+                convolution.weight.permute(0, 2, 3, 1).flatten(1)[..., None, None]
+            )
+            convolution.stride = (1, 1)
         self.convolution = IntegerConvolution(convolution, 255, steps)
 
     def forward(self, pixels: Tensor) -> Tensor:
         padded = functional.pad(pixels, (0, 0, *[self._margin] * 4), value=_PIXEL_MEAN)
+        padded = space_to_depth(padded, self._patch) if self._patch > 1 else padded
         # The tenth is rounded away again. Without it, OpenVINO drops the rounding and computes in floats.
         return self.convolution(padded.permute(0, 3, 1, 2).float() + 0.1)
