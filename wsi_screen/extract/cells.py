@@ -26,7 +26,6 @@ def describe_cells(
     um_per_px: float = MPP,
 ) -> dict[str, Array]:
     """`embedding` and the other columns, on the sampler's device, for the nuclei at `origins_px`."""
-    offsets_px, neighbours = map(sampler.put, _nearest(tile, origins_px, cell_score > _SURE))
     tiles, origins, glass = sampler.put(tile), sampler.put(origins_px.astype(np.float32)), sampler.glass()
     xp = array_namespace(origins)
 
@@ -50,6 +49,7 @@ def describe_cells(
     embedding, *segmented = map(traits.pop, ("embedding", "lengths", "uncertainty", "clear"))
     outlines = Outlines.of(origins, *segmented)
     traits |= shape_traits(outlines)
+    offsets_px, neighbours = map(sampler.put, _nearest(tile, origins_px, cell_score > _SURE))
     traits["crowding"] = xp.sum(xp.linalg.vector_norm(offsets_px, axis=2) < _CROWD_PX, axis=1)
 
     nucleus, cell, box_px = outlines.nucleus, outlines.cell, sampler.put(sampler.shown_px)[tiles, None]

@@ -20,6 +20,9 @@ from wsi_screen.networks.runtime.known import known_tile
 from wsi_screen.networks.runtime.network import Network
 from wsi_screen.store.regions import Regions
 
+_CPU_BATCH = {"segmenter": 16, "encoder": 8}
+"""A larger batch spares calls, but a tile's last one is filled up with copies."""
+
 
 class MorphStageOne:
     def __init__(self, model: Model, compute: Compute, lossless: bool) -> None:
@@ -84,7 +87,15 @@ def cell_network(model: Model, part: str, known: np.ndarray, compute: Compute) -
         int8.convert(network)
 
     key = f"{model.embedding_id[:24]}-{Morph.version}-{part}"
-    return Network(key, build, known, compute, quantise=quantise, gpu_batch=TensorSampler.cells_at_once)
+    return Network(
+        key,
+        build,
+        known,
+        compute,
+        quantise=quantise,
+        batch=_CPU_BATCH[part],
+        gpu_batch=TensorSampler.cells_at_once,
+    )
 
 
 def detection_confidence(objectness: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from wsi_screen.paths import cache_folder
 
 log = logging.getLogger(__name__)
 
-_GRAPHS = 6
+_GRAPHS = 7
 """Raise this when a network computes differently, so that what is cached of it is made again."""
 _TOLERANCE = 0.3
 """Of an output's spread. Rounding to integers costs a few percent, and a broken kernel about all of it."""
