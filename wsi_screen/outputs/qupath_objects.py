@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import geojson
 import numpy as np
+import orjson
 
 from wsi_screen.geometry.group_measurements import GROUP_MEASUREMENTS
 from wsi_screen.geometry.rings import are_simple
-from wsi_screen.outputs.numbers import UNKNOWN, rows_as_text
+from wsi_screen.outputs.numbers import UNKNOWN, rings_as_text, rows_as_text
 from wsi_screen.query.findings import Findings
 from wsi_screen.qupath import PREDICTED_MEASUREMENT, class_code, class_key, qupath_name
 from wsi_screen.store.table import Table
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from wsi_screen.review.result import Reviewed
 
 _ROWS_PER_SLICE = 8192
+_RINGS_IN_CACHE = 512
+"""So few that their points stay in the CPU's cache."""
 _OF_CELLS = {name: name for name in MEASUREMENTS} | {"cell_score": "Cell score"}
 _OF_GROUPS = {name: name for name in GROUP_MEASUREMENTS}
 _OF_GROUPS |= {"group": "Group", "nuclei": "Nuclei", "flagged_cells": "Flagged"}
@@ -147,15 +150,20 @@ def _lines(
 def _group_shapes(groups: Table, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
     import shapely
 
-    for outline, z in zip(groups["outline"], groups["plane"].tolist(), strict=True):
-        shape = shapely.polygons((outline + offset_px.astype(float)).round(1))
-        [ring] = _rings(shapely.get_coordinates(shape if shape.is_valid else shape.convex_hull)[None])
-        yield "annotation", _geometry("geometry", ring, z)
+    outlines = [(outline + offset_px.astype(float)).round(1) for outline in groups["outline"]]
+    owners = np.repeat(np.arange(len(outlines)), list(map(len, outlines)))
+    is_valid = shapely.is_valid(
+        shapely.polygons(shapely.linearrings(np.concatenate(outlines), indices=owners))
+    )
+    for outline, is_sound, z in zip(outlines, is_valid, groups["plane"].tolist(), strict=True):
+        ring = outline if is_sound else shapely.get_coordinates(shapely.polygons(outline).convex_hull)
+        text = orjson.dumps(ring[None], option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        yield "annotation", _geometry("geometry", text, z)
 
 
 def _cell_shapes(cells: Table, offset_px: np.ndarray) -> Iterator[tuple[str, str]]:
     """Each cell's kind of object, and its geometry. Without an outline of its own, it ends at its nucleus."""
-    boxes = _rings(cells.box_px[:, _BOX_RING].reshape(-1, 5, 2) + offset_px)
+    boxes = rings_as_text(cells.box_px[:, _BOX_RING].reshape(-1, 5, 2).astype(float) + offset_px)
     nuclei, bodies = (_outlines(cells, name, offset_px) for name in ("nucleus", "cytoplasm"))
     for z, box, nucleus, body in zip(cells["plane"].tolist(), boxes, nuclei, bodies, strict=True):
         shape = _geometry("geometry", body or nucleus or box, z)
@@ -176,23 +184,20 @@ def _outlines(cells: Table, name: str, offset_px: np.ndarray) -> list[str]:
     rings = np.full(len(cells), "", object)
     if name in cells:
         drawn = np.flatnonzero(np.isfinite((outlines := cells[name]).sum(axis=(1, 2))))
-        points = np.concatenate([outlines[drawn], outlines[drawn, :1]], axis=1, dtype=float)
-        points = (points + np.tile(offset_px, (points.shape[1], 1))).round(1)
-        sound = are_simple(points)
-        rings[drawn[sound]] = _rings(points[sound])
+        for rows in np.array_split(drawn, 1 + len(drawn) // _RINGS_IN_CACHE):
+            points = np.concatenate([outlines[rows], outlines[rows, :1]], axis=1, dtype=float)
+            points = (points + np.tile(offset_px, (points.shape[1], 1))).round(1)
+            sound = are_simple(points)
+            rings[rows[sound]] = rings_as_text(points[sound])
     return rings.tolist()
-
-
-def _rings(points: np.ndarray) -> list[str]:
-    return [f"[[[{ring}]]]" for ring in rows_as_text(points, 1)]
 
 
 def _measurements(rows: Table, labels: Mapping[str, str]) -> list[str]:
     """One that could not be made is left out, since older versions of QuPath refuse NaN and null."""
     columns = {"Score": rows.score} | {label: rows[name] for name, label in labels.items() if name in rows}
     template = ",".join(f'"{label}":%s' for label in columns)
-    numbers = rows_as_text(np.column_stack(list(columns.values())), 4)
-    return _UNMADE.sub("", "\n".join(template % tuple(row.split(",")) for row in numbers)).split("\n")
+    [numbers] = rows_as_text(np.column_stack(list(columns.values())).reshape(1, -1), 4)
+    return _UNMADE.sub("", "\n".join([template] * len(rows)) % tuple(numbers.split(","))).split("\n")
 
 
 def _classification(cell_class: CellClass) -> dict[str, Any]:
