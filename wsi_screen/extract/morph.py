@@ -21,17 +21,15 @@ from wsi_screen.networks.runtime.network import Network
 from wsi_screen.store.regions import Regions
 
 _CPU_BATCH = {"segmenter": 16, "encoder": 8}
-"""A larger batch spares calls, but a tile's last one is filled up with copies."""
+_FEWEST_TILES = 2
+"""Larger batches of cells spare calls, but the last is filled up with copies. Tiles share that waste."""
 
 
 class MorphStageOne:
     def __init__(self, model: Model, compute: Compute, lossless: bool) -> None:
         self._detector = detector = Detector(model, compute, lossless)
-        self.name, self.batch_size, self.concurrency = (
-            detector.name,
-            detector.batch_size,
-            detector.concurrency,
-        )
+        self.name, self.concurrency = detector.name, detector.concurrency
+        self.batch_size = max(detector.batch_size, _FEWEST_TILES)
         pixels, nuclei = known_tile(192)
         self.segmenter = cell_network(model, "segmenter", rays.around(pixels, nuclei[:8]), compute)
         self.encoder = cell_network(model, "encoder", crops_at(pixels, nuclei[:8]), compute)
