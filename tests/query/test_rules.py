@@ -48,13 +48,14 @@ def test_criteria_narrow_a_class_with_words(measured, ask):
 
 
 @pytest.mark.parametrize("where", [["nc_ratio > 70"], ["cell_area_um2 > 90", "cell_area_um2 < 9"]])
-def test_criteria_that_nothing_can_meet_never_give_a_count_of_zero(measured, ask, where):
+def test_criteria_that_nothing_can_meet_never_give_a_count_of_zero(measured, ask, where, caplog):
     _, classes, _ = ask(measured, NILM, f"{{name: Slip, where: {where}}}")
     assert classes["Slip"]["count"] is None and "nothing can meet" in classes["Slip"]["not_screened"]
+    caplog.clear()
+    assert not ids(measured, *where) and not wsi_screen.search("", out=measured, where=where).matches
+    assert caplog.text.count("nothing can meet") == 2
     with pytest.raises(wsi_screen.UsageError, match=r"nothing can meet|between 0 and 1"):
-        ids(measured, *where)
-    with pytest.raises(wsi_screen.UsageError, match=r"nothing can meet|between 0 and 1"):
-        wsi_screen.search("", out=measured, where=where)
+        wsi_screen.search(" and ".join(where), out=measured)
 
 
 def test_a_model_without_the_measurement_says_so(out, ask, caplog):

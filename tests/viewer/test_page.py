@@ -238,6 +238,6 @@ def test_the_most_classes_that_a_vocabulary_may_have(browser, measured):
         person.press("Enter")
         person.sees("#classes a:has-text('Size 499')", "✓ 1")
         viewer.post(
-            "vocabulary/edit", vocab="many", name="Size 499", role="benign", prompts=[], where=["atypia > 2"]
+            "vocabulary/edit", vocab="many", name="Size 499", role="benign", prompts=[], where=["atypia >= 1"]
         )
         assert viewer.post("learn", vocab="many")["moved"]

@@ -82,7 +82,7 @@ def test_where_criteria_alone_belong_words_are_refused():
     )
 )
 def test_what_is_written_reads_back_the_same(criteria):
-    assert [parse_criteria(str(c), is_stored=True) for c in criteria] == [(c,) for c in criteria]
+    assert [parse_criteria(str(c), literal=True) for c in criteria] == [(c,) for c in criteria]
 
 
 @given(st.lists(st.sampled_from(["N:C", " over ", " and ", "µm²", *"<= 10,.e-%/:x"])))

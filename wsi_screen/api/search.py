@@ -29,6 +29,7 @@ from wsi_screen.query.search import Query
 from wsi_screen.query.similarity import CosineSimilarity
 from wsi_screen.remote import to_write_in
 from wsi_screen.store.table import Table
+from wsi_screen.vocabulary.criteria import warn_if_none_can_meet
 from wsi_screen.vocabulary.loading import load_glossary
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ def search(
     terms = load_glossary(Path(glossary)) if glossary else None
     # A mistake in the question matters before any in the paths.
     query = replace(Query.parse(text, where, table=table, glossary=terms), embedding=embedding)
+    warn_if_none_can_meet(query.where)
     _check(query, like, top)
     sources, out = shared.as_paths(stores), to_write_in(out)
     listing, indexes = list_stores(sources or [out]), [] if exact else [out, *sources]

@@ -83,12 +83,7 @@ class Model:
 
 
 def tensors_digest(tensors: Mapping[str, np.ndarray]) -> str:
-    return digest(
-        {
-            name: hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
-            for name, values in tensors.items()
-        }
-    )
+    return digest({name: hashlib.sha256(values.tobytes()).hexdigest() for name, values in tensors.items()})
 
 
 def read_spec(folder: Path) -> ModelSpec:

@@ -24,7 +24,7 @@ from wsi_screen.query.trust import CRITERIA, EXAMPLES
 from wsi_screen.qupath import class_key
 from wsi_screen.store.regions import PerRegion, Regions
 from wsi_screen.store.table import ID_KINDS, Table
-from wsi_screen.vocabulary.criteria import MEASUREMENTS, SCORE, Criterion, check_sense, meets
+from wsi_screen.vocabulary.criteria import MEASUREMENTS, SCORE, Criterion, meets
 from wsi_screen.vocabulary.lexicon import Feature
 from wsi_screen.vocabulary.prose import parse_criteria, split_criteria
 from wsi_screen.vocabulary.reading import is_about_groups, read
@@ -73,8 +73,9 @@ class Query:
 
         def parsed(*columns: str) -> Query:
             words, criteria = split_criteria(text, columns := (*dict.fromkeys(columns), *other_columns))
-            criteria += tuple(c for stated in texts[1:] for c in parse_criteria(stated, columns))
-            check_sense(criteria)
+            criteria += tuple(
+                c for stated in texts[1:] for c in parse_criteria(stated, columns, literal=True)
+            )
             return cls(words, where=criteria, table=table, glossary=glossary or {})
 
         if table in ("cells", "patches"):

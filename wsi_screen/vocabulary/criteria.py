@@ -1,5 +1,6 @@
 """Conditions on a cell's measurements, such as `nc_ratio >= 0.7`. They are parsed, never run as code."""
 
+import logging
 import math
 import operator
 import re
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsi_screen.errors import UsageError, suggestion
+
+log = logging.getLogger(__name__)
 
 MEASUREMENTS = (
     "nucleus_area_um2",
@@ -77,11 +80,15 @@ def why_none_can_meet(criteria: Collection[Criterion]) -> str | None:
         if low.column in SHARES and not _OPERATORS[low.operator.replace("==", ">=")](1, low.number):
             return f"nothing can meet '{low}', since {low.column} lies between 0 and 1"
         for high in (c for c in criteria if c.operator in ("<", "<=", "==") and c.column == low.column):
-            if low.number > high.number or (
-                low.number == high.number and {"<", ">"} & {low.operator, high.operator}
-            ):
+            is_strict = low.operator == ">" or high.operator == "<"
+            if low.number > high.number or (low.number == high.number and is_strict):
                 return f"nothing can meet both '{low}' and '{high}'"
     return None
+
+
+def warn_if_none_can_meet(criteria: Collection[Criterion]) -> None:
+    if cause := why_none_can_meet(criteria):
+        log.warning("Check the numbers: %s.", cause)
 
 
 def check_sense(criteria: Collection[Criterion]) -> None:

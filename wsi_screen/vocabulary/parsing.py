@@ -179,7 +179,7 @@ def _criteria(node: Node) -> tuple[Criterion, ...]:
     criteria: dict[Criterion, None] = {}
     for item in _items(node):
         try:
-            criteria |= dict.fromkeys(parse_criteria(text_of(item), CLASS_COLUMNS, is_stored=True))
+            criteria |= dict.fromkeys(parse_criteria(text_of(item), CLASS_COLUMNS, literal=True))
         except UsageError as error:
             raise item.error(str(error)) from None
         if len(criteria) > schema.MAX_CRITERIA_PER_CLASS:

@@ -61,11 +61,12 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def split_criteria(
-    text: str, columns: Collection[str] = MEASUREMENTS, *, is_stored: bool = False
+    text: str, columns: Collection[str] = MEASUREMENTS, *, literal: bool = False
 ) -> tuple[str, tuple[Criterion, ...]]:
     """The words and the criteria of a text. A comparison that is not understood is refused.
 
-    A stored vocabulary must open whatever numbers it holds, so there the plain form need not make sense.
+    With `literal`, the plain form is taken whatever its number: a stored vocabulary must open, and a program
+    may sweep a limit past its range.
     """
     text = tidy(text.replace("\u2212", "-"))
     # A name that two columns share goes to the first of them.
@@ -96,17 +97,17 @@ def split_criteria(
             raise UsageError(f"{text!r}: all criteria must hold, so {part!r} cannot join them. Ask in turn.")
         if _LEFT_OVER.search(part):
             _refuse(part, columns)
-    if not (is_stored and re.fullmatch(rf"\w+ ?\W+{_NUMBER}", text, re.I)):
+    if not (literal and re.fullmatch(rf"\w+ ?\W+{_NUMBER}", text, re.I)):
         check_sense(criteria)
     said = (part for part in words if part.casefold() not in ("", "cell", "cells"))
     return ", ".join(said), tuple(dict.fromkeys(criteria))
 
 
 def parse_criteria(
-    text: str, columns: Collection[str] = MEASUREMENTS, *, is_stored: bool = False
+    text: str, columns: Collection[str] = MEASUREMENTS, *, literal: bool = False
 ) -> tuple[Criterion, ...]:
     """For a text that holds criteria alone."""
-    words, criteria = split_criteria(text, columns, is_stored=is_stored)
+    words, criteria = split_criteria(text, columns, literal=literal)
     if words:
         _refuse(words, columns)
     return criteria

@@ -13,7 +13,7 @@ from wsi_screen.review.journal import Journal
 from wsi_screen.review.result import reviewed
 from wsi_screen.review.standing import standing
 from wsi_screen.store.table import Table
-from wsi_screen.vocabulary.criteria import MEASUREMENTS, check_sense, meets, parse_criterion
+from wsi_screen.vocabulary.criteria import MEASUREMENTS, meets, parse_criterion, warn_if_none_can_meet
 from wsi_screen.vocabulary.schema import DOMAINS, Vocabulary
 
 Part = dict[str, np.ndarray]
@@ -78,7 +78,7 @@ class Selection:
         criteria = [
             parse_criterion(text, dict.fromkeys([*numbers, *MEASUREMENTS, "score"])) for text in texts
         ]
-        check_sense(criteria)
+        warn_if_none_can_meet(criteria)
         for criterion in (criterion for criterion in criteria if criterion.column not in numbers):
             remedy = "Screen it with --model morph" if self.rows.kind == "cells" else "Only cells have it"
             raise UsageError(
